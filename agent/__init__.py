@@ -1,0 +1,1 @@
+"""One mind in one body. Knows nothing of SQL, files or the wall clock."""

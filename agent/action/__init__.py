@@ -1,0 +1,1 @@
+"""S3Q layer 4: babbling, action evaluation and the suppression gate."""

@@ -1,0 +1,1 @@
+"""MIMo, scenes, senses and muscles."""

@@ -1,0 +1,1 @@
+"""S3Q layer 5: surprise, valence, response modes and precision."""

@@ -1,0 +1,1 @@
+"""The slot dynamics T, Hopfield memory and imagination."""

@@ -1,0 +1,1 @@
+"""Self/world labels and wellness."""

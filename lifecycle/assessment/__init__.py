@@ -1,0 +1,1 @@
+"""Scores a copy of the agent on fresh experience."""

@@ -1,0 +1,120 @@
+"""What the life loop and the organism it runs ask of each other. Imports no torch or mujoco."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from uema.lifecycle.settings import Config
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One array of the recording. The tick axis comes first and is not part of `shape`."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    dimensions: tuple[str, ...]
+    #: `always` is exported by default, `masks` and `truth` only with that option.
+    #: Only `always` columns may be replayed.
+    export: str = "always"
+
+
+@dataclass(frozen=True)
+class Event:
+    """A line of history. `details` holds only what JSON can."""
+
+    tick: int
+    kind: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Dream:
+    """One dream. Every dream of a life has arrays of the same shapes and types."""
+
+    tick: int
+    arrays: Arrays
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """All that one tick leaves behind."""
+
+    row: Arrays
+    events: Sequence[Event] = ()
+    #: Summaries of the interval that ends with this tick; empty on most ticks.
+    metrics: dict[str, float] = field(default_factory=dict)
+    dreams: Sequence[Dream] = ()
+    #: Why the life must pause after this tick, which is itself whole.
+    halt: str | None = None
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One figure that the present stage must reach. `value` is None until first measured."""
+
+    name: str
+    value: float | None
+    needs: str
+    met: bool
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where development stands, for `status` and the live display."""
+
+    criteria: Sequence[Criterion]
+    stalled: bool
+    next_stage: str | None
+    #: The tick at which it next falls asleep or wakes.
+    next_sleep_change: int | None
+
+
+class Past(Protocol):
+    """Every tick lived so far: inherited, committed or not."""
+
+    def read(self, columns: Sequence[str], start: int, stop: int) -> Arrays:
+        """Rows `start` to `stop - 1`, whatever is on disk or cached. Not to be written to."""
+
+    def kept(self) -> Sequence[tuple[int, int]]:
+        """The (start, stop) ranges that can be read: one, unless episodes were dropped."""
+
+
+class Living(Protocol):
+    """A body, its world and its mind: a pure function of config, seed and interventions."""
+
+    @property
+    def tick(self) -> int:
+        """The number of ticks lived, which is the number of the next row."""
+
+    @property
+    def stage(self) -> str: ...
+
+    @property
+    def asleep(self) -> bool: ...
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """The layout of every row, fixed at birth."""
+
+    def step(self) -> Moment:
+        """Live one tick. Its row must be in the `Past` before the next call."""
+
+    def state(self) -> Arrays:
+        """The whole state between two ticks, as copies. Changes nothing."""
+
+    def restore(self, state: Arrays) -> None:
+        """Take up a state, under the config that was in force when it was saved."""
+
+    def reconfigure(self, config: Config) -> None:
+        """Live under other settings from this tick on. Raises ValueError if they cannot apply."""
+
+    def progress(self) -> Progress: ...
+
+    def close(self) -> None:
+        """End the learner process."""

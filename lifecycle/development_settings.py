@@ -1,0 +1,31 @@
+"""Settings of stages and sleep, and the presets."""
+
+from typing import Any
+
+from uema.agent.settings import Settings, setting
+
+
+class StageSettings(Settings):
+    force_every: int | None = setting(
+        None, "Force the next stage after this many ticks in one; never if unset.", ge=1
+    )
+
+
+class SleepSettings(Settings):
+    awake_ticks: int = setting(4800, "Ticks awake between two sleeps.", ge=1)
+    asleep_ticks: int = setting(480, "Ticks of one sleep.", ge=0)
+
+
+#: What each preset changes, as dotted keys. `small` is the defaults.
+PRESETS: dict[str, dict[str, Any]] = {
+    "tiny": {
+        "body.eye_pixels": 16,
+        "mind.slots": 6,
+        "mind.width": 16,
+        "stages.force_every": 40,
+        "sleep.awake_ticks": 130,
+        "sleep.asleep_ticks": 25,
+    },
+    "small": {},
+    "master": {"body.eye_pixels": 64, "mind.slots": 16, "mind.width": 256},
+}

@@ -1,0 +1,1 @@
+"""The SQL catalogue, zarr episodes and checkpoints."""
