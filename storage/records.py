@@ -1,0 +1,131 @@
+"""The rows of the catalogue, as they are read, committed and written into manifests."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+Arrays = dict[str, NDArray[Any]]
+Json = dict[str, Any]
+FileKind = Literal["episodes", "checkpoint", "dreams", "model"]
+
+# The patterns are checked whenever a manifest or a pack is read: these strings become paths.
+LifeId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+FileName = Annotated[str, Field(pattern=r"^[0-9a-f]{64}\.[a-z.]{1,16}$")]
+ColumnName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
+Count = Annotated[int, Field(ge=0, lt=2**62)]
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    """One array of the recording, without its tick axis."""
+
+    shape: tuple[Count, ...]
+    dtype: str
+    dimensions: tuple[str, ...]
+    export: str
+    chunk_ticks: Annotated[int, Field(ge=1)]
+
+
+Layout = dict[ColumnName, StoredColumn]
+
+
+@dataclass(frozen=True)
+class LifeRecord:
+    """A life as of its newest commit.
+
+    Commits are numbered along the lineage: a branch's `first_serial` follows the serial that its
+    parent had then. A `forming` life has no commit yet, and only holds on to its parent's files.
+    """
+
+    id: LifeId
+    name: str
+    condition: Literal["forming", "alive", "deleted"]
+    parent_id: LifeId | None
+    branch_tick: Count
+    first_serial: Count
+    serial: Count
+    born_at: float
+    tick: Count
+    stage: str = ""
+    asleep: bool = False
+    digest: str = ""
+    first_config: Json = field(default_factory=dict)
+    config: Json = field(default_factory=dict)
+    layout: Layout = field(default_factory=dict)
+    environment: Json = field(default_factory=dict)
+    progress: Json = field(default_factory=dict)
+    #: The newest value of every metric.
+    metrics: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """A file in a life's folder. A checkpoint's `start` and `stop` are both its tick."""
+
+    life_id: LifeId
+    serial: Count
+    name: FileName
+    kind: FileKind
+    size: Count
+    start: Count
+    stop: Count
+    #: A checkpoint that is never thinned out.
+    permanent: bool = False
+
+
+@dataclass(frozen=True)
+class EventRecord:
+    """A line of history. A branch inherits it if it parts at `lived` or later."""
+
+    life_id: LifeId
+    serial: Count
+    lived: Count
+    tick: Count
+    kind: str
+    details: Json
+
+
+@dataclass(frozen=True)
+class DreamRecord:
+    """A dream, whose arrays are row `position` of `file`."""
+
+    life_id: LifeId
+    serial: Count
+    lived: Count
+    tick: Count
+    file: FileName
+    position: Count
+    details: Json
+
+
+@dataclass(frozen=True)
+class Commit:
+    """One step of a life's stored state: the unit of a transaction, and of a manifest."""
+
+    life: LifeRecord
+    files: tuple[FileRecord, ...] = ()
+    events: tuple[EventRecord, ...] = ()
+    dreams: tuple[DreamRecord, ...] = ()
+    #: Values by name, under the number of ticks lived at the end of their interval.
+    metrics: dict[Count, dict[str, float | None]] = field(default_factory=dict)
+    removed: tuple[FileName, ...] = ()
+    #: It restates all of the life's own rows, so no earlier manifest is needed.
+    whole: bool = False
+
+
+def plain(value: Any) -> Any:
+    """A value as strict JSON holds it: Python numbers and lists, and None for NaN."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
