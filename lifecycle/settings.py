@@ -1,8 +1,9 @@
 """The one validated config of a life. Imports neither torch nor mujoco."""
 
+from datetime import datetime, time
 from typing import Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from uema.agent.settings import (
     BodySettings,
@@ -23,6 +24,41 @@ class Change(Settings):
     set: dict[str, Any] = Field(description="Dotted keys and their new values.")
 
 
+class DaemonSettings(Settings):
+    """How a life is kept. `start` may change these at any time."""
+
+    commit_seconds: float = setting(
+        30.0, "Wall-clock seconds between commits, at most.", ge=0.05, le=50
+    )
+    min_free_mb: int = setting(
+        200, "Pause while the disk has fewer megabytes free than this.", ge=0, le=10**9
+    )
+    disk_budget_mb: float | None = setting(
+        None, "Drop the oldest episodes once the life's files exceed this; never if unset.", gt=0
+    )
+    quiet_hours: str | None = setting(
+        None, "Pause every day between two local times, such as `22:00-07:00`."
+    )
+
+    @field_validator("quiet_hours")
+    @classmethod
+    def _check_quiet_hours(cls, text: str | None) -> str | None:
+        if text is None or text.lower() in ("", "none"):
+            return None
+        start, end = parse_hours(text)
+        return f"{start:%H:%M}-{end:%H:%M}"
+
+
+def parse_hours(text: str) -> tuple[time, time]:
+    try:
+        start, end = (datetime.strptime(part.strip(), "%H:%M").time() for part in text.split("-"))
+    except ValueError:
+        raise ValueError(f"{text!r} is not two times such as 22:00-07:00") from None
+    if start == end:
+        raise ValueError("the two times are the same")
+    return start, end
+
+
 class Config(Settings):
     preset: Literal["tiny", "small", "master"] = setting("small", "The mind's size.", fixed=True)
     seed: int = setting(0, "Seed of every random stream.", fixed=True, ge=0, lt=2**32)
@@ -33,4 +69,5 @@ class Config(Settings):
     lesions: LesionSettings = LesionSettings()
     stages: StageSettings = StageSettings()
     sleep: SleepSettings = SleepSettings()
+    daemon: DaemonSettings = DaemonSettings()
     schedule: tuple[Change, ...] = setting((), "Changes of settings at given ticks.")

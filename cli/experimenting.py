@@ -1,0 +1,175 @@
+"""`branch`, `assess`, `export`, `compare` and `cohort`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from uema.cli.options import PATH, TICK, json_option, set_option, with_home
+from uema.cli.printing import brief, progress_bar, say, say_json, table
+from uema.lifecycle import branching, comparison, configuration, outputs, scoring, species
+from uema.lifecycle import cohort as cohorts
+from uema.lifecycle import export as exports
+from uema.lifecycle.errors import InputError, LifeError
+from uema.lifecycle.names import lineage_at
+from uema.lifecycle.study import read_study
+from uema.storage.home import Home
+from uema.storage.records import Json
+
+_MOMENT = "NAME[@TICK|@STAGE]"
+_RELIVING = "Living again"
+
+
+@click.command()
+@click.argument("moment", metavar=_MOMENT)
+@click.argument("new")
+@set_option
+@click.option("--reseed", metavar="N", help="Take another random path, as a sham replicate.")
+@with_home
+def branch(
+    home: Home, moment: str, new: str, assignments: tuple[str, ...], reseed: str | None
+) -> None:
+    """Create a new life, stopped, from any moment of another."""
+    changes = configuration.changes_from_words(assignments)
+    if reseed is not None:
+        changes |= configuration.changes_from_table({"reseed": reseed})
+    past = lineage_at(home, moment)
+    with progress_bar(_RELIVING) as on_progress:
+        life = branching.branch(past, new, changes, on_progress)
+    say(f"{life.name} parts from {past.life.name} at tick {life.tick}; `start` lets it live")
+
+
+@click.command()
+@click.argument("moment", metavar=_MOMENT, default="default")
+@click.option("--picture", type=PATH, metavar="OUT.png", help="Also draw what the slots see.")
+@json_option
+@with_home
+def assess(home: Home, moment: str, picture: Path | None, as_json: bool) -> None:
+    """Score a copy of a life on fresh experience."""
+    lineage = lineage_at(home, moment)
+    if picture:
+        if picture.suffix.lower() != ".png":
+            raise InputError(f"{picture}: the picture's name must end in .png")
+        outputs.check_output(picture, may_replace=True)
+    with progress_bar(_RELIVING) as on_progress:
+        figures = scoring.assess(lineage, on_progress)
+        if picture:
+            scoring.draw(lineage, picture, on_progress)
+    if as_json:
+        say_json(figures)
+    else:
+        say(*table(figures.items()))
+
+
+@click.command()
+@click.argument("name")
+@click.argument("output", metavar="OUT.zarr", type=PATH)
+@click.option("--truth", is_flag=True, help="Add the poses of hands, gaze and toys.")
+@click.option("--masks", is_flag=True, help="Add the slot and object masks of the left eye.")
+@click.option("--since", type=TICK, metavar="TICK", help="The first tick.")
+@click.option("--until", type=TICK, metavar="TICK", help="The first tick that is left out.")
+@with_home
+def export(
+    home: Home,
+    name: str,
+    output: Path,
+    truth: bool,
+    masks: bool,
+    since: int | None,
+    until: int | None,
+) -> None:
+    """Write a life's episodes and dreams as one plain zarr group."""
+    extras = [extra for extra, wanted in (("truth", truth), ("masks", masks)) if wanted]
+    lineage = lineage_at(home, name)
+    with progress_bar("Exporting") as on_progress:
+        ticks = exports.export(lineage, output, extras, since, until, on_progress)
+    dropped = "; earlier ones have been dropped" if ticks.start and since is None else ""
+    say(f"Wrote ticks {ticks.start} to {ticks[-1]} to {output}{dropped}")
+
+
+@click.command()
+@click.argument("moments", metavar="NAME NAME...", nargs=-1, required=True)
+@click.option(
+    "--assess", "assessing", is_flag=True, help="Also assess each life, which takes time."
+)
+@click.option("--output", type=PATH, help="Also write the comparison to a .csv or .json file.")
+@json_option
+@with_home
+def compare(
+    home: Home, moments: tuple[str, ...], assessing: bool, output: Path | None, as_json: bool
+) -> None:
+    """Show where lives parted, which settings differ, and their figures."""
+    if output:
+        if output.suffix.lower() not in (".csv", ".json"):
+            raise InputError(f"{output}: the name must end in .csv or .json")
+        outputs.check_output(output, may_replace=True)
+    with progress_bar(_RELIVING) as on_progress:
+        found = comparison.compare(home, moments, assessing, on_progress)
+    rows = _side_by_side(found)
+    if output and output.suffix.lower() == ".csv":
+        outputs.write_csv(output, rows[0], rows[1:])
+    elif output:
+        output.write_text(json.dumps(found, indent=2))
+    if as_json:
+        say_json(found)
+    else:
+        say(*map(_parting_line, found["parted"]), "", *table(rows))
+
+
+def _parting_line(parting: Json) -> str:
+    origin = f"part at {parting['ancestor']}@{parting['tick']}"
+    same = f"are the same up to tick {parting['identical_until']}"
+    differ = f"first differ at tick {parting['first_difference']}"
+    return (
+        f"{' and '.join(parting['lives'])} {origin if parting['ancestor'] else 'are not related'}; "
+        f"their recordings {same if parting['first_difference'] is None else differ}"
+    )
+
+
+def _side_by_side(found: Json) -> list[list[Any]]:
+    spreads = [(group, part) for group in found["replicates"] for part in ("mean", "sd")]
+    blank = [""] * len(spreads)
+    titles = [f"{part} of {', '.join(group['lives'])}" for group, part in spreads]
+    rows = [
+        ["", *(life["name"] for life in found["lives"]), *titles],
+        ["tick", *(life["tick"] for life in found["lives"]), *blank],
+    ]
+    for key, values in found["settings"].items():
+        cells = (brief(value) if isinstance(value, list) else value for value in values.values())
+        rows.append([key, *cells, *blank])
+    for name, values in found["figures"].items():
+        spread = (group["figures"].get(name, {}).get(part) for group, part in spreads)
+        rows.append([name, *values.values(), *spread])
+    return rows
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--output", type=PATH, help="The CSV to write. [default: FILE with .csv]")
+@click.option("--jobs", type=click.IntRange(1, 256), help="Lives at a time. [default: the cores]")
+@click.option("--reassess", is_flag=True, help="Assess finished lives again.")
+@with_home
+def cohort(home: Home, file: Path, output: Path | None, jobs: int | None, reassess: bool) -> None:
+    """Run a study of many lives, or finish what is left of it."""
+    from uema.cli.cohort_display import cohort_display
+
+    study = read_study(file)
+    output = output or file.with_suffix(".csv")
+    outputs.check_output(output, may_replace=True)
+    if output.exists() and output.samefile(file):
+        raise InputError(f"{output} is the study itself; choose another --output")
+    with cohort_display(len(study.members)) as on_progress:
+        jobs = jobs or species.usable_cores()
+        results = cohorts.run_study(home, study, jobs, reassess, on_progress)
+    outputs.write_csv(output, cohorts.COLUMNS, cohorts.tidy_rows(study, results))
+    say(f"Wrote {output}")
+    cohorts.refuse_unknown_figures(study, results)
+    if unfinished := [name for name, result in results.items() if result.problem]:
+        raise LifeError(
+            f"{len(unfinished)} of {len(results)} lives are unfinished ({unfinished[0]}: "
+            f"{results[unfinished[0]].problem}); run the study again to go on"
+        )
+
+
+COMMANDS = (branch, assess, export, compare, cohort)

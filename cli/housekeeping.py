@@ -1,0 +1,141 @@
+"""`verify`, `gc`, `delete`, `rebuild`, `pack`, `unpack` and `doctor`."""
+
+from pathlib import Path
+
+import click
+
+from uema.cli.options import PATH, json_option, with_home, yes_option
+from uema.cli.printing import progress_bar, say, say_json, size, table
+from uema.lifecycle import control, moving
+from uema.lifecycle.checkup import checkup
+from uema.lifecycle.errors import InputError, LifeError
+from uema.lifecycle.names import life_named
+from uema.storage import collection, verification
+from uema.storage.home import Home
+from uema.storage.lineage import Lineage
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--repair", is_flag=True, help="Give damaged files up, so that their lives go on.")
+@json_option
+@with_home
+def verify(home: Home, name: str | None, repair: bool, as_json: bool) -> None:
+    """Check every stored file of a life, or of the whole home."""
+    life = None if name is None else life_named(home, name)
+    if not home.open():
+        raise InputError(f"there are no lives in {home.path}")
+    with progress_bar("Verifying") as on_progress:
+        verdict = verification.verify(home, life, on_progress)
+    left = verdict.damage
+    if repair:
+        verification.repair(home, verdict.damage)
+        left = [damage for damage in left if not verification.is_repairable(damage)]
+    if as_json:
+        damaged = [
+            {"life": d.life.name, "path": str(d.error.path), "problem": d.error.problem}
+            | {"repaired": d not in left}
+            for d in verdict.damage
+        ]
+        say_json({"files": verdict.files, "bytes": verdict.bytes, "damaged": damaged})
+    else:
+        say(*(f"{damage.life.name}: {damage.error}" for damage in verdict.damage))
+        outcome = f"{len(verdict.damage)} {'repaired' if repair and not left else 'damaged'}"
+        say(f"Checked {verdict.files} files, {size(verdict.bytes)}: {outcome}")
+    if left:
+        advice = "" if repair else ", or give them up with `verify --repair`"
+        raise LifeError(f"some files are damaged; put them back from a backup{advice}")
+
+
+@click.command()
+@yes_option
+@with_home
+def gc(home: Home, yes: bool) -> None:
+    """Remove the files that no life needs."""
+    garbage = collection.collect(home, remove=False)
+    if not garbage:
+        say("There is nothing to free.")
+        return
+    say(*table((size(item.bytes), item.what) for item in garbage))
+    if yes or _confirmed(f"Free {size(sum(item.bytes for item in garbage))}?"):
+        say(f"Freed {size(sum(item.bytes for item in collection.collect(home, remove=True)))}.")
+
+
+@click.command()
+@click.argument("name")
+@yes_option
+@with_home
+def delete(home: Home, name: str, yes: bool) -> None:
+    """Delete a life. Its branches keep what they inherited."""
+    life = life_named(home, name)
+    control.refuse_running(home, life)
+    freed, kept = collection.freed_by_deleting(home, life)
+    stays = f"; {size(kept)} stay for its branches" if kept else ""
+    say(f"Deleting {life.name} ({life.tick} ticks) frees {size(freed)}{stays}.")
+    if yes or _confirmed("Delete it for good?"):
+        collection.delete(home, life)
+        say(f"Deleted {life.name}.")
+
+
+def _confirmed(question: str) -> bool:
+    try:
+        if click.confirm(question):
+            return True
+    except click.Abort:
+        click.echo()
+        raise LifeError("nothing was removed; --yes goes ahead without asking") from None
+    say("Nothing was removed.")
+    return False
+
+
+@click.command()
+@with_home
+def rebuild(home: Home) -> None:
+    """Fill a lost, damaged or outdated database from the home's manifests."""
+    rebuilt = home.rebuild()
+    say(*rebuilt.problems, f"Entered {rebuilt.commits} commits into {home.database}.")
+    if rebuilt.problems:
+        raise LifeError("some manifests could not be used; the rest has been rebuilt")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("file", type=PATH)
+@with_home
+def pack(home: Home, name: str, file: Path) -> None:
+    """Write a life, with what it inherited, into one file."""
+    lineage = Lineage.of(home, life_named(home, name))
+    with progress_bar("Packing") as on_progress:
+        moving.pack(lineage, file, on_progress)
+    say(f"Packed {lineage.life.name} at tick {lineage.tick}: {file}, {size(file.stat().st_size)}")
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--name", help="Another name than it was packed under.")
+@with_home
+def unpack(home: Home, file: Path, name: str | None) -> None:
+    """Add a packed life to this home."""
+    with progress_bar("Unpacking") as on_progress:
+        life = moving.unpack(home, file, name, on_progress)
+    say(f"Unpacked {life.name}, stopped at tick {life.tick}.")
+
+
+@click.command()
+@json_option
+@with_home
+def doctor(home: Home, as_json: bool) -> None:
+    """Report versions, device, free space and the state of the database."""
+    found = checkup(home)
+    if as_json:
+        say_json(found)
+    else:
+        free = f"{found['home']['path']}, {size(found['home']['free_bytes'])} free"
+        device = found["device"] | {"gpus": ", ".join(found["device"]["gpus"]) or "none"}
+        rows = [*found["versions"].items(), *device.items(), ("home", free)]
+        say(*table([*rows, *((f"database {key}", v) for key, v in found["database"].items())]))
+    if found["problems"]:
+        raise LifeError("; ".join(found["problems"]))
+
+
+COMMANDS = (verify, gc, delete, rebuild, pack, unpack, doctor)

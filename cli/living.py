@@ -1,0 +1,114 @@
+"""`start`, `pause`, `resume` and `stop`."""
+
+from pathlib import Path
+
+import click
+
+from uema.cli.options import PATH, name_argument, set_option, with_home
+from uema.cli.printing import say
+from uema.lifecycle import birth, configuration, control, daemon, queries, species, wall_clock
+from uema.lifecycle.errors import LifeError
+from uema.lifecycle.names import life_named, tick_or_stage
+from uema.storage.home import Home
+from uema.storage.records import LifeRecord
+
+
+@click.command()
+@name_argument
+@click.option("--body", metavar="mimo|SCENE.xml", help="MIMo, or any actuated MJCF file.")
+@click.option("--scene", metavar="NAME", help="nursery or playroom.")
+@click.option("--preset", metavar="NAME", help="tiny, small or master. [default: small]")
+@click.option("--seed", metavar="N", help="Seed of every random stream. [default: 0]")
+@click.option("--config", "config_file", type=PATH, help="Settings in TOML or YAML.")
+@set_option
+@click.option("--until", metavar="TICK|STAGE", help="Commit and stop there.")
+@click.option("--for", "duration", metavar="8h", help="Stop after this much wall-clock time.")
+@click.option("--detach", is_flag=True, help="Live in the background.")
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+@with_home
+def start(
+    home: Home,
+    name: str,
+    body: str | None,
+    scene: str | None,
+    preset: str | None,
+    seed: str | None,
+    config_file: Path | None,
+    assignments: tuple[str, ...],
+    until: str | None,
+    duration: str | None,
+    detach: bool,
+    quiet: bool,
+) -> None:
+    """Give birth to a life, or let it go on."""
+    from uema.cli.live_display import LiveDisplay
+
+    with wall_clock.signals_raising_flags() as flags:
+        options = {"body.model": body, "scene.name": scene, "preset": preset, "seed": seed}
+        given = {key: value for key, value in options.items() if value is not None}
+        changes = configuration.changes_from_file(config_file) if config_file else {}
+        changes |= configuration.changes_from_table(given)
+        changes |= configuration.changes_from_words(assignments)
+        goal = None if until is None else tick_or_stage(until)
+        seconds = None if duration is None else wall_clock.parse_duration(duration)
+        life = birth.ensure_life(home, name, changes)
+        control.refuse_running(home, life)
+        display = LiveDisplay(life.name, quiet)
+        run = daemon.Run(
+            tick=goal if isinstance(goal, int) else None,
+            stage=goal if isinstance(goal, str) else None,
+            seconds=seconds,
+            settings=configuration.daemon_settings(changes),
+            parallel=species.usable_cores() > 1,
+            on_report=display.report,
+            on_event=display.event,
+        )
+        if detach and not flags.stop:
+            control.detach(home, life, run)
+            _say_state(home, life)
+            return
+        with display.showing():
+            life, reason = daemon.live(home, life, run, flags)
+        display.line(f"{life.name} stopped at tick {life.tick}, in {life.stage}: {reason}")
+
+
+@click.command()
+@name_argument
+@with_home
+def pause(home: Home, name: str) -> None:
+    """Commit, and idle until `resume`."""
+    life = life_named(home, name)
+    if not control.ask(home, life, "pause"):
+        raise LifeError(f"{life.name!r} is not running")
+    _say_state(home, life)
+
+
+@click.command()
+@name_argument
+@with_home
+def resume(home: Home, name: str) -> None:
+    """Go on, in a new background daemon if there is none."""
+    life = life_named(home, name)
+    if not control.ask(home, life, "resume"):
+        control.detach(home, life, daemon.Run())
+    _say_state(home, life)
+
+
+@click.command()
+@name_argument
+@with_home
+def stop(home: Home, name: str) -> None:
+    """Commit, and end the daemon."""
+    life = life_named(home, name)
+    control.ask(home, life, "stop")
+    _say_state(home, life)
+
+
+def _say_state(home: Home, life: LifeRecord) -> None:
+    status = queries.status(home, life)
+    reason = f": {status['reason']}" if status["reason"] else ""
+    process = f" in process {status['pid']}" if status["pid"] else ""
+    say(f"{life.name} is {status['state']}{process} at tick {status['tick']}{reason}")
+
+
+COMMANDS = (start, pause, resume, stop)

@@ -1,0 +1,154 @@
+"""`list`, `status`, `history`, `dreams`, `logs` and `config`."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import click
+import yaml
+
+from uema.cli import wording
+from uema.cli.options import TICK, json_option, name_argument, with_home
+from uema.cli.printing import age, brief, say, say_json, table
+from uema.lifecycle import control, daemon_log, queries
+from uema.lifecycle.branching import config_at
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.names import life_named, lineage_at
+from uema.storage.home import Home
+from uema.storage.lineage import Lineage
+from uema.storage.records import Json
+
+_FOLLOW_SECONDS = 0.5
+
+
+@click.command("list")
+@json_option
+@with_home
+def list_lives(home: Home, as_json: bool) -> None:
+    """Draw the family tree of all lives."""
+    lives = queries.family(home)
+    if as_json:
+        say_json([life for life in lives if life["state"] != "deleted"])
+    elif lives:
+        say(*wording.family_tree(lives))
+    else:
+        say(f"There are no lives in {home.path}; `uema-agent start` begins one.")
+
+
+@click.command()
+@name_argument
+@json_option
+@with_home
+def status(home: Home, name: str, as_json: bool) -> None:
+    """Say how a life is doing, and what comes next."""
+    found = queries.status(home, life_named(home, name))
+    if as_json:
+        say_json(found)
+    else:
+        say(*wording.status_lines(found))
+
+
+@click.command()
+@name_argument
+@click.option("--kind", "kinds", multiple=True, help="Only events of this kind; repeatable.")
+@click.option("--metric", "metrics", multiple=True, help="A metric's values; repeatable.")
+@click.option("--since", type=TICK, default=0, metavar="TICK", help="The first tick to show.")
+@click.option("--until", type=TICK, metavar="TICK", help="The last tick to show.")
+@click.option("--follow", is_flag=True, help="Go on showing new entries while the life runs.")
+@json_option
+@with_home
+def history(
+    home: Home,
+    name: str,
+    kinds: tuple[str, ...],
+    metrics: tuple[str, ...],
+    since: int,
+    until: int | None,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Tell a life's story, with what it inherited."""
+    if until is not None and until < since:
+        raise InputError(f"--until {until} is before --since {since}")
+    kinds = tuple(kind.lower() for kind in kinds)
+
+    def entries_of(lineage: Lineage, first: int) -> list[Json]:
+        events = queries.history(lineage, kinds, first, until) if kinds or not metrics else []
+        values = queries.metric_history(lineage, metrics, first, until)
+        return sorted(events + values, key=lambda entry: entry["tick"])
+
+    lineage = lineage_at(home, name)
+    shown = entries_of(lineage, since)
+
+    def with_later_entries() -> Iterator[Json]:
+        yield from shown
+        seen, is_running = shown, follow and "@" not in name
+        with suppress(KeyboardInterrupt):
+            while is_running:
+                time.sleep(_FOLLOW_SECONDS)
+                is_running = control.live_daemon(home, lineage.life) is not None
+                now = lineage_at(home, name)
+                latest = entries_of(now, seen[-1]["tick"] if seen else since)
+                yield from (entry for entry in latest if entry not in seen)
+                seen, is_running = latest, is_running and (until is None or now.tick <= until)
+
+    if not as_json:
+        for entry in with_later_entries():
+            say(wording.event_line(entry))
+        return
+    # Still one document when following: the list is closed when the life stops.
+    click.echo("[", nl=False)
+    for index, entry in enumerate(with_later_entries()):
+        click.echo(f"{',' if index else ''}\n  {json.dumps(entry)}", nl=False)
+    click.echo("\n]")
+
+
+@click.command()
+@name_argument
+@json_option
+@with_home
+def dreams(home: Home, name: str, as_json: bool) -> None:
+    """List a life's dreams."""
+    found = queries.dreams(lineage_at(home, name))
+    if as_json:
+        say_json(found)
+    elif found:
+        keys = list(dict.fromkeys(key for dream in found for key in dream if key != "tick"))
+        rows = [(d["tick"], age(d["tick"]), *(d.get(key) for key in keys)) for d in found]
+        say(*table([("TICK", "AGE", *(key.upper() for key in keys)), *rows]))
+    else:
+        say(f"{name} has not dreamt yet.")
+
+
+@click.command()
+@name_argument
+@click.option("--lines", "-n", type=click.IntRange(1), default=100, help="How many, from the end.")
+@json_option
+@with_home
+def logs(home: Home, name: str, lines: int, as_json: bool) -> None:
+    """Show what a life's daemons have logged."""
+    entries = daemon_log.entries(home.folder(life_named(home, name).id).log)[-lines:]
+    if as_json:
+        say_json(entries)
+        return
+    for entry in entries:
+        when, level, event = (entry.pop(key) for key in ("time", "level", "event"))
+        trace = entry.pop("exception", "").splitlines()
+        say(f"{when[:19]}Z  {level:<7}  {event:<12}  {brief(entry)}".rstrip(), *trace)
+
+
+@click.command()
+@name_argument
+@json_option
+@with_home
+def config(home: Home, name: str, as_json: bool) -> None:
+    """Print the settings of NAME or NAME@TICK, as YAML that --config reads."""
+    settings = config_at(lineage_at(home, name)).model_dump(mode="json")
+    if as_json:
+        say_json(settings)
+    else:
+        say(*yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).splitlines())
+
+
+COMMANDS = (list_lives, status, history, dreams, logs, config)

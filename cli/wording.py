@@ -1,0 +1,104 @@
+"""A life's state and history in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from uema.agent.settings import TICK_SECONDS
+from uema.cli.printing import age, brief, size, table
+
+Json = dict[str, Any]
+
+_SILENT_SECONDS = 30
+
+
+def speed(ticks_per_second: float | None) -> str:
+    if not ticks_per_second:
+        return "not measured yet"
+    return f"{ticks_per_second:.0f} ticks/s, {ticks_per_second * TICK_SECONDS:.1f}x real time"
+
+
+def development(status: Json) -> list[tuple[str, str]]:
+    """The stage, its criteria and what comes next, as labelled lines."""
+    stalled = ", stalled" if status["stalled"] else ""
+    lines = [("stage", f"{status['stage']}, {'asleep' if status['asleep'] else 'awake'}{stalled}")]
+    for criterion in status["criteria"]:
+        verdict = "met" if criterion["met"] else "not met"
+        value = "not measured yet" if criterion["value"] is None else brief(criterion["value"])
+        lines.append(
+            ("criterion", f"{criterion['name']} {value}, needs {criterion['needs']}: {verdict}")
+        )
+    coming = [f"{status['next_stage']}, once the criteria are met"] if status["next_stage"] else []
+    if (change := status["next_sleep_change"]) is not None:
+        coming.append(f"{'waking' if status['asleep'] else 'sleep'} at tick {change}")
+    return [*lines, ("next", "; ".join(coming) or "life goes on")]
+
+
+def status_lines(status: Json) -> list[str]:
+    state = status["state"] + (f" in process {status['pid']}" if status["pid"] else "")
+    if status["reason"]:
+        state += f": {status['reason']}"
+    if status["state"] == "crashed":
+        state += "; `start` goes on from the last commit"
+    if (status["heartbeat_age_seconds"] or 0) > _SILENT_SECONDS:
+        state += f" (silent for {status['heartbeat_age_seconds']:.0f} s)"
+    lines = [("life", status["name"]), ("state", state)]
+    if status["parent"]:
+        lines.append(("branch of", f"{status['parent']}@{status['branch_tick']}"))
+    tick = f"{status['tick']} (age {age(status['tick'])}), committed {status['committed_tick']}"
+    lines += [("tick", tick), *development(status), ("speed", speed(status["ticks_per_second"]))]
+    return table([*lines, ("disk", _disk(status["disk"])), ("digest", status["digest"])])
+
+
+def _disk(disk: Json) -> str:
+    words = f"{size(disk['bytes'])} used, {size(disk['free_bytes'])} free"
+    if disk["bytes_per_simulated_hour"]:
+        words += f"; at {size(disk['bytes_per_simulated_hour'])} a simulated hour, room for "
+        words += f"{disk['simulated_hours_left']:,.0f} more"
+    if (hours := disk["wall_hours_left"]) is not None:
+        lasts = f"{hours / 24:,.0f} days" if hours > 72 else f"{hours:g} hours"
+        words += f" ({lasts} at this speed)"
+    return words
+
+
+def family_tree(lives: list[Json]) -> list[str]:
+    def rows(parent_id: str | None, indent: str) -> Iterator[tuple[Any, ...]]:
+        children = [life for life in lives if life["parent_id"] == parent_id]
+        for life in children:
+            twig, below = ("└─ ", "   ") if life is children[-1] else ("├─ ", "│  ")
+            if parent_id is None:
+                twig = below = ""
+            facts = (life[key] for key in ("state", "tick", "stage", "branch_tick"))
+            yield indent + twig + life["name"], *facts, size(life["disk"]["bytes"])
+            yield from rows(life["id"], indent + below)
+
+    return table([("NAME", "STATE", "TICK", "STAGE", "BRANCHED AT", "DISK"), *rows(None, "")])
+
+
+def event_line(entry: Json) -> str:
+    tick, kind = entry["tick"], entry["kind"]
+    return f"{tick:>9}  {age(tick):>8}  {kind:<12}  {_story(entry)}".rstrip()
+
+
+def _story(entry: Json) -> str:
+    details = {k: v for k, v in entry.items() if k not in ("tick", "kind", "life", "environment")}
+    match entry["kind"]:
+        case "metric":
+            return f"{details['metric']} {brief(details['value'])}"
+        case "stage":
+            forced = " (forced)" if details.get("forced") else ""
+            return f"{details['stage']}{forced}: {brief(details.get('evidence'))}".removesuffix(
+                ": "
+            )
+        case "branch":
+            return f"{entry['life']} parts from {details['parent']}"
+        case "intervention" if "dropped" in details:
+            ranges = ", ".join(f"{start} to {stop - 1}" for start, stop in details["dropped"])
+            return f"{details['cause']}: dropped ticks {ranges}"
+        case "intervention" | "environment" if "changes" in details:
+            changes = (
+                f"{key} {brief(pair['from'])} -> {brief(pair['to'])}"
+                for key, pair in details["changes"].items()
+            )
+            return f"{details.get('cause', 'changed')}: {', '.join(changes) or 'no change'}"
+        case _:
+            return brief(details)

@@ -1,0 +1,52 @@
+"""A new life that shares another's past up to some tick."""
+
+from dataclasses import replace
+
+from uema.lifecycle import configuration, species
+from uema.lifecycle.birth import rehearse_schedule, split_off_model
+from uema.lifecycle.configuration import Changes
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.names import checked_name
+from uema.lifecycle.revival import OnProgress, revived, stored_model
+from uema.lifecycle.settings import Config
+from uema.storage.lineage import Lineage
+from uema.storage.records import LifeRecord
+from uema.storage.writer import creating
+
+#: A life drops episodes only if that was asked for this very life.
+_NOT_INHERITED = {"daemon.disk_budget_mb": None}
+
+
+def config_at(lineage: Lineage) -> Config:
+    """The settings in force at the lineage's tick: the newest, with later changes undone."""
+    whole = Lineage.of(lineage.home, lineage.life)
+    config = configuration.stored_config(lineage.life.config)
+    later = [event for event in whole.events(["intervention"]) if event.lived > lineage.tick]
+    for event in reversed(later):
+        undone = {key: pair["from"] for key, pair in event.details.get("changes", {}).items()}
+        config = configuration.changed(config, undone)
+    return config
+
+
+def branch(
+    past: Lineage, name: str, changes: Changes, on_progress: OnProgress | None = None
+) -> LifeRecord:
+    """Create the branch, stopped. It stores one checkpoint, and copies no episodes."""
+    name, parent = checked_name(name), past.life
+    changes, _ = split_off_model(changes)
+    # Whatever can be refused is refused before the wait for re-living.
+    config = configuration.config_of_branch(config_at(past), _NOT_INHERITED | changes, past.tick)
+    with creating(past.home, name, parent, past.tick) as writer:
+        rehearse_schedule(config, past.tick, stored_model(past))
+        with revived(past, on_progress) as found:
+            life = found.life
+            life.log("branch", parent=parent.name, environment=species.environment())
+            try:
+                differences = life.reconfigure(config)
+            except ValueError as error:
+                raise InputError(str(error)) from error
+            if differences:
+                life.log("intervention", cause="branch", changes=differences)
+            commit = life.write_commit(writer, with_checkpoint=True)
+        life_row = replace(commit.life, metrics=past.latest_metrics())
+        return writer.publish(replace(commit, life=life_row)).life

@@ -1,0 +1,124 @@
+"""One life of a study: checking it, raising it, and reading off its figures."""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from uema.lifecycle import birth, branching, configuration, daemon, scoring
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.names import find_life, lineage_at, stage_ticks
+from uema.lifecycle.scoring import Figures
+from uema.lifecycle.settings import STAGES
+from uema.lifecycle.study import Member, Study
+from uema.lifecycle.wall_clock import signals_raising_flags
+from uema.storage.home import Home
+from uema.storage.lineage import Lineage
+
+
+@dataclass(frozen=True)
+class Result:
+    #: `done`; `stalled` at the cap, short of the stage; or `unfinished`.
+    outcome: str
+    tick: int | None = None
+    figures: Figures = field(default_factory=dict)
+    #: Every figure that could have been asked for.
+    available: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Upbringing:
+    home: Home
+    study: Study
+    member: Member
+    base: Lineage | None
+
+    @classmethod
+    def of_all(cls, home: Home, study: Study) -> list["Upbringing"]:
+        base = lineage_at(home, study.base) if study.base else None
+        return [cls(home, study, member, base) for member in study.members]
+
+    @property
+    def first_tick(self) -> int:
+        return self.base.tick if self.base else 0
+
+    @property
+    def last_tick(self) -> int:
+        return self.first_tick + self.study.ticks
+
+    def check(self) -> None:
+        """Refuse bad settings, and a life of this name that is not the one the study describes."""
+        changes, _ = birth.split_off_model(self.member.changes)
+        if self.base:
+            at_base = branching.config_at(self.base)
+            wanted = configuration.config_of_branch(at_base, changes, self.base.tick)
+        else:
+            wanted = configuration.config_at_birth(changes)
+        life = find_life(self.home, self.member.name)
+        if life is None:
+            return
+        first = configuration.stored_config(life.first_config)
+        clashes = list(configuration.differences(first, wanted))
+        parent_id = self.base.life.id if self.base else None
+        if (life.parent_id, life.branch_tick) != (parent_id, self.first_tick):
+            clashes.append("base")
+        if clashes:
+            raise InputError(
+                f"the life {life.name!r} exists with another {clashes[0]} than the study gives it; "
+                "delete it, or give the study another name"
+            )
+
+    def finished_result(self) -> Result | None:
+        """The result, if it takes no more living and no more assessing."""
+        end = self._end()
+        if end is None:
+            return None
+        assessed = scoring.last_assessment(end) if self._needs_assessing else {}
+        return None if assessed is None else self._result(end, assessed)
+
+    def finish(self) -> Result:
+        """Do whatever is left of this life, in this process."""
+        name, changes = self.member.name, self.member.changes
+        if self.base and not find_life(self.home, name):
+            branching.branch(self.base, name, changes)
+        life = birth.ensure_life(self.home, name, changes)
+        if (end := self._end()) is None:
+            settings = configuration.daemon_settings(changes)
+            run = daemon.Run(self.last_tick, self.study.until, settings=settings, unattended=True)
+            with signals_raising_flags() as flags:
+                life, reason = daemon.live(self.home, life, run, flags)
+            if (end := self._end()) is None:
+                return Result("unfinished", life.tick, problem=reason)
+        return self._result(end, scoring.assess(end) if self._needs_assessing else {})
+
+    def _end(self) -> Lineage | None:
+        """The life up to where the study ends it, even if it has since lived on."""
+        life = find_life(self.home, self.member.name)
+        if life is None:
+            return None
+        lineage = Lineage.of(self.home, life)
+        reached = stage_ticks(lineage).get(self.study.until or "", self.last_tick)
+        end = max(self.first_tick, min(reached, self.last_tick))
+        return lineage.at(end) if end <= life.tick else None
+
+    @property
+    def _needs_assessing(self) -> bool:
+        return any(":" not in figure for figure in self.study.figures)
+
+    def _result(self, end: Lineage, assessed: Figures) -> Result:
+        reached = stage_ticks(end)
+        available: Figures = dict(assessed)
+        available |= {f"metric:{name}": value for name, value in end.latest_metrics().items()}
+        available |= {f"stage:{stage}": reached.get(stage) for stage in STAGES[1:]}
+        figures = {
+            name: value
+            for pattern in self.study.figures
+            for name, value in available.items()
+            if matches(name, pattern)
+        }
+        stalled = self.study.until is not None and self.study.until not in reached
+        return Result("stalled" if stalled else "done", end.tick, figures, tuple(available))
+
+
+def matches(figure: str, pattern: str) -> bool:
+    """A bare `*` means every figure of `assess`, and no metric or stage."""
+    return (":" in figure) == (":" in pattern) and fnmatchcase(figure, pattern)

@@ -1,0 +1,66 @@
+"""A running life's commits: each may be tried again, and each tidies up after the older ones."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from uema.lifecycle.life import Life
+from uema.lifecycle.revival import Revived
+from uema.storage import retention
+from uema.storage.records import Commit
+from uema.storage.writer import Writer
+
+
+class Committer:
+    def __init__(self, writer: Writer, found: Revived) -> None:
+        self._writer = writer
+        self._life: Life = found.life
+        #: On disk, and not yet in the catalogue.
+        self._unpublished: Commit | None = None
+        self._damaged = [file for file, _ in found.damaged]
+
+    def commit(self) -> bool:
+        """False if there was nothing to commit."""
+        published = False
+        while self._unpublished or self._has_news():
+            self._unpublished = self._unpublished or self._write()
+            self._writer.publish(self._unpublished, self._with_removals)
+            self._unpublished, self._damaged, published = None, [], True
+            self._meet_budget()
+        return published
+
+    def leave_manifest(self) -> None:
+        """Save a commit that the database cannot take now. The next daemon will enter it."""
+        if self._unpublished or self._has_news():
+            self._writer.folder.write_manifest(self._unpublished or self._write())
+
+    def _has_news(self) -> bool:
+        life, stored = self._life, self._writer.life
+        return (
+            life.tick > stored.tick
+            or bool(life.uncommitted.events)
+            or life.config.daemon.model_dump(mode="json") != stored.config.get("daemon")
+        )
+
+    def _write(self) -> Commit:
+        commit = self._life.write_commit(self._writer, with_checkpoint=bool(self._damaged))
+        if any(file.permanent for file in self._damaged):
+            files = (replace(f, permanent=f.kind == "checkpoint") for f in commit.files)
+            commit = replace(commit, files=tuple(files))
+        return commit
+
+    def _with_removals(self, connection: sa.Connection, commit: Commit) -> Commit:
+        thinned = retention.thinned_checkpoints(connection, commit.life)
+        expired = retention.expired_episodes(connection, commit.life, self._life.dropped)
+        gone = (*thinned, *expired, *self._damaged)
+        names = {file.name for file in gone if file.life_id == commit.life.id}
+        return replace(commit, removed=tuple(sorted(names)))
+
+    def _meet_budget(self) -> None:
+        if (budget_mb := self._life.config.daemon.disk_budget_mb) is None:
+            return
+        with self._writer.home.database.read() as connection:
+            excess = retention.over_budget(
+                connection, self._writer.life, int(budget_mb * 1e6), self._life.recording.kept()
+            )
+        self._life.drop_episodes([(file.start, file.stop) for file in excess], "disk budget")

@@ -1,0 +1,112 @@
+"""A life as one plain zarr group, for zarr and xarray."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uema.agent.settings import TICK_SECONDS
+from uema.lifecycle import outputs, queries
+from uema.lifecycle.errors import InputError, LifeError
+from uema.lifecycle.revival import OnProgress
+from uema.lifecycle.settings import STAGES
+from uema.storage import files, segments
+from uema.storage.lineage import Lineage
+from uema.storage.recording import SEGMENT_TICKS, Recording, without
+from uema.storage.records import DreamRecord, StoredColumn
+
+_CACHE_BYTES = 50_000_000
+
+
+def export(
+    lineage: Lineage,
+    path: Path,
+    extras: Collection[str] = (),
+    since: int | None = None,
+    until: int | None = None,
+    on_progress: OnProgress | None = None,
+) -> range:
+    """Write the ticks from `since` up to, and without, `until`. `extras`: `truth`, `masks`."""
+    outputs.check_output(path, may_replace=False)
+    episodes = lineage.files("episodes")
+    ticks = _ticks(lineage, [(file.start, file.stop) for file in episodes], since, until)
+    import zarr
+
+    layout = lineage.life.layout
+    recording = Recording(layout, episodes, lineage.home.path_of, lineage.tick, _CACHE_BYTES)
+    chosen = {name: c for name, c in layout.items() if c.export in ("always", *extras)}
+    with outputs.folder_appearing(path) as folder:
+        group = zarr.create_group(folder, attributes=_attributes(lineage, ticks))
+        arrays = {
+            name: segments.create_array(group, name, _widened(column), len(ticks), "tick")
+            for name, column in chosen.items()
+        }
+        for start in ticks[::SEGMENT_TICKS]:
+            stop = min(start + SEGMENT_TICKS, ticks.stop)
+            for name, rows in recording.read(list(chosen), start, stop).items():
+                arrays[name][start - ticks.start : stop - ticks.start] = rows
+            if on_progress:
+                on_progress(stop - ticks.start, len(ticks))
+        dreams = lineage.dreams(ticks.start, ticks.stop - 1)
+        _write_dreams(group.create_group("dreams"), lineage, dreams)
+        # xarray warns of a group without this index, and zarr of one with it.
+        with warnings.catch_warnings(action="ignore", category=zarr.errors.ZarrUserWarning):
+            zarr.consolidate_metadata(folder)
+    return ticks
+
+
+def _ticks(
+    lineage: Lineage, held: list[tuple[int, int]], since: int | None, until: int | None
+) -> range:
+    """By default, all that follows the last dropped episode: an export has no gaps."""
+    name = lineage.life.name
+    stop = lineage.tick if until is None else min(until, lineage.tick)
+    gaps = without([(since or 0, stop)], held)
+    start = since if since is not None else gaps[-1][1] if gaps else 0
+    if start >= stop:
+        raise InputError(f"there is no tick to export; {name!r} has committed {lineage.tick}")
+    if gaps and since is not None:
+        raise LifeError(f"ticks {gaps[-1][0]} to {gaps[-1][1] - 1} of {name!r} have been dropped")
+    return range(start, stop)
+
+
+def _widened(column: StoredColumn) -> StoredColumn:
+    """float16 saves room in the home, but many tools cannot compute with it."""
+    return replace(column, dtype="float32") if column.dtype == "float16" else column
+
+
+def _attributes(lineage: Lineage, ticks: range) -> dict[str, Any]:
+    life = lineage.life
+    return {
+        "name": life.name,
+        "config": life.config,
+        "seed": life.config["seed"],
+        "versions": life.environment,
+        "lineage": [{"name": span.life.name, "until_tick": span.tick} for span in lineage.spans],
+        "stages": list(STAGES),
+        "tick_seconds": TICK_SECONDS,
+        "history": queries.history(lineage, until=ticks.stop),
+    }
+
+
+def _write_dreams(group: Any, lineage: Lineage, dreams: list[DreamRecord]) -> None:
+    group.attrs["details"] = [dream.details for dream in dreams]
+    arrays: dict[str, Any] = {}
+    written = 0
+    for (life_id, file), in_file in groupby(dreams, lambda dream: (dream.life_id, dream.file)):
+        path = lineage.home.folder(life_id).data / file
+        files.read_verified(path)
+        with segments.SegmentReader(path) as reader:
+            stored = reader.arrays()
+        positions = np.array([dream.position for dream in in_file])
+        arrays = arrays or {
+            name: segments.create_array(group, name, _widened(column), len(dreams), "dream")
+            for name, column in segments.describe(stored).items()
+        }
+        for name, array in arrays.items():
+            array[written : written + len(positions)] = stored[name][positions]
+        written += len(positions)

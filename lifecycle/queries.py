@@ -1,0 +1,145 @@
+"""What `status`, `list`, `history` and `dreams` answer. Imports neither torch nor mujoco."""
+
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from uema.agent.settings import TICK_SECONDS
+from uema.lifecycle.errors import unknown
+from uema.storage import catalogue, daemons, retention, schema
+from uema.storage.daemons import DaemonRecord
+from uema.storage.home import Home
+from uema.storage.lineage import Lineage
+from uema.storage.records import Json, LifeRecord
+
+TICKS_PER_HOUR = round(3600 / TICK_SECONDS)
+#: Kinds that may be asked for although a life has none yet.
+EVENT_KINDS = (
+    *("birth", "stage", "sleep", "wake", "branch"),
+    *("intervention", "fault", "environment", "specialist"),
+)
+
+
+def status(home: Home, life: LifeRecord) -> Json:
+    folder = home.folder(life.id)
+    was_locked = folder.is_locked()
+    with home.database.read() as connection:
+        life = catalogue.life_by_id(connection, life.id) or life
+        daemon = daemons.get(connection, life.id)
+        parent = catalogue.life_by_id(connection, life.parent_id) if life.parent_id else None
+        sizes = _sizes(connection, life)
+    # Asking before and after keeps a daemon that starts or ends just now from looking crashed.
+    is_alive = daemon and daemon.state != "stopped" and (was_locked or daemon.is_alive(folder))
+    alive = daemon if is_alive else None
+    now = {"tick": life.tick, "stage": life.stage, "asleep": life.asleep, "progress": life.progress}
+    if alive and alive.report.get("tick", -1) >= life.tick:
+        now = {key: alive.report[key] for key in now}
+    speed = daemon.report.get("ticks_per_second") if daemon else None
+    progress = now.pop("progress")
+    return {
+        "name": life.name,
+        "state": _state(daemon, bool(alive)),
+        "reason": daemon.reason if daemon and (alive or daemon.state == "stopped") else None,
+        "pid": alive.pid if alive else None,
+        "host": alive.host if alive else None,
+        "heartbeat_age_seconds": round(time.time() - alive.heartbeat_at, 1) if alive else None,
+        **now,
+        "committed_tick": life.tick,
+        "digest": life.digest,
+        "parent": parent.name if parent else None,
+        "branch_tick": life.branch_tick if parent else None,
+        "ticks_per_second": speed,
+        **progress,  # type: ignore[dict-item]
+        "disk": _disk_forecast(home, life, sizes, speed),
+        "metrics": life.metrics,
+    }
+
+
+def family(home: Home) -> list[Json]:
+    """Every life, oldest first, with the deleted ones that still have descendants."""
+    if not home.open():
+        return []
+    with home.database.read() as connection:
+        lives = catalogue.lives(connection, schema.lives.c.condition != "forming")
+    entries = []
+    for life in lives:
+        entry = status(home, life) | {"id": life.id, "parent_id": life.parent_id}
+        if life.condition == "deleted":
+            entry["state"] = "deleted"
+        entries.append(entry)
+    return entries
+
+
+def history(
+    lineage: Lineage, kinds: Sequence[str] = (), since: int = 0, until: int | None = None
+) -> list[Json]:
+    events = lineage.events(kinds, since, until)
+    if unheard_of := set(kinds) - set(EVENT_KINDS) - {event.kind for event in events}:
+        known = dict.fromkeys([*EVENT_KINDS, *(event.kind for event in lineage.events())])
+        if wrong := unheard_of - set(known):
+            raise unknown("kind", min(wrong), known)
+    names = {span.life.id: span.life.name for span in lineage.spans}
+    return [
+        {"tick": e.tick, "kind": e.kind, "life": names[e.life_id]}
+        | {key: value for key, value in e.details.items() if key not in ("tick", "kind", "life")}
+        for e in events
+    ]
+
+
+def metric_history(
+    lineage: Lineage, names: Sequence[str], since: int = 0, until: int | None = None
+) -> list[Json]:
+    for name in names:
+        if name not in lineage.life.metrics:
+            raise unknown("metric", name, sorted(lineage.life.metrics))
+    entries = [
+        {"tick": tick, "kind": "metric", "metric": name, "value": value}
+        for name in names
+        for tick, value in lineage.metric(name, since, until)
+    ]
+    return sorted(entries, key=lambda entry: entry["tick"])
+
+
+def dreams(lineage: Lineage, since: int = 0, until: int | None = None) -> list[Json]:
+    return [{"tick": dream.tick} | dream.details for dream in lineage.dreams(since, until)]
+
+
+def _state(daemon: DaemonRecord | None, is_alive: bool) -> str:
+    if daemon is None or daemon.state == "stopped":
+        return "stopped"
+    return daemon.state if is_alive else "crashed"
+
+
+def _sizes(connection: sa.Connection, life: LifeRecord) -> dict[str, tuple[int, int, int]]:
+    """By kind of file: their bytes, their number and the ticks that they span."""
+    files = schema.files.c
+    totals = (sa.func.sum(files.size), sa.func.count(), sa.func.sum(files.stop - files.start))
+    query = sa.select(files.kind, *totals).where(files.life_id == life.id).group_by(files.kind)
+    return {row[0]: (int(row[1]), row[2], int(row[3])) for row in connection.execute(query)}
+
+
+def _disk_forecast(
+    home: Home, life: LifeRecord, sizes: dict[str, tuple[int, int, int]], speed: float | None
+) -> Json:
+    free = home.free_bytes()
+    forecast: Json = {
+        "bytes": sum(size for size, _, _ in sizes.values()),
+        "free_bytes": free,
+        "bytes_per_simulated_hour": None,
+        "simulated_hours_left": None,
+        "wall_hours_left": None,
+    }
+    if "episodes" in sizes and "checkpoint" in sizes:
+        episode_bytes, _, ticks = sizes["episodes"]
+        checkpoint_bytes, checkpoints, _ = sizes["checkpoint"]
+        per_tick = (
+            episode_bytes / ticks
+            + checkpoint_bytes / checkpoints / retention.CHECKPOINT_SPACING
+            + sizes.get("dreams", (0,))[0] / (life.tick - life.branch_tick)
+        )
+        ticks_left = max(0, free - life.config["daemon"]["min_free_mb"] * 1e6) / per_tick
+        forecast["bytes_per_simulated_hour"] = round(per_tick * TICKS_PER_HOUR)
+        forecast["simulated_hours_left"] = round(ticks_left / TICKS_PER_HOUR, 1)
+        forecast["wall_hours_left"] = round(ticks_left / speed / 3600, 1) if speed else None
+    return forecast

@@ -1,0 +1,178 @@
+"""Bringing a life back at any tick: from the checkpoint before it, by living the rest again."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from uema.lifecycle import configuration, species
+from uema.lifecycle.errors import LifeError
+from uema.lifecycle.life import Life
+from uema.storage import checkpoints, files
+from uema.storage.errors import DamagedFileError, MissingEpisodesError
+from uema.storage.lineage import Lineage
+from uema.storage.recording import CHECKSUM, Range, Recording
+from uema.storage.records import Arrays, EventRecord, FileRecord, Json
+
+#: Told the ticks lived again so far, and how many there are.
+OnProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Revived:
+    life: Life
+    #: The checkpoint that it started from.
+    source: FileRecord
+    #: Newer checkpoints that could not be read.
+    damaged: list[tuple[FileRecord, DamagedFileError]]
+
+
+def stored_model(lineage: Lineage) -> bytes | None:
+    models = lineage.files("model")
+    return files.read_verified(lineage.home.path_of(models[0])) if models else None
+
+
+def dropped_ranges(events: list[EventRecord]) -> list[tuple[int, Range]]:
+    return [
+        (event.tick, (start, stop))
+        for event in events
+        for start, stop in event.details.get("dropped", ())
+    ]
+
+
+def recording_of(lineage: Lineage) -> Recording:
+    episodes = lineage.files("episodes")
+    return Recording(lineage.life.layout, episodes, lineage.home.path_of, lineage.tick)
+
+
+@contextmanager
+def revived(
+    lineage: Lineage, on_progress: OnProgress | None = None, parallel: bool = False
+) -> Iterator[Revived]:
+    """The life exactly as it was at the lineage's tick. Nothing stored is changed."""
+    source, state, context, damaged = _newest_readable_checkpoint(lineage)
+    config = configuration.stored_config(context["config"])
+    interventions = lineage.events(["intervention"])
+    recording = recording_of(lineage)
+    recording.length = source.start
+    recording.drop(
+        span for _, span in dropped_ranges([e for e in interventions if e.serial <= source.serial])
+    )
+    # A scheduled change is in the config, and comes round again by itself.
+    later = [e for e in interventions if e.serial > source.serial]
+    later = [e for e in later if e.details.get("cause") != "schedule"]
+    organism = species.create(config, recording, stored_model(lineage), parallel)
+    try:
+        life = Life(organism, config, recording)
+        life.dropped = dropped_ranges(interventions)
+        _require_same_layout(life, lineage)
+        try:
+            if source.start == lineage.tick:
+                _restore_without_absent_episodes(life, state, later)
+            else:
+                _restore(life, state)
+                _live_again(life, lineage, later, on_progress)
+        except (MissingEpisodesError, DamagedFileError) as error:
+            raise _refusal(lineage, str(error), damaged) from error
+        except _MismatchError as error:
+            raise _refusal(lineage, f"{error}{_changed_versions(lineage)}", damaged) from None
+        life.drop_episodes(recording.absent(), "episodes missing")
+        yield Revived(life, source, damaged)
+    finally:
+        organism.close()
+
+
+class _MismatchError(Exception):
+    pass
+
+
+def _newest_readable_checkpoint(
+    lineage: Lineage,
+) -> tuple[FileRecord, Arrays, Json, list[tuple[FileRecord, DamagedFileError]]]:
+    damaged: list[tuple[FileRecord, DamagedFileError]] = []
+    for file in reversed(lineage.files("checkpoint")):
+        try:
+            return file, *checkpoints.load(lineage.home.path_of(file)), damaged
+        except DamagedFileError as error:
+            damaged.append((file, error))
+    name = lineage.life.name
+    raise LifeError(f"{name!r} has no readable checkpoint up to tick {lineage.tick}; run `verify`")
+
+
+def _require_same_layout(life: Life, lineage: Lineage) -> None:
+    """A later version may offer more columns than a life was born with, but not other ones."""
+    offered = life.organism.columns
+    for name, stored in lineage.life.layout.items():
+        if name != CHECKSUM and (name not in offered or tuple(offered[name].shape) != stored.shape):
+            raise LifeError(
+                f"{lineage.life.name!r} records {name}, which this version does not provide"
+                + _changed_versions(lineage)
+            )
+
+
+def _restore(life: Life, state: Arrays) -> None:
+    try:
+        life.organism.restore(state)
+    except (KeyError, ValueError) as error:
+        raise LifeError(f"this version cannot take up the stored state: {error}") from error
+
+
+def _restore_without_absent_episodes(life: Life, state: Arrays, later: list[EventRecord]) -> None:
+    """A checkpoint needs no re-living, so it stands even where its past has since been dropped."""
+    life.recording.drop(span for _, span in dropped_ranges(later))
+    absent = life.recording.absent()
+    life.recording.drop(absent)
+    _restore(life, state)
+    _intervene(life, later)
+    life.drop_episodes(absent, "episodes missing")
+
+
+def _live_again(
+    life: Life, lineage: Lineage, interventions: list[EventRecord], on_progress: OnProgress | None
+) -> None:
+    first, recording = life.tick, life.recording
+    recorded = recording_of(lineage).read([CHECKSUM], first, lineage.tick)[CHECKSUM]
+    for checksum in recorded.tolist():
+        _intervene(life, interventions)
+        if recording.checksum(life.advance().row) != checksum:
+            raise _MismatchError(f"tick {life.tick - 1} does not match its recording")
+        recording.length += 1
+        if on_progress:
+            on_progress(life.tick - first, len(recorded))
+    _intervene(life, interventions)
+
+
+def _intervene(life: Life, interventions: list[EventRecord]) -> None:
+    for event in interventions:
+        if event.lived == life.tick:
+            life.recording.drop(span for _, span in dropped_ranges([event]))
+            changes = {key: pair["to"] for key, pair in event.details.get("changes", {}).items()}
+            life.reconfigure(configuration.changed(life.config, changes))
+
+
+def _changed_versions(lineage: Lineage) -> str:
+    now = species.environment()
+    history = lineage.events(["birth", "branch", "environment"])
+    changed = {
+        f"{key} was {value}, is {now.get(key)}"
+        for event in history
+        for key, value in event.details.get("environment", {}).items()
+        if now.get(key) != value
+    }
+    return f" ({'; '.join(sorted(changed))})" if changed else ""
+
+
+def _refusal(
+    lineage: Lineage, cause: str, damaged: list[tuple[FileRecord, DamagedFileError]]
+) -> LifeError:
+    name, tick = lineage.life.name, lineage.tick
+    unreadable = {file.name for file, _ in damaged}
+    everything = Lineage.of(lineage.home, lineage.life).files("checkpoint")
+    ticks = sorted({file.start for file in everything if file.name not in unreadable})
+    nearest = [t for t in ticks if t < tick][-1:] + [t for t in ticks if t > tick][:1]
+    if tick in ticks:
+        return LifeError(f"{name!r} cannot be restored at tick {tick}: {cause}")
+    offers = " or ".join(f"{name}@{t}" for t in nearest)
+    return LifeError(
+        f"{name!r} cannot be re-lived to tick {tick}: {cause}; "
+        f"the nearest checkpoints need no re-living: {offers}"
+    )

@@ -1,0 +1,93 @@
+"""A cohort file: which lives to raise, for how long, and what to measure."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from uema.agent.settings import Settings, setting
+from uema.lifecycle import configuration
+from uema.lifecycle.configuration import Changes
+from uema.lifecycle.errors import InputError, unknown
+from uema.lifecycle.names import checked_name
+from uema.lifecycle.setting_files import read_table
+from uema.lifecycle.setting_types import settings_of, validated
+from uema.lifecycle.settings import STAGES, Stage
+
+MAX_LIVES = 1000
+
+
+class StudyFile(Settings):
+    name: str | None = setting(None, "Begins each life's name; the file's name if unset.")
+    base: str | None = setting(None, "`NAME@TICK` or `NAME@STAGE` to branch from; else births.")
+    config: str | None = setting(None, "A config file for all lives, relative to this file.")
+    settings: dict[str, Any] = setting({}, "Settings for all lives, over those of `config`.")
+    seeds: tuple[int, ...] = Field(description="Seeds of the births, or reseeds of the branches.")
+    arms: dict[str, Any] = setting({}, "Each arm's name, with the settings that make it differ.")
+    ticks: int = Field(ge=0, description="Ticks to live from birth or from the base, at most.")
+    until: Stage | None = setting(None, "End each life on reaching this stage.")
+    figures: tuple[str, ...] = setting(("*", "stage:*"), "What goes into the CSV.")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One life of a study."""
+
+    name: str
+    arm: str
+    seed: int
+    changes: Changes
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    base: str | None
+    members: tuple[Member, ...]
+    ticks: int
+    until: Stage | None
+    figures: tuple[str, ...]
+
+
+def read_study(path: Path) -> Study:
+    table = read_table(path)
+    try:
+        if not isinstance(table.get("seeds", []), list) and "," not in str(table["seeds"]):
+            raise InputError("seeds must be a list, such as [0, 1, 2]")
+        file = validated(StudyFile, settings_of(StudyFile).read(table))
+        _check(file)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    shared = configuration.changes_from_file(path.parent / file.config) if file.config else {}
+    shared |= configuration.changes_in_file(file.settings, path)
+    name = file.name or path.stem
+    seed_key = "reseed" if file.base else "seed"
+    members = []
+    for arm, settings in (file.arms or {"": {}}).items():
+        if not isinstance(settings, dict | None):
+            raise InputError(f"{path}: the arm {arm!r} must be a table of settings")
+        own = configuration.changes_in_file(settings or {}, path)
+        if seed_key in own:
+            raise InputError(f"{path}: the arm {arm!r} sets {seed_key}, which `seeds` decides")
+        for seed in file.seeds:
+            life = checked_name("-".join(filter(None, (name, arm, str(seed)))))
+            members.append(Member(life, arm, seed, shared | own | {seed_key: seed}))
+    return Study(name, file.base, tuple(members), file.ticks, file.until, file.figures)
+
+
+def _check(file: StudyFile) -> None:
+    if not file.seeds or len(set(file.seeds)) < len(file.seeds):
+        raise InputError("seeds must hold at least one seed, and none twice")
+    if (count := len(file.seeds) * max(1, len(file.arms))) > MAX_LIVES:
+        raise InputError(f"a study has at most {MAX_LIVES} lives, not {count}")
+    if file.base and "@" not in file.base:
+        raise InputError(f"base needs a moment, such as {file.base}@1000 or {file.base}@coherence")
+    if not file.figures:
+        raise InputError("figures must name at least one figure")
+    for figure in file.figures:
+        source, colon, name = figure.partition(":")
+        if colon and source not in ("metric", "stage"):
+            raise unknown("kind of figure", source, ("metric", "stage"))
+        if colon and source == "stage" and name not in (*STAGES, "*"):
+            raise unknown("stage", name, STAGES)
