@@ -1,47 +1,41 @@
 """Settings of the body, its scene, the mind and its lesions. Imports neither torch nor mujoco."""
 
-from typing import Any, Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from uema.agent.scene_settings import SceneSettings as SceneSettings
+from uema.agent.setting import Settings as Settings
+from uema.agent.setting import setting as setting
 
 TICK_SECONDS = 0.05
-MAX_TOYS = 8
-
-Sense = Literal["vision", "touch", "proprioception", "vestibular"]
-Fraction3 = tuple[float, float, float]
-
-
-class Settings(BaseModel):
-    """A frozen group of settings. A field's description is its help and its reference entry."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-def setting(default: Any, description: str, *, fixed: bool = False, **limits: Any) -> Any:
-    """Declare a setting. A `fixed` one cannot change after birth."""
-    return Field(default, description=description, json_schema_extra={"fixed": fixed}, **limits)
 
 
 class BodySettings(Settings):
     model: str = setting("mimo", "`mimo`, or the MJCF file the life was born from.", fixed=True)
     eye_pixels: int = setting(32, "Width and height of each eye.", fixed=True, ge=8, le=128)
+    field_of_view: float = setting(
+        100.0, "Degrees that each eye of `mimo` spans.", fixed=True, ge=20, le=150
+    )
     control: Literal["target", "torque"] = setting(
         "target", "A command moves each joint's resting target, or is its torque.", fixed=True
     )
 
 
-class SceneSettings(Settings):
-    name: Literal["nursery", "playroom"] = setting("nursery", "The room and its toys.")
-    goal: str = setting("ball", "The toy that is rewarding to touch and look at, or `none`.")
-
-    @model_validator(mode="after")
-    def _goal_is_a_toy(self) -> Self:
-        return self
-
-
 class MindSettings(Settings):
     slots: int = setting(10, "Number of slots.", fixed=True, ge=3, le=32)
     width: int = setting(128, "Width of the hidden layers.", fixed=True, ge=8, le=1024)
+    memory_patterns: int = setting(
+        2048, "Patterns that Hopfield memory holds.", fixed=True, ge=16, le=16384
+    )
+    lesson_ticks: int = setting(
+        100, "Ticks between two handovers of learned weights.", fixed=True, ge=32, le=400
+    )
+    updates: int = setting(24, "Gradient steps of T and valence in each lesson.", ge=0, le=200)
+    batch: int = setting(32, "Windows of experience in each gradient step.", ge=1, le=256)
+    learning_rate: float = setting(3e-3, "Adam's step size at its highest.", gt=0, le=1)
+    candidates: int = setting(8, "Movements that are weighed at each choice.", ge=1, le=64)
+    temperature: float = setting(0.02, "Softmax temperature of that choice.", ge=1e-4, le=100)
+    reflex: bool = setting(True, "Whether pain makes a limb withdraw, whatever the gate.")
+    sleep_gate: float = setting(0.9, "How far the gate is shut in sleep.", ge=0, le=1)
 
 
 class LesionSettings(Settings):

@@ -20,12 +20,24 @@ class SleepSettings(Settings):
 PRESETS: dict[str, dict[str, Any]] = {
     "tiny": {
         "body.eye_pixels": 16,
-        "mind.slots": 6,
+        "mind.slots": 8,
         "mind.width": 16,
+        "mind.memory_patterns": 32,
+        "mind.lesson_ticks": 32,
+        "mind.updates": 2,
+        "mind.batch": 4,
+        "mind.candidates": 3,
         "stages.force_every": 40,
         "sleep.awake_ticks": 130,
         "sleep.asleep_ticks": 25,
     },
     "small": {},
-    "master": {"body.eye_pixels": 64, "mind.slots": 16, "mind.width": 256},
+    "master": {
+        "body.eye_pixels": 64,
+        "mind.slots": 16,
+        "mind.width": 256,
+        "mind.memory_patterns": 8192,
+        "mind.batch": 64,
+        "mind.candidates": 16,
+    },
 }

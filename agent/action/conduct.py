@@ -1,0 +1,109 @@
+"""What the waking body does from tick to tick: it plans, pauses to imagine, and responds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uema.agent.action.babbling import Babbling
+from uema.agent.action.evaluation import Situation, choose, scores, steered
+from uema.agent.chance import Chance
+from uema.agent.coherence.modes import Mode
+from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.readings import Array
+from uema.agent.settings import MindSettings
+
+#: Ticks of a plan, of a response to large surprise, and of a hesitation.
+PLAN_TICKS, RESPONSE_TICKS, HESITATION_TICKS = 6, 8, 4
+#: Every so often the gate shuts for a moment, in which longer movements are imagined.
+PAUSE_EVERY, PAUSE_TICKS, IMAGINED_TICKS = 150, 6, 20
+HESITATION_GATE = 0.95
+#: The movement under way is this many temperatures better than it scores, so that it flows.
+PERSISTENCE = 3.5
+
+
+@dataclass(frozen=True)
+class Course:
+    """The movement under way."""
+
+    #: (IMAGINED_TICKS + PAUSE_TICKS, motor), of which the first `ticks_left` are still to come.
+    goals: Array
+    ticks_left: int = 0
+    #: Which take of babbling it follows.
+    take: int = 0
+    mode: int = Mode.CALM
+    focus: int = 0
+    #: Ticks for which the gate stays shut to imagine.
+    pausing: int = 0
+
+    @staticmethod
+    def idle(motors: int) -> "Course":
+        return Course(np.zeros((IMAGINED_TICKS + PAUSE_TICKS, motors), np.float32))
+
+    @property
+    def context_gate(self) -> float:
+        return 1.0 if self.pausing else HESITATION_GATE * (self.mode == Mode.HESITANCE)
+
+    def following(self, goals: Array, **changes: int) -> "Course":
+        padded = np.zeros_like(self.goals)
+        padded[: len(goals)] = goals
+        return replace(self, goals=padded, ticks_left=len(goals), **changes)
+
+    def a_tick_later(self) -> "Course":
+        return replace(
+            self,
+            goals=np.roll(self.goals, -1, 0),
+            ticks_left=self.ticks_left - 1,
+            pausing=max(self.pausing - 1, 0),
+        )
+
+
+class Conduct:
+    def __init__(self, knowledge: Knowledge, settings: MindSettings, chance: Chance) -> None:
+        self.knowledge, self.settings, self.chance = knowledge, settings, chance
+        self.babbling = Babbling(knowledge.plan, chance)
+
+    def decide(self, course: Course, now: Situation, tick: int, stage: Stage) -> Course:
+        """The course for this tick. `now.mode` is the response that this tick's surprise asks for."""
+        if stage < Stage.DYNAMICS:
+            return course.following(self.babbling.goals(tick, 1))
+        under_way = Mode(course.mode) if course.ticks_left else Mode.CALM
+        # A response runs its course, unless a stronger one is called for.
+        if now.mode > under_way:
+            return self._respond(course, now, tick)
+        calm = replace(now, mode=Mode.CALM)
+        if tick % PAUSE_EVERY == 0 and under_way == Mode.CALM:
+            imagines = stage >= Stage.IMAGINATION
+            ticks = IMAGINED_TICKS if imagines else PLAN_TICKS
+            goals, take = self._pick(
+                course, replace(calm, mixing=now.mixing * imagines), tick + PAUSE_TICKS, ticks
+            )
+            held_back = np.concatenate([goals[:1].repeat(PAUSE_TICKS, 0), goals])
+            return course.following(held_back, take=take, mode=Mode.CALM, pausing=PAUSE_TICKS)
+        if course.ticks_left:
+            return course
+        goals, take = self._pick(course, replace(calm, mixing=0.0), tick, PLAN_TICKS)
+        return course.following(goals, take=take, mode=Mode.CALM, pausing=0)
+
+    def _respond(self, course: Course, now: Situation, tick: int) -> Course:
+        if now.mode == Mode.HESITANCE:
+            goals = self.babbling.goals(tick, HESITATION_TICKS, course.take)
+        else:
+            now = replace(now, mixing=0.0)
+            candidates = np.concatenate(
+                [self._takes(tick, RESPONSE_TICKS), steered(self.knowledge, now, RESPONSE_TICKS)]
+            )
+            worth = scores(self.knowledge, now, candidates)
+            random = self.chance.stream("choice", tick)
+            goals = candidates[choose(worth, self.settings.temperature, random)]
+        return course.following(goals, mode=now.mode, focus=now.focus, pausing=0)
+
+    def _pick(self, course: Course, now: Situation, tick: int, ticks: int) -> tuple[Array, int]:
+        candidates, temperature = self._takes(tick, ticks), self.settings.temperature
+        worth = scores(self.knowledge, now, candidates)
+        worth[course.take % len(worth)] += PERSISTENCE * temperature
+        take = choose(worth, temperature, self.chance.stream("choice", tick))
+        return candidates[take], take
+
+    def _takes(self, tick: int, ticks: int) -> Array:
+        takes = range(self.settings.candidates)
+        return np.stack([self.babbling.goals(tick, ticks, take) for take in takes])

@@ -1,0 +1,88 @@
+"""S3Q layer 4: candidate movements are projected through T, scored, and chosen by softmax."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.action.babbling import commands_toward
+from uema.agent.coherence.modes import Mode
+from uema.agent.knowledge import Knowledge
+from uema.agent.perception.slot_attention import PLACE
+from uema.agent.prediction.imagination import imagine
+from uema.agent.readings import Array
+
+#: What it is worth, in valence, to bring a surprising thing one unit of the view nearer.
+INTEREST = 2.0
+#: How far a steered candidate takes its most useful motors, in efference units.
+_STEERING = 1.5
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a choice starts from. `focus` is the slot that surprised, if `mode` responds to one."""
+
+    slots: Tensor
+    causes: Tensor
+    is_self: Tensor
+    efference_state: Tensor
+    mode: Mode = Mode.CALM
+    focus: int = 0
+    mixing: float = 0.0
+
+
+def scores(knowledge: Knowledge, now: Situation, goals: Array) -> Tensor:
+    """q for each of (candidate, tick, motor) goals."""
+    commands = commands_toward(knowledge.plan, goals, now.efference_state[0].numpy())
+    return _worth(knowledge, now, torch.from_numpy(commands))
+
+
+def choose(worth: Tensor, temperature: float, random: np.random.Generator) -> int:
+    """A draw from the softmax, by the Gumbel trick."""
+    return int(np.argmax(worth.numpy() / temperature + random.gumbel(size=len(worth))))
+
+
+def steered(knowledge: Knowledge, now: Situation, ticks: int) -> Array:
+    """(candidate, tick, motor) goals that follow T's gradient of the score, gently and firmly."""
+    plan, efference = knowledge.plan, knowledge.efference
+    with torch.enable_grad():
+        push = torch.zeros(len(plan.motors), requires_grad=True)
+        commands = (push / efference.scale).expand(1, ticks, -1)
+        (slope,) = torch.autograd.grad(_worth(knowledge, now, commands).sum(), push)
+    # Gaze and limbs each get their own full step, or the quicker gaze would take all of it.
+    for group in (efference.is_gaze, ~efference.is_gaze):
+        if group.any():
+            slope[group] /= slope[group].abs().max() + 1e-9
+    steps = torch.tensor([0.4, 1.0])[:, None] * _STEERING * slope / efference.scale
+    # T knows only the postures that have been lived, so a response stays near them.
+    reach = 2 / efference.scale
+    goals = (now.efference_state[0] + steps).clamp(efference.rest - reach, efference.rest + reach)
+    return goals.clamp(-1, 1)[:, None].repeat(1, ticks, 1).numpy()
+
+
+def _worth(knowledge: Knowledge, now: Situation, commands: Tensor) -> Tensor:
+    count = len(commands)
+    copies = knowledge.efference.along(now.efference_state, commands)
+    rollout = imagine(
+        knowledge.dynamics,
+        knowledge.memory,
+        now.slots.expand(count, -1, -1),
+        now.causes.expand(count, -1, -1),
+        now.is_self,
+        copies,
+        now.mixing,
+    )
+    worth: Tensor = knowledge.valence(rollout, copies).mean(1)
+    if now.mode not in (Mode.CURIOSITY, Mode.AVOIDANCE):
+        return worth
+    places = rollout[..., PLACE]
+    thing = places[:, :, now.focus]
+    limbs = now.is_self & knowledge.attention.active
+    limbs[now.focus] = False
+    apart = torch.zeros(count)
+    if limbs.any():
+        apart = (places[:, :, limbs] - thing[:, :, None]).norm(dim=-1).amin(-1).mean(1)
+    if now.mode == Mode.AVOIDANCE:
+        return worth + INTEREST * apart
+    return worth - INTEREST * (apart + thing[..., :2].norm(dim=-1).mean(1))

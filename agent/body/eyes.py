@@ -1,0 +1,102 @@
+"""Ray-cast eyes: colour and depth without OpenGL. They see a texture as its mean colour."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from uema.agent.body.survey import BACKGROUND, Survey
+from uema.agent.readings import FARTHEST, NEAREST, Array
+
+_SKY = (0.6, 0.7, 0.85)
+_AMBIENT = 0.55
+#: MuJoCo shows geom groups 0 to 2; the others usually hold collision shapes.
+_SHOWN_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
+_UNSEEN_GROUP = 5
+
+
+@dataclass(frozen=True)
+class View:
+    colour: Array
+    depth: Array
+    #: The true object at each pixel. This is Truth.
+    things: Array
+
+
+class Eyes:
+    def __init__(self, survey: Survey, birth: mujoco.MjData, pixels: int, change: float) -> None:
+        model = self.model = survey.model
+        self.cameras, self.pixels, self.light_change = survey.cameras, pixels, change
+        # A ray that hits nothing gives geom -1, which indexes these last entries.
+        self.colours = np.vstack([_geom_colours(model), _SKY])
+        self.things = np.append(survey.geom_thing, BACKGROUND).astype(np.uint8)
+        self.rays = [_rays(model.cam_fovy[camera], pixels) for camera in self.cameras]
+        for camera in self.cameras:
+            # Hide the eyeball and the head that it is set in.
+            socket = survey.ancestry(int(model.cam_bodyid[camera]))[:2]
+            distance = np.linalg.norm(birth.geom_xpos - birth.cam_xpos[camera], axis=1)
+            around = np.isin(model.geom_bodyid, socket) & (distance < 1.15 * model.geom_rbound)
+            model.geom_group[around] = _UNSEEN_GROUP
+
+    def look(self, data: mujoco.MjData, eye: int) -> View:
+        camera = self.cameras[eye]
+        rays = self.rays[eye] @ data.cam_xmat[camera].reshape(3, 3).T
+        return self._cast(data, data.cam_xpos[camera], rays, self.pixels, _SHOWN_GROUPS)
+
+    def onlooker(self, data: mujoco.MjData, at: Array, toward: Array, pixels: int) -> View:
+        """The scene from outside, for pictures."""
+        back = (at - toward) / np.linalg.norm(at - toward)
+        right = np.cross((0, 0, 1), back)
+        right /= np.linalg.norm(right)
+        rays = _rays(45, pixels) @ np.stack([right, np.cross(back, right), back])
+        return self._cast(data, at, rays, pixels, np.array([1, 1, 1, 0, 0, 1], np.uint8))
+
+    def _cast(self, data: mujoco.MjData, at: Array, rays: Array, side: int, groups: Array) -> View:
+        count = len(rays)
+        geoms, distance, normals = np.empty(count, np.int32), np.empty(count), np.zeros(3 * count)
+        mujoco.mj_multiRay(
+            self.model, data, at, rays.ravel(), groups, True, -1,
+            geoms, distance, normals, count, mujoco.mjMAXVAL,
+        )  # fmt: skip
+        missed = geoms < 0
+        direction, tint = self._light(data.time)
+        shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals.reshape(-1, 3) @ direction)
+        shade[missed], distance[missed] = 1.0, FARTHEST
+        colour = (self.colours[geoms] * shade[:, None] * (255 * tint)).clip(0, 255)
+        depth = np.log(distance.clip(NEAREST, FARTHEST) / NEAREST) / np.log(FARTHEST / NEAREST)
+        return View(
+            np.rint(colour).astype(np.uint8).reshape(side, side, 3),
+            np.rint(255 * depth).astype(np.uint8).reshape(side, side),
+            self.things[geoms].reshape(side, side),
+        )
+
+    def _light(self, time: float) -> tuple[Array, Array]:
+        """The light's direction and colour. It swings, dims and warms at unrelated rhythms."""
+        swing, dim, warm = self.light_change * np.sin(2 * np.pi * time / np.array([17, 11, 29]))
+        direction = np.array([0.3, 0.2 + 0.8 * swing, 1.0])
+        brightness = 1 - 0.28 * (self.light_change + dim)
+        return direction / np.linalg.norm(direction), brightness * (1 + warm * np.r_[0.1, 0, -0.1])
+
+
+def _rays(field_of_view: float, pixels: int) -> Array:
+    """Unit rays, row by row from the top left, in a frame that looks along -z."""
+    steps = np.tan(np.radians(field_of_view) / 2) * ((np.arange(pixels) + 0.5) * 2 / pixels - 1)
+    across, up = np.meshgrid(steps, -steps)
+    rays = np.stack([across, up, -np.ones_like(up)], -1).reshape(-1, 3)
+    return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
+
+
+def _geom_colours(model: mujoco.MjModel) -> Array:
+    colours: Array = model.geom_rgba[:, :3].astype(float)
+    for geom in np.flatnonzero(model.geom_matid >= 0):
+        material = model.geom_matid[geom]
+        # MuJoCo lets a geom's own colour win over its material's, unless it is the default grey.
+        if (colours[geom] == 0.5).all():
+            colours[geom] = model.mat_rgba[material, :3]
+        texture = model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB]
+        if texture >= 0:
+            start, channels = model.tex_adr[texture], model.tex_nchannel[texture]
+            size = model.tex_width[texture] * model.tex_height[texture] * channels
+            texels = model.tex_data[start : start + size].reshape(-1, channels)
+            colours[geom] *= texels[:, :3].mean(0) / 255
+    return colours

@@ -1,0 +1,98 @@
+"""Touch: pressure and shear at sites spread over every part of the body that can collide."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from uema.agent.body.survey import Survey
+from uema.agent.readings import Array
+
+#: About this many sites share the body. Small parts, like hands, get more than their area's share.
+SITES = 200
+#: Pain begins when one site bears the body's weight, and is at its worst at twice that.
+BEARABLE_WEIGHTS = 1.0
+_PRIMITIVES = range(mujoco.mjtGeom.mjGEOM_SPHERE.value, mujoco.mjtGeom.mjGEOM_BOX.value + 1)
+
+
+@dataclass(frozen=True)
+class Touch:
+    #: (site, 3) newtons: pressure, and shear along the site's two tangents.
+    forces: Array
+    #: The things that touch the body. This is Truth.
+    things: Array
+
+
+class Skin:
+    def __init__(self, survey: Survey, sharpness: Array) -> None:
+        model = self.model = survey.model
+        self.geom_thing, self.sharpness = survey.geom_thing, sharpness
+        collides = (model.geom_contype | model.geom_conaffinity) > 0
+        collides[np.r_[model.pair_geom1, model.pair_geom2]] = True
+        self.covered = collides & survey.is_body[model.geom_bodyid] & (model.geom_rbound > 0)
+        geoms = np.flatnonzero(self.covered)
+        sizes = model.geom_rbound[geoms]
+        counts = np.maximum(np.rint(SITES * sizes / max(sizes.sum(), 1e-9)), 2).astype(int)
+        self.site_geom = np.repeat(geoms, counts)
+        self.site_limb: Array = survey.part_limb[model.geom_bodyid[self.site_geom]]
+        self.points = np.vstack(
+            [np.empty((0, 3)), *(_surface(model, g, n) for g, n in zip(geoms, counts, strict=True))]
+        )
+        self.tangents = _tangents(self.points)
+        self.spacing = np.repeat(1.5 * sizes / np.sqrt(counts), counts)
+        self.bearable = BEARABLE_WEIGHTS * 9.81 * float(model.body_mass[survey.is_body].sum())
+
+    def feel(self, data: mujoco.MjData) -> Touch:
+        pairs = data.contact.geom
+        solid = (pairs >= 0).all(1, keepdims=True)
+        contacts, sides = np.nonzero(self.covered[pairs] & solid)
+        wrenches = np.zeros((len(contacts), 6))
+        for contact, wrench in zip(contacts, wrenches, strict=True):
+            mujoco.mj_contactForce(self.model, data, contact, wrench)
+        geoms, others = pairs[contacts, sides], pairs[contacts, 1 - sides]
+        to_world = data.geom_xmat[geoms].reshape(-1, 3, 3)
+        where = np.einsum(
+            "cw,cwl->cl", data.contact.pos[contacts] - data.geom_xpos[geoms], to_world
+        )
+        frames = data.contact.frame[contacts].reshape(-1, 3, 3)
+        # The force acts on the pair's second geom, and its opposite on the first.
+        friction = wrenches[:, 1:3] * (2 * sides - 1)[:, None]
+        shear = np.einsum("ct,ctw,cwl->cl", friction, frames[:, 1:], to_world)
+
+        nearness = -((where[:, None] - self.points) ** 2).sum(-1) / self.spacing**2
+        nearness[geoms[:, None] != self.site_geom] = -np.inf
+        shares = np.exp(nearness - nearness.max(1, keepdims=True, initial=-np.inf))
+        shares /= shares.sum(1, keepdims=True)
+        pressure = (wrenches[:, 0] * self.sharpness[others]) @ shares
+        sheared = np.einsum("sl,stl->st", shares.T @ shear, self.tangents)
+        return Touch(
+            np.column_stack([pressure, sheared]), self.geom_thing[others[wrenches[:, 0] > 0]]
+        )
+
+    def pain(self, forces: Array, limbs: int) -> Array:
+        worst = np.zeros(limbs)
+        np.maximum.at(worst, self.site_limb, forces[:, 0])
+        return (worst / self.bearable - 1).clip(0, 1)
+
+
+def _surface(model: mujoco.MjModel, geom: int, count: int) -> Array:
+    """Points of a Fibonacci spiral on the geom, or on its bounding ellipsoid if it is a mesh."""
+    height = 1 - (2 * np.arange(count) + 1) / count
+    angle = np.pi * (3 - np.sqrt(5)) * np.arange(count)
+    ring = np.sqrt(1 - height**2)
+    centre, half_sizes = model.geom_aabb[geom].reshape(2, 3)
+    points = np.column_stack([ring * np.cos(angle), ring * np.sin(angle), height]) * half_sizes
+    if model.geom_type[geom] in _PRIMITIVES:
+        origin, upright = np.zeros(3), np.eye(3).ravel()
+        for point in points:
+            point *= mujoco.mju_rayGeom(
+                origin, upright, model.geom_size[geom], origin, point, model.geom_type[geom]
+            )
+    return np.asarray(points + centre)
+
+
+def _tangents(points: Array) -> Array:
+    outward = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
+    east = np.cross((0.01, 0.02, 1.0), outward)
+    east /= np.maximum(np.linalg.norm(east, axis=1, keepdims=True), 1e-12)
+    return np.stack([east, np.cross(outward, east)], 1)

@@ -1,0 +1,263 @@
+"""The body in its scene: senses on one tick, and moves on to the next."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from uema.agent.body.eyes import Eyes
+from uema.agent.body.muscles import Muscles
+from uema.agent.body.scenes import Scene
+from uema.agent.body.skin import Skin
+from uema.agent.body.survey import FIRST_TOY, JOINT_DRIVES, Survey
+from uema.agent.body.truth import Truth
+from uema.agent.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
+from uema.agent.settings import TICK_SECONDS, BodySettings, LesionSettings
+
+SIDES = ("left", "right")
+#: Radians from the line of sight within which a goal toy counts as looked at.
+LOOKING_ANGLE = 0.3
+_EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION
+_BALANCE = (mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtSensor.mjSENS_GYRO)
+_BLOW_UPS = [
+    mujoco.mjtWarning.mjWARN_BADQPOS.value,
+    mujoco.mjtWarning.mjWARN_BADQVEL.value,
+    mujoco.mjtWarning.mjWARN_BADQACC.value,
+    mujoco.mjtWarning.mjWARN_BADCTRL.value,
+]
+
+# MuJoCo would print its warnings and write them to a file in the working folder. `act` counts them.
+mujoco.set_mju_user_warning(lambda message: None)
+
+
+class World:
+    version = 1
+
+    def __init__(self, scene: Scene, body: BodySettings, goal: str | None) -> None:
+        self.scene = scene
+        model = self.model = scene.model
+        self.steps = math.ceil(TICK_SECONDS / model.opt.timestep - 1e-9)
+        model.opt.timestep = TICK_SECONDS / self.steps
+        # Sleeping islands hold state that cannot be saved.
+        model.opt.enableflags &= ~mujoco.mjtEnableBit.mjENBL_SLEEP.value
+        data = self.data = mujoco.MjData(model)
+        data.qpos[:] = scene.birth_pose
+        mujoco.mj_forward(model, data)
+
+        survey = self.survey = Survey(model)
+        self.goal = _choose_goal(goal, survey.toys)
+        self.muscles = Muscles(survey, data, body.control == "torque")
+        self.eyes = Eyes(survey, data, body.eye_pixels, scene.light_change)
+        sharpness = np.array([1, 1, *(scene.sharpness.get(toy, 1.0) for toy in survey.toys)])
+        self.skin = Skin(survey, sharpness[survey.geom_thing])
+        self._hands = survey.hands()
+        self._balance = self._balance_readings()
+        self._dofs, self._angles = model.jnt_dofadr[survey.joints], model.jnt_qposadr[survey.joints]
+        self._limited = model.jnt_limited[survey.joints].astype(bool)
+        spans = np.where(self._limited[:, None], model.jnt_range[survey.joints], [-np.pi, np.pi])
+        self._middle, self._half_range = spans.mean(1), np.ptp(spans, axis=1) / 2
+        self._damping = model.dof_damping.copy()
+        self.plan = self._plan(body)
+        self.impair(LesionSettings())
+
+    def check(self, lesions: LesionSettings) -> None:
+        if (lesions.weaken or lesions.hold) and lesions.limb not in self.plan.limbs:
+            limbs = ", ".join(self.plan.limbs)
+            raise ValueError(f"unknown limb {lesions.limb!r}; choose from {limbs}")
+
+    def impair(self, lesions: LesionSettings) -> None:
+        self.lesions = lesions
+        limbs = self.plan.limbs
+        limb = limbs.index(lesions.limb) if lesions.limb in limbs else -1
+        self._weakness = lesions.weaken * (self.plan.motor_limb == limb)
+        # A hand on the limb is a damper. Cubing spreads the setting over light and firm grips.
+        self.model.dof_damping[:] = self._damping
+        self.model.dof_damping[self._dofs[self.plan.joint_limb == limb]] += 2e3 * lesions.hold**3
+        self._settle()
+
+    def sense(self, eyes_open: bool = True) -> tuple[Readings, Truth]:
+        data, lesions = self.data, self.lesions
+        senses: Arrays = {}
+        mask = None
+        for eye, side in enumerate(SIDES[: self.plan.eyes]):
+            shape = (self.plan.eye_pixels,) * 2
+            colour, depth = np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8)
+            things = np.zeros(shape, np.uint8)
+            if eyes_open:
+                view = self.eyes.look(data, eye)
+                colour, depth, things = view.colour, view.depth, view.things
+                _remove(colour.reshape(-1, 3), lesions.vision)
+                _remove(depth.reshape(-1), lesions.vision)
+            senses[f"eye_{side}"], senses[f"depth_{side}"] = colour, depth
+            mask = things if mask is None else mask
+        touch = self.skin.feel(data)
+        _remove(touch.forces, lesions.touch)
+        angles = (data.qpos[self._angles] - self._middle) / self._half_range
+        torques = data.qfrc_actuator[self._dofs]
+        felt = {
+            "touch": _compress(touch.forces / TOUCH_UNIT),
+            "proprioception": np.column_stack([
+                np.where(self._limited, angles, np.sin(np.pi * angles)),
+                _compress(data.qvel[self._dofs] / self._half_range),
+                _compress(torques),
+            ]),
+            "vestibular": data.sensordata[self._balance].clip(-1e3, 1e3),
+            "pose": self.muscles.achieved_pose(data),
+        }  # fmt: skip
+        _remove(felt["proprioception"], lesions.proprioception)
+        _remove(felt["pose"], lesions.proprioception)
+        _remove(felt["vestibular"], lesions.vestibular)
+        senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
+        truth = self._truth(mask, touch.things)
+        readings = Readings(
+            senses,
+            self.muscles.target,
+            (self.muscles.capacity * (1 - self._weakness)).astype(np.float16),
+            self.skin.pain(touch.forces, len(self.plan.limbs)).astype(np.float16),
+            float((self._limited & (np.abs(angles) > 0.98)).sum() / max(len(angles), 1)),
+            self._treat(truth, eyes_open),
+        )
+        return readings, truth
+
+    def act(self, motor: Array) -> bool:
+        """Live one tick. If the physics blows up, return False and stay in the last pose, still."""
+        before = self.state()
+        self.muscles.command(motor)
+        self.muscles.tense(self.data, self._weakness)
+        for drift in self.scene.drifts:
+            self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
+        self.data.warning.number[:] = 0
+        mujoco.mj_step(self.model, self.data, self.steps)
+        sound = not self.data.warning.number[_BLOW_UPS].any()
+        sound = sound and bool((np.abs(self.data.qvel) < 1e4).all())
+        if sound:
+            self.muscles.tire(self.data)
+        else:
+            self.restore(before)
+            self.data.qvel[:] = self.data.qacc_warmstart[:] = 0
+            self.data.time += TICK_SECONDS
+            self.muscles.target = self.muscles.rest.copy()
+        self._settle()
+        return sound
+
+    def state(self) -> Arrays:
+        physics = np.empty(mujoco.mj_stateSize(self.model, _EVERYTHING))
+        mujoco.mj_getState(self.model, self.data, physics, _EVERYTHING)
+        return {
+            "physics": physics,
+            "target": self.muscles.target.copy(),
+            "capacity": self.muscles.capacity.copy(),
+        }
+
+    def restore(self, state: Arrays) -> None:
+        mujoco.mj_setState(self.model, self.data, state["physics"], _EVERYTHING)
+        self.muscles.target, self.muscles.capacity = (
+            state["target"].copy(),
+            state["capacity"].copy(),
+        )
+        self._settle()
+
+    def move_in_from(self, old: "World") -> None:
+        """Carry the body, and the toys that stay, over from another scene by joint name."""
+        known = {old.model.joint(joint).name for joint in range(old.model.njnt)}
+        for name in known & {self.model.joint(joint).name for joint in range(self.model.njnt)}:
+            self.data.joint(name).qpos = old.data.joint(name).qpos
+            self.data.joint(name).qvel = old.data.joint(name).qvel
+        self.data.time = old.data.time
+        self.muscles.target, self.muscles.capacity = old.muscles.target, old.muscles.capacity
+        self.impair(old.lesions)
+
+    def portrait(self, pose: Array, pixels: int) -> Array:
+        """The scene in a recorded pose, seen from outside."""
+        data = mujoco.MjData(self.model)
+        data.qpos[:] = pose[: self.model.nq]
+        mujoco.mj_kinematics(self.model, data)
+        parts = data.geom_xpos[self.survey.geom_thing > 0]
+        middle, size = (parts.max(0) + parts.min(0)) / 2, np.linalg.norm(np.ptp(parts, axis=0))
+        at = middle + max(float(size), 0.3) * np.array([-0.1, -1.15, 0.6])
+        return self.eyes.onlooker(data, at, middle, pixels).colour
+
+    def _settle(self) -> None:
+        """Derive all that is sensed from the saved state alone, so that a restore is exact."""
+        self.muscles.tense(self.data, self._weakness)
+        warm_start = self.data.qacc_warmstart.copy()
+        mujoco.mj_forward(self.model, self.data)
+        self.data.qacc_warmstart[:] = warm_start
+
+    def _truth(self, mask: Array | None, touching: Array) -> Truth:
+        data, toys = self.data, self.survey.toy_parts
+        gaze = np.full((2, 3), np.nan)
+        for camera in self.survey.cameras[:1]:
+            gaze[:] = data.cam_xpos[camera], -data.cam_xmat[camera, 2::3]
+        touched = np.bincount(touching, minlength=FIRST_TOY + len(toys))[FIRST_TOY:] > 0
+        return Truth(mask, data.xpos[self._hands], data.xpos[toys], gaze, touched, data.qpos.copy())
+
+    def _treat(self, truth: Truth, eyes_open: bool) -> float:
+        if self.goal is None:
+            return 0.0
+        toward = truth.toys[self.goal] - truth.gaze[0]
+        looks = toward @ truth.gaze[1] > np.cos(LOOKING_ANGLE) * np.linalg.norm(toward)
+        return 0.5 * float(truth.touching[self.goal]) + 0.1 * float(looks and eyes_open)
+
+    def _balance_readings(self) -> Array:
+        model = self.model
+        found = []
+        for kind in _BALANCE:
+            sensors = np.flatnonzero(model.sensor_type == kind)
+            worn = sensors[self.survey.is_body[model.site_bodyid[model.sensor_objid[sensors]]]]
+            found += [model.sensor_adr[sensor] + axis for sensor in worn[:1] for axis in range(3)]
+        return np.array(found, int)
+
+    def _plan(self, body: BodySettings) -> BodyPlan:
+        model, data, survey = self.model, self.data, self.survey
+        gaze_axes, eye_motors = np.zeros((model.nu, 3)), np.zeros(model.nu, bool)
+        for camera in reversed(survey.cameras):
+            carriers = survey.ancestry(int(model.cam_bodyid[camera]))
+            for motor in np.flatnonzero(np.isin(survey.motor_parts, carriers)):
+                # A motor that is no hinge still moves the view, in some way that is unknown.
+                gaze_axes[motor] = 1e-6
+                joint = model.actuator_trnid[motor, 0]
+                if (
+                    model.actuator_trntype[motor] in JOINT_DRIVES
+                    and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE
+                ):
+                    radians = (
+                        np.ptp(self.muscles.lengths[motor]) / 2 / model.actuator_gear[motor, 0]
+                    )
+                    gaze_axes[motor] = (
+                        radians * data.xaxis[joint] @ data.cam_xmat[camera].reshape(3, 3)
+                    )
+                    eye_motors[motor] = survey.motor_parts[motor] == carriers[0]
+        return BodyPlan(
+            motors=tuple(model.actuator(m).name or f"motor {m}" for m in range(model.nu)),
+            limbs=survey.limbs,
+            motor_limb=survey.part_limb[survey.motor_parts],
+            joint_limb=survey.part_limb[model.jnt_bodyid[survey.joints]],
+            skin_limb=self.skin.site_limb,
+            rest=self.muscles.rest.astype(np.float32),
+            roam=self.muscles.roam.astype(np.float32),
+            gaze_axes=gaze_axes,
+            eye_motors=eye_motors,
+            eyes=len(survey.cameras),
+            eye_pixels=body.eye_pixels,
+            balance_readings=len(self._balance),
+            direct_torque=self.muscles.direct_torque,
+        )
+
+
+def _choose_goal(goal: str | None, toys: list[str]) -> int | None:
+    if goal is None or goal.lower() == "none":
+        return toys.index("ball") if goal is None and "ball" in toys else None
+    if goal not in toys:
+        raise ValueError(f"unknown goal toy {goal!r}; choose from {', '.join([*toys, 'none'])}")
+    return toys.index(goal)
+
+
+def _compress(values: Array) -> Array:
+    return np.asarray(np.sign(values) * np.log1p(np.abs(values)))
+
+
+def _remove(receptors: Array, share: float) -> None:
+    """Silence a share of the rows, evenly spread and always the same ones."""
+    if share:
+        receptors[(np.arange(len(receptors)) * 0.6180339887) % 1 < share] = 0

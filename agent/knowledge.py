@@ -1,0 +1,76 @@
+"""All that the mind has learned. The acting mind and the learner each hold a copy of their own."""
+
+from enum import IntEnum
+
+import torch
+from torch import Tensor, nn
+
+from uema.agent.chance import Chance
+from uema.agent.coherence.modes import Thresholds
+from uema.agent.coherence.valence import Valence
+from uema.agent.perception.body_tokens import BodyTokens
+from uema.agent.perception.mutual_information import MutualInformation
+from uema.agent.perception.slot_attention import GEOMETRY, SEEN, SlotAttention
+from uema.agent.perception.slot_learning import SlotLearning
+from uema.agent.perception.slow_features import SlowFeatures
+from uema.agent.prediction.efference import Efference
+from uema.agent.prediction.hopfield import HopfieldMemory
+from uema.agent.prediction.slot_dynamics import SlotDynamics
+from uema.agent.readings import Arrays, BodyPlan
+from uema.agent.selfhood.labels import Labels
+from uema.agent.settings import MindSettings
+
+
+class Stage(IntEnum):
+    SLOTS = 0
+    CONTINGENCY = 1
+    DYNAMICS = 2
+    IMAGINATION = 3
+    COHERENCE = 4
+
+
+class Knowledge(nn.Module):
+    #: (slot,): the tick from which each slot has stood for what it does now.
+    since: Tensor
+
+    def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
+        super().__init__()
+        self.plan, slots = plan, settings.slots
+        self.efference = Efference(plan)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(chance.stream("first weights").integers(2**32)))
+            self.body_tokens = BodyTokens(plan, slots)
+            features = self.features = SEEN + self.body_tokens.width
+            self.dynamics = SlotDynamics(slots, features, self.efference.is_gaze, settings.width)
+            self.valence = Valence(slots, features, self.efference.width, settings.width // 2)
+        self.attention = SlotAttention(slots)
+        self.slot_learning = SlotLearning(slots)
+        self.slow_features = SlowFeatures(slots, features)
+        self.labels = Labels(slots)
+        self.memory = HopfieldMemory(settings.memory_patterns, slots, features)
+        self.thresholds = Thresholds()
+        self.register_buffer("since", torch.zeros(slots, dtype=torch.long))
+
+        felt, geometry = self.body_tokens.width, GEOMETRY.stop
+        #: Where each slot lies in `views`.
+        self.spans = [slice(0, felt)]
+        self.spans += [
+            slice(felt + i * geometry, felt + (i + 1) * geometry) for i in range(slots - 1)
+        ]
+        gaze, limbs = self.efference.split(torch.zeros(self.efference.width))
+        self.information = MutualInformation(len(gaze), len(limbs), self.spans[-1].stop)
+
+    def views(self, slots: Tensor) -> Tensor:
+        """What MI is measured on: all that is felt for slot 0, and for the others what they see."""
+        return torch.cat([slots[..., SEEN:].sum(-2), slots[..., 1:, GEOMETRY].flatten(-2)], -1)
+
+    def assemble(self, seen: Tensor, senses: dict[str, Tensor]) -> Tensor:
+        """(batch, slot, feature) slots, rounded as they are stored, from their two halves."""
+        values = self.body_tokens.values(self.body_tokens.flatten(senses))
+        return torch.cat([seen, values[:, None] * self.body_tokens.attention()], -1).half().float()
+
+    def arrays(self) -> Arrays:
+        return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
+
+    def take(self, arrays: Arrays) -> None:
+        self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

@@ -1,0 +1,1 @@
+"""Lessons: an exam on fresh ticks, and then practice on replayed ones."""

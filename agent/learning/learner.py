@@ -1,0 +1,211 @@
+"""The learning mind. A lesson is a pure function from one saved state to the next."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.chance import Chance
+from uema.agent.coherence.valence import HORIZON, outcomes
+from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine
+from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, window_starts
+from uema.agent.lesions import precision_distortion
+from uema.agent.parts import under, within
+from uema.agent.perception.perceiver import as_tensors, perceive
+from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
+from uema.agent.readings import Arrays, BodyPlan
+from uema.agent.settings import MindSettings
+
+#: Ticks that T is trained to roll on for.
+TRAINED_TICKS = 8
+#: One fresh tick in this many becomes a Hopfield pattern.
+PATTERN_EVERY = 4
+#: Updates over which the step size warms up, and after which it has fallen to half.
+_WARM_UP, _HALVING = 40, 1200
+_SLOWEST = 0.15
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: None if the lesson came to numbers that are not finite. Its weights must not be used.
+    state: Arrays | None
+    marks: Marks = field(default_factory=dict)
+    #: Slots that now stand for something else.
+    renewed: list[int] = field(default_factory=list)
+
+
+class Learner:
+    def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
+        knowledge = self.knowledge = Knowledge(plan, settings, chance)
+        self.optimiser = torch.optim.AdamW(
+            [
+                {"params": knowledge.dynamics.parameters(), "weight_decay": 0.05},
+                {"params": knowledge.valence.parameters(), "weight_decay": 0.3},
+            ],
+            betas=(0.9, 0.99),
+            fused=True,
+        )
+        for parameter in knowledge.parameters():
+            blanks = (torch.zeros(()), torch.zeros_like(parameter), torch.zeros_like(parameter))
+            self.optimiser.state[parameter] = dict(zip(_ADAM_STATE, blanks, strict=True))
+
+    def _adam(self) -> dict[str, Tensor]:
+        return {
+            f"{name}.{key}": self.optimiser.state[parameter][key]
+            for name, parameter in self.knowledge.named_parameters()
+            for key in _ADAM_STATE
+        }
+
+    def state(self) -> Arrays:
+        adam = {name: tensor.numpy().copy() for name, tensor in self._adam().items()}
+        return under("knowledge", self.knowledge.arrays()) | under("adam", adam)
+
+    def teach(self, state: Arrays, lesson: Lesson) -> Outcome:
+        self.knowledge.take(within("knowledge", state))
+        for name, tensor in self._adam().items():
+            tensor.copy_(torch.tensor(state[f"adam/{name}"]))
+        try:
+            with torch.no_grad():
+                marks, renewed = self._learn(lesson)
+        except (FloatingPointError, torch.linalg.LinAlgError):
+            return Outcome(None)
+        after = self.state()
+        # The thresholds hold NaN and infinity on purpose, until they are learned.
+        sound = all(np.isfinite(a).all() for name, a in after.items() if "thresholds" not in name)
+        return Outcome(after, marks, renewed) if sound else Outcome(None)
+
+    def _learn(self, lesson: Lesson) -> tuple[Marks, list[int]]:
+        knowledge, terms, stage = self.knowledge, lesson.terms, Stage(lesson.terms.stage)
+        chance = Chance(terms.seed, terms.reseed)
+        fresh = as_tensors(lesson.fresh)
+        # Ticks that were perceived before a slot was renewed say nothing about what it is now.
+        current = torch.from_numpy(lesson.fresh["tick"] >= int(knowledge.since.max()))
+        marks = examine(knowledge, fresh, stage) if current.all() else {}
+        precision = precision_distortion(len(knowledge.since), terms.precision_lesion, chance)
+        if stage >= Stage.COHERENCE:
+            precision *= knowledge.valence.precision()
+
+        self._follow(fresh, torch.tensor(lesson.fresh["tick"]), current, stage)
+        renewed = self._replay_clips(lesson, precision, chance.stream("slot learning", terms.tick))
+        marks["slots.renewed"] = (len(renewed), 1)
+        if stage >= Stage.DYNAMICS and lesson.stretches:
+            random = chance.stream("practice", terms.tick)
+            marks |= self._practise(as_tensors(lesson.stretches), terms, precision, random)
+        return marks, renewed
+
+    def _follow(
+        self, fresh: dict[str, Tensor], ticks: Tensor, current: Tensor, stage: Stage
+    ) -> None:
+        """The incremental learners, which see each waking tick once."""
+        knowledge, settled, slots = self.knowledge, fresh["settled"] > 0, fresh["slots"]
+        if settled.any():
+            knowledge.body_tokens.update(knowledge.body_tokens.flatten(fresh)[settled])
+        settled &= current
+        pairs = settled[1:] & settled[:-1]
+        if stage < Stage.CONTINGENCY or not pairs.any():
+            return
+        knowledge.slow_features.update(slots[:-1][pairs], slots[1:][pairs])
+        gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
+        knowledge.information.update(gaze, limbs, knowledge.views(slots[settled]))
+        if knowledge.information.moments.count >= 2 * LEAST_SAMPLES:
+            spans = knowledge.spans
+            knowledge.body_tokens.compete(*knowledge.information.explained(spans, spans[0]))
+        if stage >= Stage.DYNAMICS:
+            knowledge.memory.store(slots[settled][::PATTERN_EVERY], ticks[settled][::PATTERN_EVERY])
+            knowledge.thresholds.update(fresh["surprise"][settled], fresh["valence"][settled])
+
+    def _replay_clips(
+        self, lesson: Lesson, precision: Tensor, random: np.random.Generator
+    ) -> list[int]:
+        """Perceive old moments again: the slots learn from them, and memory keeps them afresh."""
+        knowledge = self.knowledge
+        if not lesson.clips or not (usable := lesson.clips["settled"].all(1)).any():
+            return []
+        clips = as_tensors({name: column[usable] for name, column in lesson.clips.items()})
+        tracks, kept = knowledge.attention.at_home(int(usable.sum())), []
+        for tick in range(CLIP_TICKS):
+            frames = {name: column[:, tick] for name, column in clips.items()}
+            slots, glance, tokens = perceive(knowledge, frames, tracks)
+            tracks = glance.tracks
+            if tick % 3 == 2 and tick > 2:
+                kept.append((tokens, glance))
+        if lesson.terms.stage >= Stage.DYNAMICS:
+            knowledge.memory.store(slots, torch.tensor(lesson.clips["tick"][usable, -1]))
+        if not knowledge.plan.eyes:
+            return []
+        tokens, glance = (_joined(records) for records in zip(*kept, strict=True))
+        renewed = knowledge.slot_learning.update(
+            knowledge.attention, tokens, glance, precision, random
+        )
+        if renewed:
+            # The acting mind gets these weights one lesson from now.
+            knowledge.since[renewed] = lesson.terms.tick + len(lesson.fresh["tick"])
+            knowledge.information.moments.count.zero_()
+            knowledge.slow_features.forget(renewed)
+            knowledge.labels.forget(renewed)
+        return renewed
+
+    def _practise(
+        self,
+        stretches: dict[str, Tensor],
+        terms: Terms,
+        precision: Tensor,
+        random: np.random.Generator,
+    ) -> Marks:
+        """Gradient steps of T and of valence."""
+        knowledge, ticks = self.knowledge, LEAD_IN + 1 + TRAINED_TICKS
+        starts = window_starts(stretches["settled"], ticks)
+        if not len(starts) or not terms.updates:
+            return {}
+        slots, efference, labels = (
+            stretches["slots"],
+            stretches["efference"],
+            stretches["self_label"],
+        )
+        labels = torch.where(labels.isnan(), knowledge.labels.is_self, labels > 0)
+        used = changeable(slots[:, 0]).any(-1).any(0)
+        used_slots, used_labels = slots[:, :, used], labels[:, :, used]
+        moments = window_starts(stretches["settled"], HORIZON + 2)
+        led_to = (cut(slots, moments, 2)[:, 1], cut(efference, moments, 1)[:, 0])
+        outcome = outcomes(cut(stretches["reward"], moments, HORIZON + 2))[:, 1]
+
+        total = 0.0
+        for _ in range(terms.updates):
+            chosen = starts[random.integers(len(starts), size=terms.batch)]
+            few = random.integers(len(moments), size=4 * terms.batch)
+            with torch.enable_grad():
+                loss = knowledge.dynamics.loss(
+                    cut(used_slots, chosen, ticks),
+                    cut(efference, chosen, ticks),
+                    cut(used_labels, chosen, 1)[:, 0],
+                    precision[used],
+                ) + knowledge.valence.loss(led_to[0][few], led_to[1][few], outcome[few])
+            self._step(loss, terms.learning_rate)
+            total += float(loss.detach())
+        few = random.integers(len(moments), size=4 * terms.batch)
+        knowledge.valence.weigh_slots(led_to[0][few], led_to[1][few])
+        return {"learning.loss": (total, terms.updates)}
+
+    def _step(self, loss: Tensor, learning_rate: float) -> None:
+        if not loss.isfinite():
+            raise FloatingPointError
+        done = float(self.optimiser.state[self.knowledge.dynamics.source]["step"])
+        pace = min((done + 1) / _WARM_UP, max(1 / (1 + done / _HALVING), _SLOWEST))
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        for group in self.optimiser.param_groups:
+            group["lr"] = learning_rate * pace
+            torch.nn.utils.clip_grad_norm_(group["params"], 5.0, foreach=True)
+        self.optimiser.step()
+
+
+def _joined(records: Any) -> Any:
+    """Batches of one dataclass as one batch."""
+    first = records[0]
+    if torch.is_tensor(first):
+        return torch.cat(records)
+    return type(first)(*(_joined([getattr(r, f.name) for r in records]) for f in fields(first)))

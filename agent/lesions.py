@@ -1,0 +1,32 @@
+"""Lesions of the mind. Each alters what is read out and leaves what is stored, so it can end."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.chance import Chance
+from uema.agent.settings import LesionSettings
+
+_INTACT = LesionSettings()
+
+
+def in_force(lesions: LesionSettings, tick: int) -> LesionSettings:
+    ended = lesions.until is not None and tick >= lesions.until
+    return _INTACT if tick < lesions.since or ended else lesions
+
+
+def shuffled_labels(
+    is_self: Tensor, used: Tensor, share: float, random: np.random.Generator
+) -> Tensor:
+    """Deal the labels of a share of the slots in use out again among them."""
+    candidates = np.flatnonzero(used.numpy())
+    chosen = candidates[random.random(len(candidates)) < share]
+    labels = is_self.clone()
+    labels[chosen] = is_self[random.permutation(chosen)]
+    return labels
+
+
+def precision_distortion(slots: int, degree: float, chance: Chance) -> Tensor:
+    """A lasting factor on each slot's precision, from a quarter to four at the full degree."""
+    exponents = chance.stream("precision lesion").permutation(np.linspace(-1, 1, slots))
+    return torch.tensor(4.0 ** (degree * exponents)).float()

@@ -1,0 +1,78 @@
+"""The retina: one token per pixel, holding its colour and its place.
+
+A three-vector v becomes the key [1, v][1, v]^T, flattened. The log density of a Gaussian is then
+a dot product of a query with that key, and the attention-weighted sum of keys is the moment matrix
+that the next query is made from.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from uema.agent.readings import FARTHEST, NEAREST
+
+#: Log red, green and blue to red-green, yellow-blue and brightness. Shade moves only the last.
+_OPPONENTS = torch.tensor([[1, -1, 0], [0.5, 0.5, -1], [1 / 3, 1 / 3, 1 / 3]]).T
+_DARK = 4.0
+_ARMS_LENGTH = 0.25
+#: Makes a step in log distance about as long as the same step across the view.
+_DEPTH_SCALE = 0.7
+
+
+@dataclass(frozen=True)
+class PixelTokens:
+    #: (..., pixel, 3) each. A place is x to the right and y up, in [-1, 1], and log distance.
+    colour: Tensor
+    place: Tensor
+    #: (..., pixel): 0 where the eye is shut or blind.
+    seeing: Tensor
+
+    def __getitem__(self, index: int | slice | tuple[int | slice, ...]) -> "PixelTokens":
+        return PixelTokens(self.colour[index], self.place[index], self.seeing[index])
+
+
+def pixel_tokens(image: Tensor, depth: Tensor) -> PixelTokens:
+    """From (..., height, width, 3) colour bytes and (..., height, width) depth bytes."""
+    side = depth.shape[-1]
+    steps = (torch.arange(side) + 0.5) * 2 / side - 1
+    distance = depth.flatten(-2) * (math.log(FARTHEST / NEAREST) / 255)
+    distance = _DEPTH_SCALE * (distance + math.log(NEAREST / _ARMS_LENGTH))
+    place = torch.broadcast_tensors(steps.repeat(side), -steps.repeat_interleave(side), distance)
+    colour = torch.log((image.flatten(-3, -2) + _DARK) / 128) @ _OPPONENTS
+    return PixelTokens(colour, torch.stack(place, -1), (depth.flatten(-2) > 0).float())
+
+
+def keys(vectors: Tensor) -> Tensor:
+    """(..., 3) to (..., 16)."""
+    lifted = torch.nn.functional.pad(vectors, (1, 0), value=1.0)
+    return (lifted[..., :, None] * lifted[..., None, :]).flatten(-2)
+
+
+def queries(moments: Tensor, blur: Tensor, weight: Tensor) -> Tensor:
+    """Queries that score a key by log(weight * Gaussian density), from (..., 16) mean keys.
+
+    `blur` holds three variances that are added to the Gaussian's own.
+    """
+    widened = moments.unflatten(-1, (4, 4)) + torch.diag(torch.nn.functional.pad(blur, (1, 0)))
+    widened = widened.double()
+    query = -0.5 * torch.linalg.inv_ex(widened).inverse.flatten(-2)
+    query[..., 0] += 0.5 - 0.5 * widened.logdet() - 1.5 * math.log(2 * math.pi)
+    query[..., 0] += weight.clamp(min=1e-30).log()
+    return query.float()
+
+
+def mean_of(moments: Tensor) -> Tensor:
+    return moments[..., 1:4]
+
+
+def covariance_of(moments: Tensor) -> Tensor:
+    mean = mean_of(moments)
+    return moments.unflatten(-1, (4, 4))[..., 1:, 1:] - mean[..., :, None] * mean[..., None, :]
+
+
+def moved(moments: Tensor, shift: Tensor) -> Tensor:
+    """The moments of the same cloud of points, moved by `shift`."""
+    mean = mean_of(moments)
+    return moments + keys(mean + shift) - keys(mean)

@@ -1,0 +1,79 @@
+"""Sleep's twitches, and the dreams that they seed.
+
+A twitch is a strong command to one limb, of which the gate lets a little through. What the body
+then feels is all that is known: Hopfield memory completes it to a whole moment, and T rolls that
+on under the movement that was commanded and not made.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.action.babbling import Babbling, commands_toward
+from uema.agent.chance import Chance
+from uema.agent.knowledge import Knowledge
+from uema.agent.prediction.hopfield import UNKNOWN
+from uema.agent.prediction.imagination import imagine
+from uema.agent.prediction.slot_dynamics import CAUSES
+from uema.agent.readings import Array, BodyPlan
+
+TWITCH_EVERY, TWITCH_TICKS = 48, 10
+DREAM_TICKS = 20
+NEAREST_MEMORIES = 3
+
+
+@dataclass(frozen=True)
+class DreamContent:
+    limb: str
+    #: (slot, feature) as felt, with zeros for all that shut eyes leave unknown.
+    seed: Array
+    #: (DREAM_TICKS + 1, slot, feature), from the completed seed on.
+    slots: Array
+    nearest_ticks: list[int]
+
+
+def twitch(plan: BodyPlan, chance: Chance, tick: int) -> tuple[int, Array]:
+    """The limb that twitches in this spell of sleep, and the goal of every motor on this tick."""
+    random = chance.stream("twitch", tick // TWITCH_EVERY)
+    limbs = np.unique(plan.motor_limb[~plan.gaze_motors])
+    limb = int(random.choice(limbs))
+    jerk = random.choice([-2.0, 2.0], len(plan.motors)) * plan.roam
+    moves = (plan.motor_limb == limb) & ~plan.gaze_motors & (tick % TWITCH_EVERY < TWITCH_TICKS)
+    return limb, (plan.rest + jerk * moves).clip(-1, 1).astype(np.float32)
+
+
+def dream_is_due(tick: int) -> bool:
+    return tick % TWITCH_EVERY == TWITCH_TICKS
+
+
+def dream(
+    knowledge: Knowledge,
+    slots: Tensor,
+    observed: Tensor,
+    is_self: Tensor,
+    efference_state: Tensor,
+    mixing: float,
+    chance: Chance,
+    tick: int,
+) -> DreamContent:
+    plan, memory = knowledge.plan, knowledge.memory
+    doubt = torch.where(observed, 0.0, UNKNOWN)[None]
+    nearest = memory.recall(slots[None], doubt).weights[0].topk(min(NEAREST_MEMORIES, len(memory)))
+    completed, _ = memory.complete(slots[None], doubt, mixing)
+
+    limb, _ = twitch(plan, chance, tick)
+    target = efference_state[0].numpy()
+    onward = Babbling(plan, chance, "dream").goals(tick, DREAM_TICKS)
+    goals = np.where((plan.motor_limb == limb) | plan.gaze_motors, onward, target)
+    commands = torch.from_numpy(commands_toward(plan, goals[None], target))
+    copies = knowledge.efference.along(efference_state, commands)
+    causes = torch.zeros(1, len(slots), CAUSES)
+    rollout = imagine(knowledge.dynamics, memory, completed, causes, is_self, copies, mixing)
+    return DreamContent(
+        plan.limbs[limb],
+        (slots * observed).half().numpy(),
+        torch.cat([completed, rollout[0]]).half().numpy(),
+        memory.ticks[nearest.indices].tolist(),
+    )

@@ -1,0 +1,228 @@
+"""Every figure of `assess`, each beside its baseline. docs/metrics.md says what they mean."""
+
+import math
+
+import numpy as np
+import torch
+from scipy.stats import mannwhitneyu
+from torch import Tensor
+
+from uema.agent.body.survey import BODY, FIRST_TOY
+from uema.agent.body.world import World
+from uema.agent.chance import Chance
+from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.lesions import in_force, shuffled_labels
+from uema.agent.perception.slot_attention import SEEN
+from uema.agent.prediction.hopfield import UNKNOWN
+from uema.agent.prediction.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
+from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
+from uema.lifecycle.assessment.clip import Clip, Percept, record, watch
+from uema.lifecycle.assessment.segmentation import (
+    Matching,
+    colour_clusterings,
+    identity_switches,
+    match,
+)
+from uema.lifecycle.organism import Organism
+
+Figures = dict[str, float | None]
+
+#: The clip lasts as long as this many lessons: two minutes with `small`.
+CLIP_LESSONS, SHORTEST_CLIP = 24, 160
+#: A contact begins after this many ticks without it. Valence is read this many ticks before.
+CLEAR_TICKS, FORESIGHT_TICKS = 4, 2
+_MI_TICKS = 200
+
+
+def fresh_look(organism: Organism, ticks: int) -> tuple[World, Knowledge, Clip, Percept]:
+    config, knowledge = organism.config, organism.schooling.knowledge
+    world, lesions = organism.new_world(config), in_force(config.lesions, organism.tick)
+    if lesions.labels:
+        used = knowledge.attention.active | (knowledge.labels.information > 0)
+        random = Chance(config.seed, config.reseed).stream("label lesion", organism.tick)
+        knowledge.labels.is_self = shuffled_labels(
+            knowledge.labels.is_self, used, lesions.labels, random
+        )
+    clip = record(world, knowledge, config.seed, ticks, lesions)
+    return world, knowledge, clip, watch(knowledge, clip)
+
+
+@torch.no_grad()
+def assess(organism: Organism) -> Figures:
+    """Uses the organism up. A figure is None until its stage, or where the scene cannot give it."""
+    config = organism.config
+    ticks = SHORTEST_CLIP if config.preset == "tiny" else CLIP_LESSONS * config.mind.lesson_ticks
+    world, knowledge, clip, percept = fresh_look(organism, ticks)
+    mixing = 1 - in_force(config.lesions, organism.tick).memory
+    seen, matching = _slots(world, clip, percept, config.mind.slots, Chance(config.seed))
+    by_stage = (
+        (Stage.SLOTS, seen),
+        (Stage.CONTINGENCY, _self(world, knowledge, clip, percept, matching)),
+        (Stage.DYNAMICS, _dynamics(knowledge, clip, percept, matching)),
+        (Stage.DYNAMICS, _completion(knowledge, percept, mixing)),
+        (Stage.DYNAMICS, _imagination(knowledge, clip, percept, mixing)),
+        (Stage.DYNAMICS, _valence(knowledge, clip, percept)),
+    )
+    return {
+        name: float(value)
+        if value is not None and math.isfinite(value) and stage <= organism.development.stage
+        else None
+        for stage, figures in by_stage
+        for name, value in figures.items()
+    }
+
+
+def _ratio(top: Tensor, bottom: Tensor) -> float:
+    return float(top.sum() / bottom.sum())
+
+
+def _windows(clip: Clip, percept: Percept, ahead: int, stride: int) -> Windows:
+    def cut(column: Tensor) -> Tensor:
+        return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
+
+    return Windows(cut(percept.slots), cut(clip.efference))
+
+
+def _slots(
+    world: World, clip: Clip, percept: Percept, slots: int, chance: Chance
+) -> tuple[Figures, Matching]:
+    truth = clip.true_masks
+    matching = Matching({}, {}) if truth is None else match(percept.masks, truth, slots)
+    if truth is None or not matching.iou:
+        return {"slots.mean_iou": None, "slots.worst_iou": None}, matching
+    clusterings = colour_clusterings(clip.senses["eye_left"][::4], slots, chance.stream("k-means"))
+    # The baseline gets the best of its tries, picked with Truth.
+    by_colour = max((list(match(m, truth[::4], slots).iou.values()) for m in clusterings), key=sum)
+    names = {BODY: "body"} | dict(enumerate(world.survey.toys, start=FIRST_TOY))
+    figures: Figures = {
+        "slots.mean_iou": float(np.mean(list(matching.iou.values()))),
+        "slots.worst_iou": min(matching.iou.values()),
+        "slots.identity_switches": identity_switches(percept.masks, truth, slots),
+        "slots.colour_mean_iou": float(np.mean(by_colour)),
+        "slots.colour_worst_iou": min(by_colour),
+    }
+    return figures | {
+        f"slots.iou.{names[t]}": iou for t, iou in sorted(matching.iou.items())
+    }, matching
+
+
+def _self(
+    world: World, knowledge: Knowledge, clip: Clip, percept: Percept, matching: Matching
+) -> Figures:
+    gaze, limbs = knowledge.efference.split(clip.efference)
+    views = knowledge.views(percept.slots)
+
+    def information(commands: Tensor) -> Tensor:
+        blocks = zip(*(column.split(_MI_TICKS) for column in (gaze, commands, views)), strict=True)
+        return torch.stack(
+            [knowledge.information.estimate(*b, knowledge.spans) for b in blocks]
+        ).mean(0)
+
+    nats, null = information(limbs), information(limbs.roll(len(limbs) // 2, 0))
+    seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
+
+    def best(slots: list[int], of: Tensor = nats) -> float | None:
+        return float(of[slots].max()) if slots else None
+
+    def moving(motion: str) -> list[int]:
+        toys = enumerate(world.survey.toys, start=FIRST_TOY)
+        things = [thing for thing, name in toys if world.scene.motions.get(name) == motion]
+        return [slot for thing in things for slot in matching.slots.get(thing, [])]
+
+    labelled = knowledge.labels.is_self & seeing
+    matched = {slot for slots in matching.slots.values() for slot in slots}
+    return {
+        "self.body_rank": 1 + int((nats[seeing] > nats[body].max()).sum()) if body else None,
+        "self.mi_body": best(body),
+        "self.mi_tethered": best(moving("tethered")),
+        "self.mi_self_moving": best(moving("drifting")),
+        "self.mi_hanging": best(moving("hanging")),
+        "self.mi_background": best(
+            [s for s in seeing.nonzero()[:, 0].tolist() if s not in matched]
+        ),
+        "self.mi_body_shifted": best(body, null),
+        "self.mi_felt": float(nats[0]),
+        "self.precision": _ratio(labelled[body], labelled),
+        "self.recall": float(labelled[body].float().mean()),
+    }
+
+
+def _dynamics(knowledge: Knowledge, clip: Clip, percept: Percept, matching: Matching) -> Figures:
+    windows = _windows(clip, percept, DYNAMICS_TICKS, 2)
+    error, copy = (
+        windows.errors(windows.rollout(knowledge, 0.0))[:, -1],
+        windows.copy_errors()[:, -1],
+    )
+    # Only the limbs' commands come from another time: a wrong gaze would spoil any slot.
+    other_time = windows.efference.roll(len(error) // 2, 0)
+    swapped = torch.where(knowledge.dynamics.is_gaze, windows.efference, other_time)
+    misled = windows.errors(windows.rollout(knowledge, 0.0, swapped))[:, -1]
+    own, body = knowledge.labels.is_self, matching.slots.get(BODY, [])
+    return {
+        "dynamics.vs_copy": _ratio(error, copy),
+        "dynamics.vs_copy_seen": _ratio(error[..., :SEEN], copy[..., :SEEN]),
+        "dynamics.velocity_vs_copy": _ratio(windows.velocity_errors()[:, -1], copy),
+        "dynamics.command_gain": _ratio(misled[:, own], error[:, own]) - 1,
+        "dynamics.command_gain_seen": _ratio(misled[:, body, :SEEN], error[:, body, :SEEN]) - 1,
+        "dynamics.coverage": _ratio(*windows.coverage(knowledge)),
+    }
+
+
+def _completion(knowledge: Knowledge, percept: Percept, mixing: float) -> Figures:
+    """Each slot in turn is hidden whole, and filled in from the others."""
+    slots = percept.slots[::4]
+    error, spread = torch.zeros(2, *slots.shape[1:])
+    usual = knowledge.memory.mean.view_as(slots[0])
+    used = changeable(slots).all(0)
+    for hidden in used.any(1).nonzero()[:, 0]:
+        cue, doubt = slots.clone(), torch.zeros_like(slots)
+        cue[:, hidden], doubt[:, hidden] = usual[hidden], UNKNOWN
+        completed, _ = knowledge.memory.complete(cue, doubt, mixing)
+        error[hidden] = (completed - slots)[:, hidden].square().mean(0) * used[hidden]
+        spread[hidden] = slots[:, hidden].var(0, correction=0) * used[hidden]
+    return {
+        "memory.completion": _ratio(error, spread),
+        "memory.completion_seen": _ratio(error[:, :SEEN], spread[:, :SEEN]),
+    }
+
+
+def _imagination(knowledge: Knowledge, clip: Clip, percept: Percept, mixing: float) -> Figures:
+    windows = _windows(clip, percept, IMAGINATION_TICKS, 6)
+    baselines = (windows.copy_errors(), windows.errors(percept.slots.mean(0)))
+
+    def over_baseline(errors: Tensor, part: slice) -> float:
+        by_tick = [each[..., part].sum((0, 2, 3)) for each in (errors, *baselines)]
+        return _ratio(by_tick[0], by_tick[1].minimum(by_tick[2]))
+
+    completed, bare = (windows.errors(windows.rollout(knowledge, m)) for m in (mixing, 0.0))
+    return {
+        "imagination.vs_baseline": over_baseline(completed, slice(None)),
+        "imagination.without_memory": over_baseline(bare, slice(None)),
+        "imagination.vs_baseline_seen": over_baseline(completed, slice(SEEN)),
+        "imagination.without_memory_seen": over_baseline(bare, slice(SEEN)),
+    }
+
+
+def _valence(knowledge: Knowledge, clip: Clip, percept: Percept) -> Figures:
+    """Contacts with toys that begin while nothing hurts: does valence know which are going to?"""
+    valence = knowledge.valence(percept.slots, clip.efference.roll(1, 0)).numpy()
+    onsets = np.array([
+        tick
+        for tick in range(CLEAR_TICKS, len(valence) - CLEAR_TICKS)
+        if (clip.touching[tick] & ~clip.touching[tick - CLEAR_TICKS : tick].any(0)).any()
+        and not clip.pain[tick - CLEAR_TICKS : tick].any()
+    ], int)  # fmt: skip
+    hurts = np.array([clip.pain[tick : tick + 2].any() for tick in onsets], bool)
+
+    def auc(scores: np.ndarray) -> float | None:
+        harmless, painful = (scores[onsets[which] - FORESIGHT_TICKS] for which in (~hurts, hurts))
+        if not len(harmless) or not len(painful):
+            return None
+        return float(mannwhitneyu(harmless, painful).statistic / (len(harmless) * len(painful)))
+
+    return {
+        "valence.auc": auc(valence),
+        "valence.auc_shifted": auc(np.roll(valence, len(valence) // 2)),
+        "valence.painful_contacts": int(hurts.sum()),
+        "valence.harmless_contacts": int((~hurts).sum()),
+    }

@@ -1,0 +1,70 @@
+"""Runs lessons on the second core. The process holds no state, so losing it loses nothing."""
+
+import contextlib
+import signal
+import socket
+import subprocess
+import sys
+from multiprocessing.connection import Connection
+
+import torch
+
+from uema.agent.chance import Chance
+from uema.agent.learning.learner import Learner, Outcome
+from uema.agent.learning.lesson import Lesson
+from uema.agent.readings import Arrays, BodyPlan
+from uema.agent.settings import MindSettings
+
+
+def fix_arithmetic() -> None:
+    """The thread count changes torch's results, so every process of a life uses one."""
+    torch.set_num_threads(1)
+
+
+class LearnerProcess:
+    def __init__(self, plan: BodyPlan, settings: MindSettings) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._link = Connection(ours.detach())
+        self._link.send((plan, settings))
+
+    def begin(self, state: Arrays, lesson: Lesson) -> None:
+        with contextlib.suppress(OSError):
+            self._link.send((state, lesson))
+
+    def finish(self) -> Outcome | None:
+        """The outcome of the lesson begun last, or None if the process has died."""
+        try:
+            outcome: Outcome = self._link.recv()
+        except (EOFError, OSError):
+            return None
+        return outcome
+
+    def close(self) -> None:
+        self._link.close()
+        self._process.kill()
+        self._process.wait()
+
+
+def _serve(link: Connection) -> None:
+    # A scheduler signals every process of a job. The daemon decides when this one ends.
+    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
+        signal.signal(name, signal.SIG_IGN)
+    fix_arithmetic()
+    # The link closes when the daemon dies, however it dies.
+    with contextlib.suppress(EOFError, OSError):
+        plan, settings = link.recv()
+        learner = Learner(plan, settings, Chance(0))
+        while True:
+            link.send(learner.teach(*link.recv()))
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))

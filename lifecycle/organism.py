@@ -1,0 +1,212 @@
+"""A body, its world and its mind, joined: sense, think, act, learn."""
+
+import numpy as np
+
+from uema.agent.body.model_file import thaw
+from uema.agent.body.scenes import build_room
+from uema.agent.body.world import World
+from uema.agent.chance import Chance
+from uema.agent.knowledge import Stage
+from uema.agent.learning.lesson import Terms
+from uema.agent.lesions import in_force
+from uema.agent.mind import Mind
+from uema.agent.parts import Part, restore_parts, save_parts
+from uema.agent.prediction.dreaming import DreamContent
+from uema.agent.settings import LesionSettings, SceneSettings
+from uema.lifecycle.columns import as_row, layout
+from uema.lifecycle.contract import Arrays, Criterion, Dream, Event, Moment, Past, Progress
+from uema.lifecycle.learner_process import fix_arithmetic
+from uema.lifecycle.schooling import Schooling
+from uema.lifecycle.settings import STAGES, Config
+from uema.lifecycle.sleep import Rhythm
+from uema.lifecycle.stages import STALLED_AFTER, Development
+
+#: Faults in a row after which the life pauses.
+FAULTS_ALLOWED = 3
+#: Faults of physics this close together count as being in a row.
+_FAULT_GAP = 20
+_AVERAGED = ("wellness", "reward", "gate", "surprise", "valence", "coherence", "lambda")
+
+
+class Organism:
+    def __init__(
+        self, config: Config, past: Past, model: bytes | None = None, parallel: bool = False
+    ) -> None:
+        fix_arithmetic()
+        self.config, self.past, self.model = config, past, model
+        self.tick = 0
+        self.world = self.new_world(config)
+        plan, chance = self.world.plan, Chance(config.seed, config.reseed)
+        senses = list(self.world.sense()[0].senses)
+        self.schooling = Schooling(plan, config.mind, chance, past, senses, parallel)
+        self.mind = Mind(self.schooling.knowledge, config.mind, chance)
+        self.development, self.rhythm = Development(plan.eyes > 0), Rhythm()
+        self.columns = layout(self.world, self.schooling.knowledge, built_in=model is None)
+        #: The tick of the last fault of physics, and how many there have been in a row.
+        self._stumbles = np.array([-_FAULT_GAP, 0])
+        #: The tick from which recorded slots are fit for T to learn from.
+        self._slots_since = 0
+
+    @property
+    def stage(self) -> str:
+        return STAGES[self.development.stage]
+
+    @property
+    def asleep(self) -> bool:
+        return self.rhythm.asleep
+
+    @property
+    def _lesions(self) -> LesionSettings:
+        return in_force(self.config.lesions, self.tick)
+
+    def new_world(self, config: Config) -> World:
+        if self.model is None:
+            scene = build_room(config.scene, config.body.field_of_view)
+        else:
+            scene = thaw(self.model)
+            for name, value in config.scene:
+                if name != "goal" and value != getattr(SceneSettings(), name):
+                    raise ValueError(f"scene.{name} is for `mimo`; a body file is its own scene")
+        world = World(scene, config.body, config.scene.goal)
+        world.check(config.lesions)
+        return world
+
+    def step(self) -> Moment:
+        tick, stage, lesions = self.tick, self.development.stage, self._lesions
+        events, metrics, halt = self._learn()
+        if lesions != self.world.lesions:
+            self.world.impair(lesions)
+        readings, truth = self.world.sense(eyes_open=not self.asleep)
+        thought = self.mind.think(readings, tick, stage, self.asleep, lesions)
+        row = as_row(self.columns, {
+            **readings.senses, **thought.view,
+            "tick": tick, "stage": stage, "asleep": self.asleep,
+            "target": readings.target, "capacity": readings.capacity, "pain": readings.pain,
+            "truth_mask": truth.mask, "truth_hands": truth.hands, "truth_toys": truth.toys,
+            "truth_gaze": truth.gaze, "truth_pose": truth.pose,
+        })  # fmt: skip
+        if not self.world.act(thought.motor):
+            halt = self._stumble(events) or halt
+        dreams = [self._remember(thought.dream)] if thought.dream else []
+
+        self.tick += 1
+        events += self.rhythm.advance(self.tick, self.config.sleep, self._lesions.sleep)
+        events += self.development.advance(
+            self.tick, self._criteria(), self.config.stages.force_every
+        )
+        if stage == Stage.SLOTS:
+            self._slots_since = self.tick
+        return Moment(row, events, metrics, dreams, halt)
+
+    def _learn(self) -> tuple[list[Event], dict[str, float], str | None]:
+        """At every handover: take up the last lesson's weights and marks, and set the next."""
+        tick, schooling, settings = self.tick, self.schooling, self.config.mind
+        events: list[Event] = []
+        metrics: dict[str, float] = {}
+        halt = None
+        if tick and tick % settings.lesson_ticks == 0:
+            metrics, outcome = self._averages(), schooling.hand_over()
+            if outcome and outcome.state is None:
+                remedy = "dropped the lesson's weights, and quartered the next one's learning rate"
+                events.append(Event(tick, "fault", {"cause": "non-finite loss", "remedy": remedy}))
+                if schooling.failures % FAULTS_ALLOWED == 0:
+                    halt = f"learning gave non-finite numbers {FAULTS_ALLOWED} times in a row"
+            elif outcome:
+                self.development.record(outcome.marks)
+                metrics |= {name: a / b for name, (a, b) in outcome.marks.items() if b > 0}
+                if outcome.renewed:
+                    used = int(schooling.knowledge.attention.active.sum())
+                    events.append(
+                        Event(tick, "slots", {"renewed": outcome.renewed, "in_use": used})
+                    )
+            terms = Terms(
+                tick, int(self.development.stage), self.config.seed, self.config.reseed,
+                settings.updates, settings.batch, settings.learning_rate / 4**schooling.failures,
+                self._lesions.precision,
+            )  # fmt: skip
+            schooling.set_lesson(terms, self._slots_since)
+        schooling.keep_busy()
+        return events, metrics, halt
+
+    def _averages(self) -> dict[str, float]:
+        rows = self.past.read(
+            (*_AVERAGED, "mode"), self.tick - self.config.mind.lesson_ticks, self.tick
+        )
+        started = {name: column[np.isfinite(column)] for name, column in rows.items()}
+        modes = started.pop("mode")
+        for number, name in enumerate(("hesitance", "curiosity", "avoidance"), start=1):
+            started[f"mode.{name}"] = modes == number
+        return {name: float(values.mean()) for name, values in started.items() if len(values)}
+
+    def _stumble(self, events: list[Event]) -> str | None:
+        last, count = self._stumbles
+        count = count + 1 if self.tick - last < _FAULT_GAP else 1
+        self._stumbles = np.array([self.tick, count])
+        self.mind.lose_track()
+        remedy = "went back to the last pose, stilled it, and set the targets to rest"
+        events.append(Event(self.tick, "fault", {"cause": "unstable physics", "remedy": remedy}))
+        if count % FAULTS_ALLOWED:
+            return None
+        return f"the physics was unstable {FAULTS_ALLOWED} times in a row"
+
+    def _remember(self, content: DreamContent) -> Dream:
+        self.rhythm.note_dream()
+        details = {"twitch": content.limb, "nearest_ticks": content.nearest_ticks}
+        return Dream(self.tick, {"seed": content.seed, "slots": content.slots}, details)
+
+    def _criteria(self) -> list[Criterion]:
+        criteria = self.development.criteria()
+        if self.development.stage == Stage.IMAGINATION and self._next_sleep_change() is not None:
+            dreams = self.rhythm.dreams_ever
+            criteria.append(Criterion("dreams", dreams, "at least 1", dreams >= 1))
+        return criteria
+
+    def _next_sleep_change(self) -> int | None:
+        return self.rhythm.next_change(self.config.sleep, self._lesions.sleep)
+
+    def progress(self) -> Progress:
+        stage = self.development.stage
+        last = stage == Stage.COHERENCE
+        return Progress(
+            self._criteria(),
+            stalled=not last and self.tick - self.development.since > STALLED_AFTER,
+            next_stage=None if last else STAGES[stage + 1],
+            next_sleep_change=self._next_sleep_change(),
+        )
+
+    def reconfigure(self, config: Config) -> None:
+        self.world.check(config.lesions)
+        if config.scene != self.config.scene:
+            world = self.new_world(config)
+            world.move_in_from(self.world)
+            self.world = world
+        self.config = config
+        self.mind.configure(config.mind, Chance(config.seed, config.reseed))
+
+    @property
+    def _parts(self) -> dict[str, Part]:
+        return {
+            "world": self.world,
+            "mind": self.mind,
+            "schooling": self.schooling,
+            "development": self.development,
+            "rhythm": self.rhythm,
+        }
+
+    def state(self) -> Arrays:
+        return save_parts(self._parts) | {
+            "organism/tick": np.array(self.tick),
+            "organism/stumbles": self._stumbles.copy(),
+            "organism/slots_since": np.array(self._slots_since),
+        }
+
+    def restore(self, state: Arrays) -> None:
+        restore_parts(self._parts, state)
+        self.tick, self._slots_since = (
+            int(state["organism/tick"]),
+            int(state["organism/slots_since"]),
+        )
+        self._stumbles = state["organism/stumbles"].copy()
+
+    def close(self) -> None:
+        self.schooling.close()
