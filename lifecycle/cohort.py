@@ -35,6 +35,8 @@ def run_study(
         if not reassess and (result := plan.finished_result())
     }
     waiting = [index for index, plan in enumerate(plans) if plan.member.name not in results]
+    for plan in {plans[index].member.arm: plans[index] for index in waiting}.values():
+        plan.rehearse()
     running: dict[Connection, tuple[Upbringing, BaseProcess]] = {}
     try:
         while waiting or running:

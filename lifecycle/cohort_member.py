@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from uema.lifecycle import birth, branching, configuration, daemon, scoring
+from uema.lifecycle import birth, branching, configuration, daemon, scoring, species
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import find_life, lineage_at, stage_ticks
+from uema.lifecycle.revival import stored_model
 from uema.lifecycle.scoring import Figures
-from uema.lifecycle.settings import STAGES
+from uema.lifecycle.settings import STAGES, Config
 from uema.lifecycle.study import Member, Study
 from uema.lifecycle.wall_clock import signals_raising_flags
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
+from uema.storage.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,7 @@ class Upbringing:
 
     def check(self) -> None:
         """Refuse bad settings, and a life of this name that is not the one the study describes."""
-        changes, _ = birth.split_off_model(self.member.changes)
-        if self.base:
-            at_base = branching.config_at(self.base)
-            wanted = configuration.config_of_branch(at_base, changes, self.base.tick)
-        else:
-            wanted = configuration.config_at_birth(changes)
-        life = find_life(self.home, self.member.name)
+        wanted, life = self._config(), find_life(self.home, self.member.name)
         if life is None:
             return
         first = configuration.stored_config(life.first_config)
@@ -66,6 +62,16 @@ class Upbringing:
                 f"the life {life.name!r} exists with another {clashes[0]} than the study gives it; "
                 "delete it, or give the study another name"
             )
+
+    def rehearse(self) -> None:
+        """Refuse settings that only the organism can judge, such as a limb that it lacks."""
+        _, path = birth.split_off_model(self.member.changes)
+        model = stored_model(self.base) if self.base else species.freeze(path) if path else None
+        try:
+            species.create(self._config(), Recording({}), model).close()
+            birth.rehearse_schedule(self._config(), self.first_tick, model)
+        except InputError as error:
+            raise InputError(f"{self.member.name}: {error}") from None
 
     def finished_result(self) -> Result | None:
         """The result, if it takes no more living and no more assessing."""
@@ -89,6 +95,13 @@ class Upbringing:
             if (end := self._end()) is None:
                 return Result("unfinished", life.tick, problem=reason)
         return self._result(end, scoring.assess(end) if self._needs_assessing else {})
+
+    def _config(self) -> Config:
+        changes, _ = birth.split_off_model(self.member.changes)
+        if self.base is None:
+            return configuration.config_at_birth(changes)
+        at_base = branching.config_at(self.base)
+        return configuration.config_of_branch(at_base, changes, self.base.tick)
 
     def _end(self) -> Lineage | None:
         """The life up to where the study ends it, even if it has since lived on."""

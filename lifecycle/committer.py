@@ -22,17 +22,24 @@ class Committer:
     def commit(self) -> bool:
         """False if there was nothing to commit."""
         published = False
-        while self._unpublished or self._has_news():
-            self._unpublished = self._unpublished or self._write()
-            self._writer.publish(self._unpublished, self._with_removals)
+        while commit := self._next_commit():
+            self._writer.publish(commit, self._with_removals)
             self._unpublished, self._damaged, published = None, [], True
             self._meet_budget()
         return published
 
     def leave_manifest(self) -> None:
         """Save a commit that the database cannot take now. The next daemon will enter it."""
-        if self._unpublished or self._has_news():
-            self._writer.folder.write_manifest(self._unpublished or self._write())
+        if commit := self._next_commit():
+            folder = self._writer.folder
+            # One that is there already is ours, or that of a daemon that has taken over.
+            if not folder.manifest_path(commit.life.serial).exists():
+                folder.write_manifest(commit)
+
+    def _next_commit(self) -> Commit | None:
+        if self._unpublished is None and self._has_news():
+            self._unpublished = self._write()
+        return self._unpublished
 
     def _has_news(self) -> bool:
         life, stored = self._life, self._writer.life

@@ -137,7 +137,6 @@ class Daemon:
         is_stalled = "storage" in self._holds
         if is_stalled and not flags.heartbeat:
             return
-        flags.poll = False
         try:
             request = self._take_request()
             if flags.heartbeat:
@@ -150,6 +149,7 @@ class Daemon:
                 self._report(answered=request)
         except (DatabaseUnavailableError, OSError) as error:
             self._stall(error)
+        flags.poll = False
 
     def _take_request(self) -> daemons.Request | None:
         with self._writer.home.database.read() as connection:
@@ -180,12 +180,13 @@ class Daemon:
         self._was_quiet = is_quiet
 
     def _commit(self) -> None:
-        self._flags.commit = False
         began = time.monotonic()
         if self._committer.commit():
             seconds = round(time.monotonic() - began, 3)
             self._log.info("committed", tick=self._life.tick, seconds=seconds)
             self._writer.home.keep_reserve()
+        # Flags are lowered after their work, so that slow storage still leaves time to live.
+        self._flags.commit = False
 
     def _commit_at_exit(self) -> None:
         try:
@@ -197,7 +198,6 @@ class Daemon:
             self._log.warning("saved without the database", tick=self._life.tick, cause=str(error))
 
     def _report(self, answered: daemons.Request | None = None) -> None:
-        self._flags.heartbeat = False
         now, organism = time.monotonic(), self._life.organism
         if self._holds:
             self._beats.clear()
@@ -222,20 +222,20 @@ class Daemon:
             daemons.update(connection, life_id, heartbeat_at=time.time(), report=report, **state)
             if answered:
                 daemons.answer(connection, life_id, answered)
+        self._flags.heartbeat = False
 
-    def _stall(self, error: Exception) -> None:
+    def _stall(self, error: DatabaseUnavailableError | OSError) -> None:
         if isinstance(error, DatabaseUnavailableError):
-            reason = str(error)
-        elif is_out_of_room(error):
-            reason = "the disk is full"
+            self._hold("storage", str(error))
         else:
-            reason = f"the home cannot be written: {error}"
-        if "storage" not in self._holds:
-            self._life.log("fault", cause=reason, remedy="waited until it could commit")
+            is_full = is_out_of_room(error)
+            reason = "the disk is full" if is_full else f"the home cannot be written: {error}"
+            if "storage" not in self._holds:
+                self._life.log("fault", cause=reason, remedy="waited until it could commit")
             self._writer.home.release_reserve()
-        self._hold("storage", reason)
-        with suppress(DatabaseUnavailableError, OSError):
-            self._report(answered=self._take_request())
+            self._hold("storage", reason)
+            with suppress(DatabaseUnavailableError, OSError):
+                self._report(answered=self._take_request())
         self._flags.heartbeat = False
 
     def _hold(self, cause: str, reason: str) -> None:

@@ -9,7 +9,7 @@ from uema.lifecycle import configuration, species
 from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.settings import Config
 from uema.storage import checkpoints, segments
-from uema.storage.recording import SEGMENT_TICKS, Range, Recording
+from uema.storage.recording import CHECKSUM, SEGMENT_TICKS, Range, Recording
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileRecord, plain
 from uema.storage.retention import CHECKPOINT_SPACING
 from uema.storage.writer import Writer
@@ -87,7 +87,9 @@ class Life:
         """Put everything uncommitted on disk. If that fails, nothing here has changed."""
         stored, serial, news = writer.life, writer.next_serial, self.uncommitted
         files, digest = [], stored.digest
-        if rows := self.recording.unsealed():
+        rows = self.recording.unsealed()
+        assert len(rows.get(CHECKSUM, ())) == self.tick - stored.tick, "a commit was skipped"
+        if rows:
             content = segments.encode(rows, self.recording.layout, "tick")
             suffix = segments.SUFFIX
             files.append(writer.write_file("episodes", content, suffix, stored.tick, self.tick))

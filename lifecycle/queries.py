@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from uema.agent.settings import TICK_SECONDS
-from uema.lifecycle.errors import unknown
+from uema.lifecycle.errors import InputError, unknown
 from uema.storage import catalogue, daemons, retention, schema
 from uema.storage.daemons import DaemonRecord
 from uema.storage.home import Home
@@ -90,6 +90,8 @@ def history(
 def metric_history(
     lineage: Lineage, names: Sequence[str], since: int = 0, until: int | None = None
 ) -> list[Json]:
+    if names and not lineage.life.metrics:
+        raise InputError(f"{lineage.life.name!r} has recorded no metrics yet")
     for name in names:
         if name not in lineage.life.metrics:
             raise unknown("metric", name, sorted(lineage.life.metrics))

@@ -143,6 +143,8 @@ class Database:
             return OSError(errno.ENOSPC, "No space left on device", str(self))
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return self._damaged()
+        if code == sqlite3.SQLITE_BUSY:
+            return DatabaseUnavailableError(f"the database {self} is unavailable: it is kept busy")
         cause = str(error.orig).strip().partition("\n")[0]
         for password in (self._url.password, *self._url.normalized_query.get("password", ())):
             if password:

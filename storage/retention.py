@@ -12,6 +12,7 @@ from uema.storage.records import FileRecord, LifeRecord
 
 #: The checkpoints at multiples of this many ticks are permanent: one in half a simulated hour.
 CHECKPOINT_SPACING = 20 * SEGMENT_TICKS
+#: Kept besides the one that is being committed.
 RECENT_CHECKPOINTS = 4
 #: Replay mostly draws on these newest ticks, and no budget drops them.
 RECENT_TICKS = 10 * SEGMENT_TICKS

@@ -1,0 +1,84 @@
+import json
+import os
+
+import pytest
+
+from tests.support.shell import flip_bit
+
+HARMS = {
+    "flipped": flip_bit,
+    "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "missing": os.unlink,
+}
+every_harm = pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
+
+
+@every_harm
+def test_verify_names_each_kind_of_file(stored, harm):
+    stored.live("a", 200)
+    stored("branch", "a", "b")
+    assert stored.json("verify")["damaged"] == []
+    paths = [stored.files("a", kind)[0][1] for kind in ("episodes", "checkpoint", "dreams")]
+    paths.append(next(paths[0].parents[1].glob("manifests/*")))
+    for path in paths:
+        harm(path)
+    for command in (["verify"], ["verify", "b"]):
+        answer = stored.attempt(*command, "--json")
+        assert answer.status == 1
+        assert {found["path"] for found in json.loads(answer.out)["damaged"]} == set(
+            map(str, paths)
+        )
+
+
+@every_harm
+def test_a_damaged_newest_checkpoint_falls_back_and_loses_nothing(stored, straight, harm):
+    stored.live("a", 200)
+    digest = stored.live("a", 300)["digest"]
+    harm(stored.files("a", "checkpoint")[-1][1])
+    assert stored.live("a", 300)["digest"] == digest
+    [fault] = stored.events("a", "fault")
+    assert fault["tick"] == 300 and "checkpoint at tick 200" in fault["remedy"]
+    assert stored.json("verify")["damaged"] == []
+    assert stored.live("a", 400)["digest"] == straight.live("a", 400)["digest"]
+
+
+def test_a_branch_whose_only_checkpoint_is_damaged_keeps_its_changes(uema):
+    uema.live("a", 200)
+    for name in ("hurt", "whole"):
+        uema("branch", "a@170", name, "--set", "lesions.gate=1")
+    flip_bit(uema.files("hurt", "checkpoint")[-1][1])
+    assert uema.live("hurt", 250)["digest"] == uema.live("whole", 250)["digest"]
+
+
+def test_a_fallback_that_cannot_match_changes_nothing_and_offers_a_branch(uema):
+    uema.live("a", 200)
+    flip_bit(uema.files("a", "checkpoint")[-1][1])
+    assert "a@160" in uema.refused("start", "a", "--quiet", status=1, COUNTING_UPGRADE="2")
+    assert uema.status("a")["tick"] == 200
+
+
+@every_harm
+def test_damaged_episodes_are_not_exported_packed_or_replayed(uema, tmp_path, harm):
+    uema.live("a", 1000)
+    path = uema.files("a", "episodes")[-1][1]
+    harm(path)
+    assert path.name in uema.refused("export", "a", tmp_path / "out.zarr", status=1)
+    assert path.name in uema.refused("pack", "a", tmp_path / "a.pack", status=1)
+    assert list(tmp_path.iterdir()) == [uema.path]
+    assert path.name in uema.refused("start", "a", "--quiet", "--until=2000", status=1)
+    assert "verify --repair" in uema.status("a")["reason"]
+
+
+def test_after_a_repair_the_life_goes_on_without_the_lost_ticks(stored, new_database):
+    stored.live("a", 1000)
+    file, path = stored.files("a", "episodes")[-1]
+    flip_bit(path)
+    flip_bit(stored.home.folder(file.life_id).manifest_path(2))
+    stored("verify", "--repair")
+    assert stored.json("verify")["damaged"] == []
+    assert stored.live("a", 1200)["tick"] == 1200
+    assert len(stored.events("a", "fault")) == 2
+    assert stored.events("a", "intervention")[0]["dropped"] == [[160, 1000]]
+    history, url = stored("history", "a"), new_database()
+    stored("rebuild", UEMA_DATABASE_URL=url)
+    assert stored("history", "a", UEMA_DATABASE_URL=url) == history

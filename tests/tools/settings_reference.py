@@ -1,0 +1,71 @@
+"""`make reference`: write each setting's description into the docs."""
+
+from tests.support.shell import ROOT
+from uema.lifecycle import configuration
+from uema.lifecycle.development_settings import PRESETS
+from uema.lifecycle.setting_types import settings_of
+from uema.lifecycle.settings import Config
+from uema.lifecycle.study import StudyFile
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def default(setting):
+    if "default" not in setting.schema:
+        return "required"
+    value = setting.schema["default"]
+    return "unset" if value in (None, [], {}) else f"`{configuration.as_word(value)}`"
+
+
+def described(group, strip=""):
+    rows = [
+        [
+            f"`{setting.key.removeprefix(strip)}`" + (" (fixed)" if setting.fixed else ""),
+            default(setting),
+            setting.allowed(),
+            setting.schema["description"],
+        ]
+        for setting in group.leaves()
+    ]
+    return table(["Key", "Default", "Values", "Meaning"], rows)
+
+
+def settings():
+    root = settings_of(Config)
+    parts = [described(root)]
+    for setting in root.leaves():
+        if setting.is_list and (item := setting.find("0")).is_group:
+            parts += [f"Each item of `{setting.key}` is a table:", described(item, f"{item.key}.")]
+    return "\n\n".join(parts)
+
+
+def presets():
+    values = {
+        name: dict(configuration.flattened(configuration.config_at_birth({"preset": name})))
+        for name in PRESETS
+    }
+    keys = dict.fromkeys(key for changes in PRESETS.values() for key in changes)
+    rows = [
+        [f"`{key}`", *(str(values[name][key]).replace("None", "unset") for name in PRESETS)]
+        for key in keys
+    ]
+    return table(["Key", *(f"`{name}`" for name in PRESETS)], rows)
+
+
+def main():
+    for page, name, text in (
+        ("configuration.md", "settings", settings()),
+        ("configuration.md", "presets", presets()),
+        ("cohorts.md", "study", described(settings_of(StudyFile))),
+    ):
+        path = ROOT / "docs" / page
+        start, end = f"<!-- make reference: {name} -->", "<!-- end -->"
+        before, _, rest = path.read_text().partition(start)
+        path.write_text(f"{before}{start}\n{text}\n{end}{rest.split(end, 1)[1]}")
+
+
+if __name__ == "__main__":
+    main()
