@@ -6,7 +6,7 @@ import click
 
 from uema.cli.options import PATH, json_option, with_home, yes_option
 from uema.cli.printing import progress_bar, say, say_json, size, table
-from uema.lifecycle import control, moving
+from uema.lifecycle import control, healing, moving
 from uema.lifecycle.checkup import checkup
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.names import life_named
@@ -17,7 +17,7 @@ from uema.storage.lineage import Lineage
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--repair", is_flag=True, help="Give damaged files up, so that their lives go on.")
+@click.option("--repair", is_flag=True, help="Restore what can be, and give up the rest.")
 @json_option
 @with_home
 def verify(home: Home, name: str | None, repair: bool, as_json: bool) -> None:
@@ -27,24 +27,34 @@ def verify(home: Home, name: str | None, repair: bool, as_json: bool) -> None:
         raise InputError(f"there are no lives in {home.path}")
     with progress_bar("Verifying") as on_progress:
         verdict = verification.verify(home, life, on_progress)
-    left = verdict.damage
-    if repair:
-        verification.repair(home, verdict.damage)
-        left = [damage for damage in left if not verification.is_repairable(damage)]
+    outcomes = _repaired(home, verdict.damage) if repair else ["damaged"] * len(verdict.damage)
+    found = list(zip(verdict.damage, outcomes, strict=True))
     if as_json:
         damaged = [
-            {"life": d.life.name, "path": str(d.error.path), "problem": d.error.problem}
-            | {"repaired": d not in left}
-            for d in verdict.damage
+            {"life": d.life.name, "path": str(d.error.path), "problem": d.error.problem, "now": now}
+            for d, now in found
         ]
         say_json({"files": verdict.files, "bytes": verdict.bytes, "damaged": damaged})
     else:
-        say(*(f"{damage.life.name}: {damage.error}" for damage in verdict.damage))
-        outcome = f"{len(verdict.damage)} {'repaired' if repair and not left else 'damaged'}"
-        say(f"Checked {verdict.files} files, {size(verdict.bytes)}: {outcome}")
-    if left:
-        advice = "" if repair else ", or give them up with `verify --repair`"
-        raise LifeError(f"some files are damaged; put them back from a backup{advice}")
+        say(*(f"{d.life.name}: {d.error}" + (f"; now {now}" if repair else "") for d, now in found))
+        say(f"Checked {verdict.files} files, {size(verdict.bytes)}: {len(found)} damaged")
+    if "damaged" in outcomes:
+        advice = "" if repair else ", or run `uema-agent verify --repair`"
+        raise LifeError(f"put the damaged files back from a backup{advice}")
+
+
+def _repaired(home: Home, damage: list[verification.Damage]) -> list[str]:
+    """What has become of each damaged file."""
+    with progress_bar("Living again") as on_progress:
+        healed = healing.heal(home, damage, on_progress)
+    verification.repair(home, [found for found in damage if found not in healed])
+
+    def outcome(found: verification.Damage) -> str:
+        if found in healed or found.file is None:
+            return "restored"
+        return "given up" if verification.is_repairable(found) else "damaged"
+
+    return [outcome(found) for found in damage]
 
 
 @click.command()

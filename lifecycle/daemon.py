@@ -30,7 +30,7 @@ from uema.storage.writer import Writer, taking_over
 
 _IDLE_SECONDS = 0.05
 #: Short enough that a signal is still answered within ten seconds.
-_DATABASE_PATIENCE_SECONDS = 3.0
+_DATABASE_PATIENCE_SECONDS = 2.0
 _SPEED_WINDOW_BEATS = 15
 
 

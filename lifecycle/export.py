@@ -11,6 +11,7 @@ import numpy as np
 
 from uema.agent.settings import TICK_SECONDS
 from uema.lifecycle import outputs, queries
+from uema.lifecycle.branching import config_at
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.revival import OnProgress
 from uema.lifecycle.settings import STAGES
@@ -83,7 +84,7 @@ def _attributes(lineage: Lineage, ticks: range) -> dict[str, Any]:
     life = lineage.life
     return {
         "name": life.name,
-        "config": life.config,
+        "config": config_at(lineage.at(ticks.stop)).model_dump(mode="json"),
         "seed": life.config["seed"],
         "versions": life.environment,
         "lineage": [{"name": span.life.name, "until_tick": span.tick} for span in lineage.spans],

@@ -83,6 +83,16 @@ class Life:
         is_landmark = any(event.kind in _LANDMARKS for event in moment.events)
         return is_landmark or self.tick % SEGMENT_TICKS == 0
 
+    def encoded_rows(self) -> bytes:
+        return segments.encode(self.recording.unsealed(), self.recording.layout, "tick")
+
+    def encoded_dreams(self) -> bytes:
+        dreams = [dream for _, dream in self.uncommitted.dreams]
+        names = dreams[0].arrays if dreams else ()
+        arrays = {name: np.stack([dream.arrays[name] for dream in dreams]) for name in names}
+        arrays["dream_tick"] = np.array([dream.tick for dream in dreams], np.int64)
+        return segments.encode(arrays, segments.describe(arrays), "dream")
+
     def write_commit(self, writer: Writer, with_checkpoint: bool = False) -> Commit:
         """Put everything uncommitted on disk. If that fails, nothing here has changed."""
         stored, serial, news = writer.life, writer.next_serial, self.uncommitted
@@ -90,21 +100,15 @@ class Life:
         rows = self.recording.unsealed()
         assert len(rows.get(CHECKSUM, ())) == self.tick - stored.tick, "a commit was skipped"
         if rows:
-            content = segments.encode(rows, self.recording.layout, "tick")
-            suffix = segments.SUFFIX
+            content, suffix = self.encoded_rows(), segments.SUFFIX
             files.append(writer.write_file("episodes", content, suffix, stored.tick, self.tick))
         if rows or with_checkpoint:
             checkpoint, digest = self._write_checkpoint(writer)
             files.append(checkpoint)
-        dreams = []
+        dreams: list[DreamRecord] = []
         if news.dreams:
-            files.append(self._write_dreams(writer))
-            dreams = [
-                DreamRecord(
-                    stored.id, serial, lived, int(d.tick), files[-1].name, i, plain(d.details)
-                )
-                for i, (lived, d) in enumerate(news.dreams)
-            ]
+            dream_file, dreams = self._write_dreams(writer)
+            files.append(dream_file)
         events = [
             EventRecord(stored.id, serial, lived, int(e.tick), e.kind, plain(e.details))
             for lived, e in news.events
@@ -141,9 +145,13 @@ class Life:
         permanent = is_landmark or self.tick % CHECKPOINT_SPACING == 0
         return replace(file, permanent=permanent), checkpoints.digest(state)
 
-    def _write_dreams(self, writer: Writer) -> FileRecord:
-        lived, dreams = zip(*self.uncommitted.dreams, strict=True)
-        arrays = {name: np.stack([d.arrays[name] for d in dreams]) for name in dreams[0].arrays}
-        arrays["dream_tick"] = np.array([dream.tick for dream in dreams], np.int64)
-        content = segments.encode(arrays, segments.describe(arrays), "dream")
-        return writer.write_file("dreams", content, segments.SUFFIX, lived[0], lived[-1])
+    def _write_dreams(self, writer: Writer) -> tuple[FileRecord, list[DreamRecord]]:
+        dreams = self.uncommitted.dreams
+        first, last = dreams[0][0], dreams[-1][0]
+        file = writer.write_file("dreams", self.encoded_dreams(), segments.SUFFIX, first, last)
+        return file, [
+            DreamRecord(
+                file.life_id, file.serial, lived, int(d.tick), file.name, i, plain(d.details)
+            )
+            for i, (lived, d) in enumerate(dreams)
+        ]

@@ -71,8 +71,10 @@ def revived(
             else:
                 _restore(life, state)
                 _live_again(life, lineage, later, on_progress)
-        except (MissingEpisodesError, DamagedFileError) as error:
+        except MissingEpisodesError as error:
             raise _refusal(lineage, str(error), damaged) from error
+        except DamagedFileError as error:
+            raise _refusal(lineage, f"{error} (see `verify --repair`)", damaged) from error
         except _MismatchError as error:
             raise _refusal(lineage, f"{error}{_changed_versions(lineage)}", damaged) from None
         life.drop_episodes(recording.absent(), "episodes missing")

@@ -18,7 +18,7 @@ from uema.storage.errors import (
 from uema.storage.schema import REVISIONS
 
 _WRITERS_LOCK = int.from_bytes(b"uema")
-_SERVER_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 5000}
+_SERVER_TIMEOUTS = {"connect_timeout": 2, "tcp_user_timeout": 3000}
 
 
 def parse_url(text: str) -> sa.URL:

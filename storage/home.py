@@ -79,12 +79,8 @@ class Home:
         if any(folder.is_locked() for folder in self.folders()):
             raise StorageError("a life is running in this home; stop it before rebuilding")
         with self._lock():
-            try:
-                if self._database_id() is not None:
-                    self.database.check_integrity()
-            except DatabaseDamagedError:
-                assert self.database.file
-                self.database.file.replace(f"{self.database.file}.damaged")
+            if self.database.file and self._must_be_replaced():
+                self.database.file.replace(f"{self.database.file}.replaced")
             if not self._is_paired():
                 return self._fill()
             self.database.migrate()
@@ -125,11 +121,21 @@ class Home:
         """False if the database belongs to no home yet. One that belongs to another is refused."""
         database_id = self._database_id()
         if database_id is not None and database_id != self._recorded()[0]:
+            advice = "run `uema-agent rebuild`" if self._is_built_in else "check UEMA_DATABASE_URL"
             raise StorageError(
-                f"the database {self.database} does not belong to the home {self.path}; check "
-                "--home and UEMA_DATABASE_URL, or run `uema-agent rebuild` with an empty database"
+                f"the database {self.database} does not belong to the home {self.path}; {advice}"
             )
         return database_id is not None
+
+    def _must_be_replaced(self) -> bool:
+        """Whether the SQLite file is damaged, or lies in this home under another's id."""
+        try:
+            if (database_id := self._database_id()) is None:
+                return False
+            self.database.check_integrity()
+        except DatabaseDamagedError:
+            return True
+        return self._is_built_in and database_id != self._recorded()[0]
 
     def _fill(self) -> Rebuilt:
         """Pair an empty database with this home. The new id shuts out any earlier database."""

@@ -120,8 +120,11 @@ def creating(
         try:
             with home.database.write() as connection:
                 refuse_taken_name(connection, name)
-                if parent and _listed(connection, parent).condition != "alive":
-                    raise StorageError(f"{parent.name!r} has just been deleted")
+                if parent:
+                    # A commit that a kill cut off may remove files, and has to do so first.
+                    catch_up(connection, home.folder(parent.id))
+                    if _listed(connection, parent).condition != "alive":
+                        raise StorageError(f"{parent.name!r} has just been deleted")
                 catalogue.put_life(connection, life)
             yield writer
         finally:

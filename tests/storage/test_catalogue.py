@@ -98,13 +98,14 @@ def test_the_homes_own_catalogue_comes_back_by_itself(uema):
     assert everything_known(uema) == known
 
 
-def test_a_damaged_catalogue_is_set_aside_and_rebuilt(uema):
-    raise_family(uema)
+def test_a_damaged_catalogue_or_identity_is_rebuilt(uema):
+    uema.live("a", 140)
     known = everything_known(uema)
-    flip_bit(uema.path / "catalogue.sqlite", 0)
-    assert "rebuild" in uema.refused("status", "a", status=1)
-    uema("rebuild")
-    assert everything_known(uema) == known
+    for file in ("catalogue.sqlite", "identity"):
+        flip_bit(uema.path / file, 0)
+        assert "rebuild" in uema.refused("status", "a", status=1)
+        uema("rebuild")
+        assert everything_known(uema) == known
 
 
 def test_a_catalogue_from_a_backup_deletes_nothing_and_catches_up(uema, tmp_path):

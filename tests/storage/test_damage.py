@@ -69,12 +69,24 @@ def test_damaged_episodes_are_not_exported_packed_or_replayed(uema, tmp_path, ha
     assert "verify --repair" in uema.status("a")["reason"]
 
 
+def test_a_repair_gets_episodes_and_dreams_back_by_living_them_again(uema):
+    uema.live("a", 400, "--set", "schedule={tick: 100, set: {lesions.gate: 1}}")
+    uema("branch", "a@300", "b")
+    whole, history = uema.arrays("a"), uema("history", "a")
+    for _, path in uema.files("a", "episodes") + uema.files("a", "dreams"):
+        path.unlink()
+    assert {found["now"] for found in uema.json("verify", "b", "--repair")["damaged"]} == {
+        "restored"
+    }
+    assert (uema.arrays("a"), uema("history", "a")) == (whole, history)
+
+
 def test_after_a_repair_the_life_goes_on_without_the_lost_ticks(stored, new_database):
     stored.live("a", 1000)
     file, path = stored.files("a", "episodes")[-1]
     flip_bit(path)
     flip_bit(stored.home.folder(file.life_id).manifest_path(2))
-    stored("verify", "--repair")
+    assert "given up" in stored("verify", "--repair", COUNTING_UPGRADE="2")
     assert stored.json("verify")["damaged"] == []
     assert stored.live("a", 1200)["tick"] == 1200
     assert len(stored.events("a", "fault")) == 2
