@@ -10,10 +10,11 @@ import click
 from rich.cells import cell_len
 
 from uema.agent.settings import TICK_SECONDS
+from uema.lifecycle.names import is_printable
 
 
 def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return "".join(letter if is_printable(letter) else ascii(letter)[1:-1] for letter in text)
 
 
 def say(*lines: str, err: bool = False) -> None:

@@ -104,7 +104,8 @@ class Daemon:
     def live(self) -> str:
         life, flags, run = self._life, self._flags, self._run
         self._log.info("started", tick=life.tick, stage=life.organism.stage)
-        with wall_clock.timers_raising(flags, life.config.daemon.commit_seconds, run.seconds):
+        timers = wall_clock.timers_raising(flags, life.config.daemon.commit_seconds, run.seconds)
+        with timers as self._restart_commit_timer:
             while not flags.stop:
                 if is_done := run.is_done(life.tick, life.organism.stage):
                     flags.commit = True
@@ -116,7 +117,7 @@ class Daemon:
                     time.sleep(_IDLE_SECONDS)
                 else:
                     self._tick()
-        self._commit_at_exit()
+            self._commit_at_exit()
         return flags.stop
 
     def _tick(self) -> None:
@@ -185,6 +186,7 @@ class Daemon:
             seconds = round(time.monotonic() - began, 3)
             self._log.info("committed", tick=self._life.tick, seconds=seconds)
             self._writer.home.keep_reserve()
+            self._restart_commit_timer()
         # Flags are lowered after their work, so that slow storage still leaves time to live.
         self._flags.commit = False
 

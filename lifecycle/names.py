@@ -11,6 +11,12 @@ from uema.storage.lineage import Lineage
 from uema.storage.records import LifeRecord
 
 MAX_NAME_LENGTH = 100
+_JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
+
+
+def is_printable(letter: str) -> bool:
+    """Persian and emoji need the two joiners, which Python does not count as printable."""
+    return letter.isprintable() or letter in _JOINERS
 
 
 def checked_name(text: str) -> str:
@@ -18,7 +24,7 @@ def checked_name(text: str) -> str:
     name = unicodedata.normalize("NFC", text)
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise InputError(f"a name has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}")
-    if name in (".", "..") or set(name) & set("/\\@") or not name.isprintable():
+    if name in (".", "..") or set(name) & set("/\\@") or not all(map(is_printable, name)):
         raise InputError(f"{name!r} cannot be a name: it is a path, or holds @ or a control code")
     if name != name.strip() or name.startswith("-"):
         raise InputError(f"{name!r} cannot be a name: it has a space at an end, or starts with -")

@@ -59,7 +59,8 @@ def read_table(path: Path) -> dict[str, Any]:
     if suffix not in (".toml", ".yaml", ".yml"):
         raise InputError(f"{path}: the name must end in .toml, .yaml or .yml")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        # Text that was pasted from a web page or a document comes with no-break spaces.
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
         table = tomllib.loads(text) if suffix == ".toml" else parse_yaml(text, str(path))
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None

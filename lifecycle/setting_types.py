@@ -94,7 +94,8 @@ class Setting:
         return f"{kind}, {' and '.join(bounds)}" if bounds else kind
 
     def wrong(self, value: Any) -> InputError:
-        return InputError(f"{self.key} must be {self.allowed()}, not {reprlib.repr(value)}")
+        given = "empty" if value is None else reprlib.repr(value)
+        return InputError(f"{self.key} must be {self.allowed()}, not {given}")
 
     def read(self, value: Any) -> Any:
         """The value in this setting's own type. Ranges are left to the model."""

@@ -2,7 +2,7 @@
 
 import re
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -65,7 +65,10 @@ def signals_raising_flags() -> Iterator[Flags]:
 
 
 @contextmanager
-def timers_raising(flags: Flags, commit_seconds: float, seconds: float | None) -> Iterator[None]:
+def timers_raising(
+    flags: Flags, commit_seconds: float, seconds: float | None
+) -> Iterator[Callable[[], object]]:
+    """Yields what to call after any commit, so that the next timed one is counted from there."""
     from apscheduler.schedulers.background import BackgroundScheduler
 
     # A late job still has to run, and the local time zone may be one that APScheduler rejects.
@@ -73,12 +76,12 @@ def timers_raising(flags: Flags, commit_seconds: float, seconds: float | None) -
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults=defaults)
     every = {"poll": POLL_SECONDS, "heartbeat": HEARTBEAT_SECONDS, "commit": commit_seconds}
     for flag, interval in every.items():
-        scheduler.add_job(setattr, "interval", (flags, flag, True), seconds=interval)
+        scheduler.add_job(setattr, "interval", (flags, flag, True), seconds=interval, id=flag)
     if seconds is not None:
         end = datetime.now(UTC) + timedelta(seconds=seconds)
         scheduler.add_job(setattr, "date", (flags, "stop", "its time is up"), run_date=end)
     scheduler.start()
     try:
-        yield
+        yield lambda: scheduler.reschedule_job("commit", trigger="interval", seconds=commit_seconds)
     finally:
         scheduler.shutdown()

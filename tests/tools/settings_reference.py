@@ -55,17 +55,21 @@ def presets():
     return table(["Key", *(f"`{name}`" for name in PRESETS)], rows)
 
 
-def main():
-    for page, name, text in (
+def pages():
+    """Each page with a generated table, as it should read."""
+    texts = {}
+    for page, name, content in (
         ("configuration.md", "settings", settings()),
         ("configuration.md", "presets", presets()),
         ("cohorts.md", "study", described(settings_of(StudyFile))),
     ):
         path = ROOT / "docs" / page
         start, end = f"<!-- make reference: {name} -->", "<!-- end -->"
-        before, _, rest = path.read_text().partition(start)
-        path.write_text(f"{before}{start}\n{text}\n{end}{rest.split(end, 1)[1]}")
+        before, _, rest = (texts.get(path) or path.read_text()).partition(start)
+        texts[path] = f"{before}{start}\n{content}\n{end}{rest.split(end, 1)[1]}"
+    return texts
 
 
 if __name__ == "__main__":
-    main()
+    for path, text in pages().items():
+        path.write_text(text)
