@@ -15,6 +15,7 @@ from uema.agent.perception.slot_learning import SlotLearning
 from uema.agent.perception.slow_features import SlowFeatures
 from uema.agent.prediction.efference import Efference
 from uema.agent.prediction.hopfield import HopfieldMemory
+from uema.agent.prediction.imagination import Completion, roll_on
 from uema.agent.prediction.slot_dynamics import SlotDynamics
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.selfhood.labels import Labels
@@ -42,12 +43,13 @@ class Knowledge(nn.Module):
             self.body_tokens = BodyTokens(plan, slots)
             features = self.features = SEEN + self.body_tokens.width
             self.dynamics = SlotDynamics(slots, features, self.efference.is_gaze, settings.width)
-            self.valence = Valence(slots, features, self.efference.width, settings.width // 2)
+            self.valence = Valence(slots, features, self.efference.width, settings.width // 4)
         self.attention = SlotAttention(slots)
         self.slot_learning = SlotLearning(slots)
         self.slow_features = SlowFeatures(slots, features)
         self.labels = Labels(slots)
         self.memory = HopfieldMemory(settings.memory_patterns, slots, features)
+        self.completion = Completion(slots, features)
         self.thresholds = Thresholds()
         self.register_buffer("since", torch.zeros(slots, dtype=torch.long))
 
@@ -68,6 +70,14 @@ class Knowledge(nn.Module):
         """(batch, slot, feature) slots, rounded as they are stored, from their two halves."""
         values = self.body_tokens.values(self.body_tokens.flatten(senses))
         return torch.cat([seen, values[:, None] * self.body_tokens.attention()], -1).half().float()
+
+    def imagine(
+        self, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor, mixing: float
+    ) -> Tensor:
+        """A rollout of T from batched slots, completed by memory as far as `mixing` lets it."""
+        rollout = roll_on(self.dynamics, slots, causes, is_self, efference)
+        completed: Tensor = self.completion(self.memory, rollout, mixing)
+        return completed
 
     def arrays(self) -> Arrays:
         return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}

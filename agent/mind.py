@@ -23,9 +23,8 @@ from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.lesions import precision_distortion, shuffled_labels
 from uema.agent.parts import record_arrays, record_from
 from uema.agent.perception.perceiver import as_tensors, perceive, sent_home
-from uema.agent.perception.slot_attention import GEOMETRY, SEEN, SIZE, Tracks
+from uema.agent.perception.slot_attention import SEEN, SIZE, Tracks
 from uema.agent.prediction.dreaming import DreamContent, dream, dream_is_due, twitch
-from uema.agent.prediction.hopfield import UNKNOWN
 from uema.agent.prediction.slot_dynamics import CAUSES, changeable
 from uema.agent.readings import Array, Arrays, Readings
 from uema.agent.selfhood.wellness import reward, wellness
@@ -45,6 +44,7 @@ class Carried:
     efference: Tensor
     expected: Tensor
     variance: Tensor
+    expected_without_cause: Tensor
     causes: Tensor
     recent_surprise: Tensor
     course: Course
@@ -84,6 +84,7 @@ class Mind:
             efference=torch.zeros(knowledge.efference.width),
             expected=nothing,
             variance=nothing,
+            expected_without_cause=nothing,
             causes=torch.zeros(settings.slots, CAUSES),
             recent_surprise=torch.ones(COHERENCE_WINDOW),
             course=Course.idle(len(knowledge.plan.motors)),
@@ -191,7 +192,7 @@ class Mind:
         surprises = distortion * slot_surprise(slots, carried.expected, carried.variance, compared)
         recent = torch.cat([carried.recent_surprise[1:], surprises.nanmean().nan_to_num(1.0)[None]])
         causes = knowledge.dynamics.infer_causes(
-            (slots - carried.expected) * compared, carried.causes
+            (slots - carried.expected_without_cause) * compared, carried.causes
         )
         self.carried = replace(carried, recent_surprise=recent, causes=causes)
         coherence = coherence_index(recent)
@@ -221,9 +222,9 @@ class Mind:
         hidden = knowledge.attention.active & (slots[:, SIZE] == 0)
         if stage >= Stage.IMAGINATION and not asleep and hidden.any():
             # Choices are made on where memory says that a hidden object is.
-            doubt = torch.zeros_like(slots)
-            doubt[hidden, GEOMETRY] = UNKNOWN
-            (slots,), _ = knowledge.memory.complete(slots[None], doubt[None], appraisal.mixing)
+            missing = changeable(slots) & hidden[:, None]
+            missing[:, SEEN:] = missing[:, SIZE] = False
+            (slots,) = knowledge.memory.complete(slots[None], missing, appraisal.mixing)
         mode, focus = Mode.CALM, 0
         if stage >= Stage.COHERENCE and not asleep:
             mode = knowledge.thresholds.mode(appraisal.surprise, appraisal.valence)
@@ -289,7 +290,13 @@ class Mind:
         self.carried = replace(carried, efference=copy, efference_state=state)
         if stage < Stage.DYNAMICS:
             return {"efference": copy}
-        prediction = knowledge.dynamics(slots, copy, is_self, carried.causes)
-        variance = knowledge.dynamics.calibrated(prediction)
-        self.carried = replace(self.carried, expected=prediction.mean, variance=variance)
+        causes = torch.stack([carried.causes, torch.zeros_like(carried.causes)])
+        both = knowledge.dynamics(slots.expand(2, -1, -1), copy, is_self, causes)
+        variance = knowledge.dynamics.calibrated(both)[0]
+        self.carried = replace(
+            self.carried,
+            expected=both.mean[0],
+            variance=variance,
+            expected_without_cause=both.mean[1],
+        )
         return {"efference": copy, "slot_variance": (variance * changeable(slots)).sum(1)}

@@ -11,7 +11,7 @@ Arrays = dict[str, Array]
 
 #: A full command moves a target by this much of its half range.
 TARGET_STEP = 0.2
-#: Depth is stored as a byte, on a log scale between these distances in metres.
+#: Depth is stored as a byte, on a log scale between these distances in metres. 0 is no sight.
 NEAREST, FARTHEST = 0.02, 5.0
 #: Pressure and shear are reported as log(1 + force / this many newtons).
 TOUCH_UNIT = 0.1

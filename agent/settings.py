@@ -22,14 +22,14 @@ class BodySettings(Settings):
 
 class MindSettings(Settings):
     slots: int = setting(10, "Number of slots.", fixed=True, ge=3, le=32)
-    width: int = setting(128, "Width of the hidden layers.", fixed=True, ge=8, le=1024)
+    width: int = setting(96, "Width of the hidden layers.", fixed=True, ge=8, le=1024)
     memory_patterns: int = setting(
         2048, "Patterns that Hopfield memory holds.", fixed=True, ge=16, le=16384
     )
     lesson_ticks: int = setting(
         100, "Ticks between two handovers of learned weights.", fixed=True, ge=32, le=400
     )
-    updates: int = setting(24, "Gradient steps of T and valence in each lesson.", ge=0, le=200)
+    updates: int = setting(20, "Gradient steps of T and valence in each lesson.", ge=0, le=200)
     batch: int = setting(32, "Windows of experience in each gradient step.", ge=1, le=256)
     learning_rate: float = setting(3e-3, "Adam's step size at its highest.", gt=0, le=1)
     candidates: int = setting(8, "Movements that are weighed at each choice.", ge=1, le=64)

@@ -44,7 +44,7 @@ class Organism:
         self.columns = layout(self.world, self.schooling.knowledge, built_in=model is None)
         #: The tick of the last fault of physics, and how many there have been in a row.
         self._stumbles = np.array([-_FAULT_GAP, 0])
-        #: The tick from which recorded slots are fit for T to learn from.
+        #: The tick from which recorded slots know the self, and so are fit to learn from.
         self._slots_since = 0
 
     @property
@@ -94,7 +94,7 @@ class Organism:
         events += self.development.advance(
             self.tick, self._criteria(), self.config.stages.force_every
         )
-        if stage == Stage.SLOTS:
+        if stage < Stage.DYNAMICS and not self.schooling.knowledge.labels.is_self.any():
             self._slots_since = self.tick
         return Moment(row, events, metrics, dreams, halt)
 

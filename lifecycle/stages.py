@@ -50,12 +50,12 @@ BARS = {
         Bar("slots.renewed", 8, most=0, needs_eyes=True),
     ),
     Stage.CONTINGENCY: (
-        Bar("self.ranking_stability", 10, least=0.8),
-        Bar("self.over_null", 10, least=0.15),
+        Bar("self.ranking_stability", 15, least=0.8),
+        Bar("self.over_null", 15, least=0.15),
     ),
     Stage.DYNAMICS: (
         Bar("dynamics.vs_copy", 20, most=0.8),
-        Bar("dynamics.vs_copy", 20, most=0.02, gain=True),
+        Bar("dynamics.vs_copy", 20, most=0.04, gain=True),
         Bar("dynamics.coverage", 10, least=0.87, most=0.93),
         Bar("gate.stillness", 20, most=0.7),
     ),

@@ -63,7 +63,7 @@ class Conduct:
         self.babbling = Babbling(knowledge.plan, chance)
 
     def decide(self, course: Course, now: Situation, tick: int, stage: Stage) -> Course:
-        """The course for this tick. `now.mode` is the response that this tick's surprise asks for."""
+        """The course for this tick. `now.mode` is what this tick's surprise asks for."""
         if stage < Stage.DYNAMICS:
             return course.following(self.babbling.goals(tick, 1))
         under_way = Mode(course.mode) if course.ticks_left else Mode.CALM

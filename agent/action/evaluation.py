@@ -10,7 +10,6 @@ from uema.agent.action.babbling import commands_toward
 from uema.agent.coherence.modes import Mode
 from uema.agent.knowledge import Knowledge
 from uema.agent.perception.slot_attention import PLACE
-from uema.agent.prediction.imagination import imagine
 from uema.agent.readings import Array
 
 #: What it is worth, in valence, to bring a surprising thing one unit of the view nearer.
@@ -64,9 +63,7 @@ def steered(knowledge: Knowledge, now: Situation, ticks: int) -> Array:
 def _worth(knowledge: Knowledge, now: Situation, commands: Tensor) -> Tensor:
     count = len(commands)
     copies = knowledge.efference.along(now.efference_state, commands)
-    rollout = imagine(
-        knowledge.dynamics,
-        knowledge.memory,
+    rollout = knowledge.imagine(
         now.slots.expand(count, -1, -1),
         now.causes.expand(count, -1, -1),
         now.is_self,

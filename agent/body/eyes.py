@@ -66,7 +66,7 @@ class Eyes:
         depth = np.log(distance.clip(NEAREST, FARTHEST) / NEAREST) / np.log(FARTHEST / NEAREST)
         return View(
             np.rint(colour).astype(np.uint8).reshape(side, side, 3),
-            np.rint(255 * depth).astype(np.uint8).reshape(side, side),
+            np.rint(255 * depth).clip(min=1).astype(np.uint8).reshape(side, side),
             self.things[geoms].reshape(side, side),
         )
 

@@ -1,4 +1,4 @@
-"""Finds in any model what is body, what is toy, which cameras are eyes and which limbs there are."""
+"""Finds in any model what is body, what is toy, which cameras are eyes, and the limbs."""
 
 import mujoco
 import numpy as np

@@ -197,7 +197,7 @@ class World:
             return 0.0
         toward = truth.toys[self.goal] - truth.gaze[0]
         looks = toward @ truth.gaze[1] > np.cos(LOOKING_ANGLE) * np.linalg.norm(toward)
-        return 0.5 * float(truth.touching[self.goal]) + 0.1 * float(looks and eyes_open)
+        return 0.25 * float(truth.touching[self.goal]) + 0.05 * float(looks and eyes_open)
 
     def _balance_readings(self) -> Array:
         model = self.model

@@ -25,7 +25,7 @@ _SHUT_TICKS = 4
 
 
 def examine(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> Marks:
-    """Marks the fresh ticks. The marks also tune the labels and T's calibration."""
+    """Mark the fresh ticks, and so tune the labels, T's calibration and trust in memory."""
     marks = _slots(knowledge, fresh) | _tokens(knowledge, fresh)
     if stage >= Stage.CONTINGENCY:
         marks |= _contingency(knowledge, fresh)
@@ -130,16 +130,18 @@ def _valence(fresh: dict[str, Tensor]) -> Marks:
     if felt.sum() < 10:
         return {}
     outcome = outcomes(rewards[felt])[:, 0]
-    error, spread = outcome - valence[felt, 0], outcome - outcome.mean()
-    return {"valence.vs_mean": (float(error.square().sum()), float(spread.square().sum()))}
+    return {"valence.error": (float((outcome - valence[felt, 0]).square().sum()), len(outcome))}
 
 
 def _imagination(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
-    windows = Windows(*_windows(fresh, LEAD_IN + 1 + IMAGINATION_TICKS, 4, "slots", "efference"))
+    windows = Windows(*_windows(fresh, LEAD_IN + 1 + IMAGINATION_TICKS, 8, "slots", "efference"))
     if not len(windows.slots) or not len(knowledge.memory):
         return {}
     mixing = float(fresh["lambda"].nanmean().nan_to_num(1.0))
-    error = windows.errors(windows.rollout(knowledge, mixing)).sum()
+    bare, completion = windows.rollout(knowledge, 0.0), knowledge.completion
+    suggestion = completion.suggestion(knowledge.memory, bare)
+    error = windows.errors(bare + mixing * completion.trust() * suggestion).sum()
+    completion.update(suggestion, windows.slots[:, LEAD_IN + 1 :] - bare)
     usual = windows.errors(knowledge.memory.mean.view_as(windows.start[0]))
     baseline = windows.copy_errors().sum((0, 2, 3)).minimum(usual.sum((0, 2, 3))).sum()
     return {"imagination.vs_baseline": (float(error), float(baseline))}

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from uema.agent.chance import Chance
-from uema.agent.coherence.valence import HORIZON, outcomes
+from uema.agent.coherence.valence import HORIZON
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine
 from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, window_starts
+from uema.agent.learning.optimiser import Optimiser
 from uema.agent.lesions import precision_distortion
 from uema.agent.parts import under, within
 from uema.agent.perception.perceiver import as_tensors, perceive
@@ -20,13 +21,9 @@ from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
 
 #: Ticks that T is trained to roll on for.
-TRAINED_TICKS = 8
+TRAINED_TICKS = 5
 #: One fresh tick in this many becomes a Hopfield pattern.
 PATTERN_EVERY = 4
-#: Updates over which the step size warms up, and after which it has fallen to half.
-_WARM_UP, _HALVING = 40, 1200
-_SLOWEST = 0.15
-_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 @dataclass(frozen=True)
@@ -41,33 +38,14 @@ class Outcome:
 class Learner:
     def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
         knowledge = self.knowledge = Knowledge(plan, settings, chance)
-        self.optimiser = torch.optim.AdamW(
-            [
-                {"params": knowledge.dynamics.parameters(), "weight_decay": 0.05},
-                {"params": knowledge.valence.parameters(), "weight_decay": 0.3},
-            ],
-            betas=(0.9, 0.99),
-            fused=True,
-        )
-        for parameter in knowledge.parameters():
-            blanks = (torch.zeros(()), torch.zeros_like(parameter), torch.zeros_like(parameter))
-            self.optimiser.state[parameter] = dict(zip(_ADAM_STATE, blanks, strict=True))
-
-    def _adam(self) -> dict[str, Tensor]:
-        return {
-            f"{name}.{key}": self.optimiser.state[parameter][key]
-            for name, parameter in self.knowledge.named_parameters()
-            for key in _ADAM_STATE
-        }
+        self.optimiser = Optimiser([knowledge.dynamics, knowledge.valence])
 
     def state(self) -> Arrays:
-        adam = {name: tensor.numpy().copy() for name, tensor in self._adam().items()}
-        return under("knowledge", self.knowledge.arrays()) | under("adam", adam)
+        return under("knowledge", self.knowledge.arrays()) | under("adam", self.optimiser.state())
 
     def teach(self, state: Arrays, lesson: Lesson) -> Outcome:
         self.knowledge.take(within("knowledge", state))
-        for name, tensor in self._adam().items():
-            tensor.copy_(torch.tensor(state[f"adam/{name}"]))
+        self.optimiser.restore(within("adam", state))
         try:
             with torch.no_grad():
                 marks, renewed = self._learn(lesson)
@@ -171,36 +149,24 @@ class Learner:
         used_slots, used_labels = slots[:, :, used], labels[:, :, used]
         moments = window_starts(stretches["settled"], HORIZON + 2)
         led_to = (cut(slots, moments, 2)[:, 1], cut(efference, moments, 1)[:, 0])
-        outcome = outcomes(cut(stretches["reward"], moments, HORIZON + 2))[:, 1]
+        rewards = cut(stretches["reward"], moments, HORIZON + 2)[:, 1:]
 
         total = 0.0
         for _ in range(terms.updates):
             chosen = starts[random.integers(len(starts), size=terms.batch)]
-            few = random.integers(len(moments), size=4 * terms.batch)
+            few = random.integers(len(moments), size=8 * terms.batch)
             with torch.enable_grad():
                 loss = knowledge.dynamics.loss(
                     cut(used_slots, chosen, ticks),
                     cut(efference, chosen, ticks),
                     cut(used_labels, chosen, 1)[:, 0],
                     precision[used],
-                ) + knowledge.valence.loss(led_to[0][few], led_to[1][few], outcome[few])
-            self._step(loss, terms.learning_rate)
+                ) + knowledge.valence.loss(led_to[0][few], led_to[1][few], rewards[few])
+            self.optimiser.step(loss, terms.learning_rate)
             total += float(loss.detach())
-        few = random.integers(len(moments), size=4 * terms.batch)
+        few = random.integers(len(moments), size=8 * terms.batch)
         knowledge.valence.weigh_slots(led_to[0][few], led_to[1][few])
         return {"learning.loss": (total, terms.updates)}
-
-    def _step(self, loss: Tensor, learning_rate: float) -> None:
-        if not loss.isfinite():
-            raise FloatingPointError
-        done = float(self.optimiser.state[self.knowledge.dynamics.source]["step"])
-        pace = min((done + 1) / _WARM_UP, max(1 / (1 + done / _HALVING), _SLOWEST))
-        self.optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        for group in self.optimiser.param_groups:
-            group["lr"] = learning_rate * pace
-            torch.nn.utils.clip_grad_norm_(group["params"], 5.0, foreach=True)
-        self.optimiser.step()
 
 
 def _joined(records: Any) -> Any:

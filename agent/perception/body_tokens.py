@@ -1,8 +1,9 @@
 """Tokens of every sense but the leading eye, and the slots' competition for them.
 
 There is a token for each limb's joints and motors, for each limb's skin, for balance and for the
-other eye. Each has a linear encoder, learned by Oja's subspace rule. A token goes to the slot whose
-look best predicts it, so that a seen arm and a felt arm become one thing; slot 0 takes the rest.
+other eye. Each has a linear encoder, learned by Oja's subspace rule. Slot 0 feels the whole
+body. The others compete for a half share of each token, which goes to the slot whose look best
+predicts it, if any does well enough. So a seen arm and a felt arm become one thing.
 """
 
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from uema.agent.readings import Array, BodyPlan
 MOST_LIMBS = 6
 PATCHES = 4
 #: The share of a token's variance that a slot must explain to win it, and a holder's advantage.
-WORTH_BINDING, LOYALTY = 0.35, 0.12
+WORTH_BINDING, LOYALTY = 0.17, 0.05
 #: Brings each reading to about the size of a slot's seen features.
 _SCALES = {"proprioception": (1, 0.03, 0.03), "pose": 0.5, "target": 0.5, "touch": 0.03}
 
@@ -84,8 +85,10 @@ class BodyTokens(nn.Module):
         return readings @ self.weight - self.offset
 
     def attention(self) -> Tensor:
-        """(slot, felt feature): 1 where a slot holds the token."""
-        return (self.holder[self.token_of] == torch.arange(self.slots)[:, None]).float()
+        """(slot, felt feature) weights, which sum to 1 over the slots."""
+        weights = (self.holder[self.token_of] == torch.arange(self.slots)[:, None]) / 2
+        weights[0] += 0.5
+        return weights
 
     def update(self, readings: Tensor) -> None:
         self.lessons += 1

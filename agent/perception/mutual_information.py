@@ -52,7 +52,7 @@ class MutualInformation(nn.Module):
         ).float()
 
     def explained(self, spans: list[slice], target: slice) -> tuple[Tensor, Tensor]:
-        """The variance of each `target` feature that each span explains beyond gaze, and its all."""
+        """For each `target` feature: the variance that each span explains, and all of it."""
         covariance = self.beyond_gaze()[1][self.commands :, self.commands :]
         rows = []
         for span in spans:

@@ -24,7 +24,7 @@ def perceive(
     else:
         batch = len(tracks.share)
         tokens = pixel_tokens(torch.zeros(batch, 1, 1, 3), torch.zeros(batch, 1, 1))
-    glance = knowledge.attention(tokens, tracks)
+    glance = knowledge.attention(tokens, tracks, knowledge.labels.is_self)
     return knowledge.assemble(glance.seen, senses), glance, tokens
 
 

@@ -7,6 +7,7 @@ that the next query is made from.
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -29,19 +30,21 @@ class PixelTokens:
     #: (..., pixel): 0 where the eye is shut or blind.
     seeing: Tensor
 
-    def __getitem__(self, index: int | slice | tuple[int | slice, ...]) -> "PixelTokens":
-        return PixelTokens(self.colour[index], self.place[index], self.seeing[index])
-
 
 def pixel_tokens(image: Tensor, depth: Tensor) -> PixelTokens:
     """From (..., height, width, 3) colour bytes and (..., height, width) depth bytes."""
-    side = depth.shape[-1]
-    steps = (torch.arange(side) + 0.5) * 2 / side - 1
+    across, up = _grid(depth.shape[-1])
     distance = depth.flatten(-2) * (math.log(FARTHEST / NEAREST) / 255)
     distance = _DEPTH_SCALE * (distance + math.log(NEAREST / _ARMS_LENGTH))
-    place = torch.broadcast_tensors(steps.repeat(side), -steps.repeat_interleave(side), distance)
+    place = torch.broadcast_tensors(across, up, distance)
     colour = torch.log((image.flatten(-3, -2) + _DARK) / 128) @ _OPPONENTS
     return PixelTokens(colour, torch.stack(place, -1), (depth.flatten(-2) > 0).float())
+
+
+@cache
+def _grid(side: int) -> tuple[Tensor, Tensor]:
+    steps = (torch.arange(side) + 0.5) * 2 / side - 1
+    return steps.repeat(side), -steps.repeat_interleave(side)
 
 
 def keys(vectors: Tensor) -> Tensor:
@@ -51,16 +54,17 @@ def keys(vectors: Tensor) -> Tensor:
 
 
 def queries(moments: Tensor, blur: Tensor, weight: Tensor) -> Tensor:
-    """Queries that score a key by log(weight * Gaussian density), from (..., 16) mean keys.
+    """Queries that score a key by log(weight * Gaussian density), from (..., 16) mean keys."""
+    root = torch.linalg.cholesky_ex((moments + blur).unflatten(-1, (4, 4)).double()).L
+    query = -0.5 * torch.cholesky_inverse(root).flatten(-2).float()
+    volume = root.diagonal(0, -2, -1).prod(-1).float()
+    query[..., 0] += (weight / volume + 1e-30).log() + (0.5 - 1.5 * math.log(2 * math.pi))
+    return query
 
-    `blur` holds three variances that are added to the Gaussian's own.
-    """
-    widened = moments.unflatten(-1, (4, 4)) + torch.diag(torch.nn.functional.pad(blur, (1, 0)))
-    widened = widened.double()
-    query = -0.5 * torch.linalg.inv_ex(widened).inverse.flatten(-2)
-    query[..., 0] += 0.5 - 0.5 * widened.logdet() - 1.5 * math.log(2 * math.pi)
-    query[..., 0] += weight.clamp(min=1e-30).log()
-    return query.float()
+
+def blur_of(*spreads: float) -> Tensor:
+    """What widens moments by independent noise of these three standard deviations."""
+    return torch.diag(torch.tensor([0, *spreads]) ** 2).flatten()
 
 
 def mean_of(moments: Tensor) -> Tensor:

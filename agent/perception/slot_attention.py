@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from uema.agent.perception.pixel_tokens import (
     PixelTokens,
+    blur_of,
     covariance_of,
     keys,
     mean_of,
@@ -24,16 +25,19 @@ from uema.agent.perception.pixel_tokens import (
 #: The seen part of a slot. Places are in the units of `PixelTokens`.
 SEEN_FEATURES = (
     "x", "y", "depth", "size", "width", "height", "slant", "x_speed", "y_speed",
-    "red_green", "yellow_blue", "brightness", "home_x", "home_y",
+    "clearance", "looming", "red_green", "yellow_blue", "brightness", "home_x", "home_y",
 )  # fmt: skip
 SEEN = len(SEEN_FEATURES)
-PLACE, SIZE, GEOMETRY = slice(0, 3), 3, slice(0, 7)
+PLACE, SIZE, GEOMETRY, NEARNESS, HUE = slice(0, 3), 3, slice(0, 7), slice(9, 11), slice(11, 14)
+#: Clearance is half the distance from a slot's centre to the nearest pixel of the self, up to
+#: this. Looming is how fast it shrinks. They are what foretells a touch.
+_WIDE_CLEARANCE = 0.3
 
 PALETTE = 3
-#: Variances that no learning removes: of a colour, of a home, and of a place in each round.
-COLOUR_BLUR = torch.tensor([0.06, 0.06, 0.22]) ** 2
-HOME_BLUR = torch.tensor([0.15, 0.15, 0.12]) ** 2
-ROUND_BLURS = torch.tensor([[0.1, 0.1, 0.06], [0.04, 0.04, 0.04]]) ** 2
+#: Spreads that no learning removes: of a colour, of a home, and of a place in each round.
+COLOUR_SPREAD = (0.06, 0.06, 0.22)
+COLOUR_BLUR, HOME_BLUR = blur_of(*COLOUR_SPREAD), blur_of(0.15, 0.15, 0.12)
+ROUND_BLURS = (blur_of(0.1, 0.1, 0.06), blur_of(0.04, 0.04, 0.04))
 #: The chance that an object is not near where it was, and the density of "something new".
 JUMP, NOVELTY = 0.02, 2e-6
 _LEAST_LOG = -35.0
@@ -47,6 +51,8 @@ class Tracks:
     place: Tensor
     share: Tensor
     velocity: Tensor
+    #: (batch, slot, 1)
+    clearance: Tensor
     #: (batch, 3): the colour of the light, which is taken off every token.
     light: Tensor
 
@@ -80,6 +86,14 @@ class SlotAttention(nn.Module):
         self.register_buffer("palette_share", torch.zeros(slots, PALETTE))
         self.register_buffer("home", nothing.repeat(slots, 1))
         self.register_buffer("usual_share", torch.zeros(slots))
+        self.register_load_state_dict_post_hook(lambda attention, _: attention.prepare())
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Derive what stays the same from tick to tick. Call it when the buffers change."""
+        self._colour_queries = queries(self.palette, COLOUR_BLUR, self.palette_share).flatten(0, 1)
+        self._home_queries = queries(self.home, HOME_BLUR, JUMP * self.usual_share)
+        self._hues = (self.palette_share[..., None] * mean_of(self.palette)).sum(1)
 
     @property
     def active(self) -> Tensor:
@@ -90,24 +104,20 @@ class SlotAttention(nn.Module):
             self.home.repeat(batch, 1, 1),
             self.usual_share.repeat(batch, 1),
             torch.zeros(batch, len(self.home), 3),
+            torch.full((batch, len(self.home), 1), _WIDE_CLEARANCE),
             torch.zeros(batch, 3),
         )
 
-    def hues(self) -> Tensor:
-        """(slot, 3): each slot's mean colour."""
-        return (self.palette_share[..., None] * mean_of(self.palette)).sum(1)
-
     def colour_fit(self, colour_keys: Tensor) -> Tensor:
         """(batch, slot, palette entry, pixel) densities."""
-        query = queries(self.palette, COLOUR_BLUR, self.palette_share).flatten(0, 1)
-        return _density(query, colour_keys).unflatten(1, self.palette_share.shape)
+        return _density(self._colour_queries, colour_keys).unflatten(1, self.palette_share.shape)
 
-    def forward(self, tokens: PixelTokens, before: Tracks) -> Glance:
+    def forward(self, tokens: PixelTokens, before: Tracks, is_self: Tensor) -> Glance:
         pixels = tokens.seeing.shape[-1]
         colour = tokens.colour - before.light[:, None]
         place_keys = keys(tokens.place)
         looks_like = self.colour_fit(keys(colour)).sum(2) * self.active[:, None]
-        strays = _density(queries(self.home, HOME_BLUR, JUMP * self.usual_share), place_keys)
+        strays = _density(self._home_queries, place_keys)
 
         # Out of sight, an object is expected to drift back to where it is usually found.
         lost = (before.share * pixels < 1)[..., None]
@@ -125,20 +135,24 @@ class SlotAttention(nn.Module):
 
         visible = (share * pixels >= 1)[..., None]
         velocity = (mean_of(place) - mean_of(before.place)) * (visible & ~lost)
-        won_colour = (attention @ colour + 2 * self.hues()) / (won[..., :1] + 2)
+        won_colour = (attention @ colour + 2 * self._hues) / (won[..., :1] + 2)
         claims = fit * (tokens.seeing[:, None] / total.clamp(min=1e-30))
-        tint = (claims @ colour - claims.sum(-1, keepdim=True) * self.hues()).sum(1) / pixels
-        tracks = Tracks(place, share, velocity, 0.98 * before.light + tint)
+        tint = (claims @ colour - claims.sum(-1, keepdim=True) * self._hues).sum(1) / pixels
+        own = attention * is_self[:, None]
+        others_of_self = own.sum(1, keepdim=True) - own
+        apart = torch.cdist(mean_of(place), tokens.place) + (others_of_self < 0.5)
+        clearance = (apart.amin(-1, keepdim=True) / 2).clamp(max=_WIDE_CLEARANCE)
+        tracks = Tracks(place, share, velocity, clearance, 0.98 * before.light + tint)
         return Glance(
             tracks,
-            self._describe(tracks, won_colour),
+            self._describe(tracks, won_colour, before.clearance - clearance),
             attention,
             tokens.seeing * NOVELTY / (total[:, 0] + NOVELTY),
-            fit.max(1).indices * tokens.seeing.long(),
+            (fit + 1e-37 * self.active[:, None]).max(1).indices * tokens.seeing.long(),
             colour,
         )
 
-    def _describe(self, tracks: Tracks, colour: Tensor) -> Tensor:
+    def _describe(self, tracks: Tracks, colour: Tensor, looming: Tensor) -> Tensor:
         spread = covariance_of(tracks.place)
         extent = (spread.diagonal(0, -2, -1)[..., :2].clamp(min=0) + 1e-3).sqrt()
         features = (
@@ -147,6 +161,8 @@ class SlotAttention(nn.Module):
             extent,
             spread[..., 0, 1:2] / extent.sum(-1, keepdim=True),
             tracks.velocity[..., :2],
+            tracks.clearance,
+            looming,
             0.2 * colour,
             mean_of(self.home)[:, :2].expand(len(colour), -1, -1),
         )
@@ -170,7 +186,7 @@ def decode(seen: Tensor, side: int) -> Tensor:
     area = 4 * size.clamp(min=0) ** 2
     inside = distance * torch.pi * width * height * (1 - lean**2).sqrt() < area
     order = torch.where(inside, depth, 100 - size)
-    red_green, yellow_blue, brightness = (5 * seen[..., 9:12]).unbind(-1)
+    red_green, yellow_blue, brightness = (5 * seen[..., HUE]).unbind(-1)
     logs = [red_green / 2 + yellow_blue / 3, yellow_blue / 3 - red_green / 2, -2 * yellow_blue / 3]
     colours = ((torch.stack(logs, -1) + brightness[..., None]).exp() / 2).clamp(0, 1)
     winners = order.argmin(-3).flatten(-2)[..., None]

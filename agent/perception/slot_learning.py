@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
 from uema.agent.perception.pixel_tokens import PixelTokens, keys, mean_of
-from uema.agent.perception.slot_attention import COLOUR_BLUR, PALETTE, Glance, SlotAttention
+from uema.agent.perception.slot_attention import COLOUR_SPREAD, PALETTE, Glance, SlotAttention
 from uema.agent.readings import Array
 
 SLOWEST_RATE = 0.03
@@ -61,6 +61,7 @@ class SlotLearning(nn.Module):
         )
         self.age[changed] = self.apart[changed] = 0
         self.adjoining[changed] = self.adjoining[:, changed] = 0
+        slots.prepare()
         return changed
 
     def _recruit(
@@ -72,7 +73,7 @@ class SlotLearning(nn.Module):
         for slot in _idle(slots):
             if len(colour) < WORTH_A_SLOT * new.numel():
                 break
-            scaled = colour / COLOUR_BLUR.sqrt()
+            scaled = colour / torch.tensor(COLOUR_SPREAD)
             sample = scaled[random.integers(len(scaled), size=256)]
             commonest = sample[(torch.cdist(sample, sample) < 2).sum(1).argmax()]
             distance = (scaled - commonest).norm(dim=1)

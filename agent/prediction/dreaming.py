@@ -14,9 +14,7 @@ from torch import Tensor
 from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.chance import Chance
 from uema.agent.knowledge import Knowledge
-from uema.agent.prediction.hopfield import UNKNOWN
-from uema.agent.prediction.imagination import imagine
-from uema.agent.prediction.slot_dynamics import CAUSES
+from uema.agent.prediction.slot_dynamics import CAUSES, changeable
 from uema.agent.readings import Array, BodyPlan
 
 TWITCH_EVERY, TWITCH_TICKS = 48, 10
@@ -59,9 +57,11 @@ def dream(
     tick: int,
 ) -> DreamContent:
     plan, memory = knowledge.plan, knowledge.memory
-    doubt = torch.where(observed, 0.0, UNKNOWN)[None]
-    nearest = memory.recall(slots[None], doubt).weights[0].topk(min(NEAREST_MEMORIES, len(memory)))
-    completed, _ = memory.complete(slots[None], doubt, mixing)
+    missing = changeable(slots) & ~observed
+    nearest = (
+        memory.recall(slots[None], missing).weights[0].topk(min(NEAREST_MEMORIES, len(memory)))
+    )
+    completed = memory.complete(slots[None], missing, mixing)
 
     limb, _ = twitch(plan, chance, tick)
     target = efference_state[0].numpy()
@@ -70,7 +70,7 @@ def dream(
     commands = torch.from_numpy(commands_toward(plan, goals[None], target))
     copies = knowledge.efference.along(efference_state, commands)
     causes = torch.zeros(1, len(slots), CAUSES)
-    rollout = imagine(knowledge.dynamics, memory, completed, causes, is_self, copies, mixing)
+    rollout = knowledge.imagine(completed, causes, is_self, copies, mixing)
     return DreamContent(
         plan.limbs[limb],
         (slots * observed).half().numpy(),

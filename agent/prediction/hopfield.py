@@ -1,7 +1,9 @@
 """S3Q layer 3: one modern Hopfield memory over concatenated slots (Ramsauer et al. 2020).
 
-One update is attention from a cue to the stored patterns. Each feature of the cue comes with its
-doubt, a variance, so a sure feature chooses the patterns and a doubtful one is filled in by them.
+One update is attention from a cue to the stored patterns, and returns their weighted mean. Plain
+similarity would be swamped by the many features that say nothing about what is missing. So cue and
+patterns are compared through a learned key: the linear estimate of the missing features from the
+known ones, solved from the patterns' own covariance.
 """
 
 from dataclasses import dataclass
@@ -9,17 +11,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-#: The doubt of a feature that is not known at all.
-UNKNOWN = 1e3
-#: The width of a pattern's basin, as a share of each feature's variance.
-BASIN = 0.6
+#: The width of a pattern's basin, as a share of the keys' variance: the inverse of Hopfield's beta.
+BASIN = 0.05
+_RIDGE = 0.05
 
 
 @dataclass(frozen=True)
 class Recall:
     slots: Tensor
-    #: The variance among the patterns that were recalled.
-    variance: Tensor
     #: (batch, pattern)
     weights: Tensor
 
@@ -54,27 +53,36 @@ class HopfieldMemory(nn.Module):
         self.mean = stored.mean(0)
         variance = (stored - self.mean).square().mean(0)
         self._live = torch.nonzero(variance > 1e-6)[:, 0]
-        self._variance = variance[self._live]
-        centred = (stored - self.mean)[:, self._live]
-        self._keys = torch.cat([centred, centred**2], 1)
-        self._covariance = centred.T @ centred / len(centred)
+        self._centred = (stored - self.mean)[:, self._live]
+        self._covariance = self._centred.T @ self._centred / len(stored)
 
-    def recall(self, cue: Tensor, doubt: Tensor) -> Recall:
-        """One update from (batch, slot, feature) cues."""
-        centred = (cue.flatten(1) - self.mean)[:, self._live]
-        precision = 1 / (doubt.flatten(1)[:, self._live] + BASIN * self._variance + 1e-3)
-        scores = torch.cat([centred * precision, -0.5 * precision], 1) @ self._keys.T
+    def recall(self, cue: Tensor, missing: Tensor) -> Recall:
+        """One update from (batch, slot, feature) cues, of which (slot, feature) are `missing`."""
+        sought = missing.flatten()[self._live]
+        known = self._covariance[~sought][:, ~sought]
+        known = known + torch.diag(_RIDGE * known.diagonal() + 1e-4)
+        projection = torch.zeros(len(sought), int(sought.sum()))
+        projection[~sought] = torch.linalg.solve(known, self._covariance[~sought][:, sought])
+        keys = self._centred @ projection
+        query = (cue.flatten(1) - self.mean)[:, self._live] @ projection
+        sizes = keys.square().sum(1)
+        scores = (query @ keys.T - 0.5 * sizes) / (BASIN * sizes.mean() + 1e-9)
         weights = (scores - scores.amax(1, keepdim=True)).clamp(min=-40).softmax(1)
-        first, second = (weights @ self._keys).chunk(2, 1)
-        slots, variance = cue.flatten(1).clone(), torch.zeros_like(cue.flatten(1))
-        slots[:, self._live] = self.mean[self._live] + first
-        variance[:, self._live] = (second - first**2).clamp(min=0)
-        return Recall(slots.view_as(cue), variance.view_as(cue), weights)
+        recalled = self.mean.repeat(len(cue), 1)
+        recalled[:, self._live[sought]] += weights @ self._centred[:, sought]
+        return Recall(torch.where(missing, recalled.view_as(cue), cue), weights)
 
-    def complete(self, cue: Tensor, doubt: Tensor, mixing: float) -> tuple[Tensor, Tensor]:
-        """Mix memory into the cue by lambda, and the more where the cue is the less sure."""
+    def complete(self, cue: Tensor, missing: Tensor, mixing: float) -> Tensor:
+        """Mix what is recalled into the cue by lambda."""
         if not mixing or not len(self):
-            return cue, doubt
-        recall = self.recall(cue, doubt)
-        gain = mixing * doubt / (doubt + recall.variance + 1e-3) * (cue != 0)
-        return cue.lerp(recall.slots, gain), doubt * (1 - gain)
+            return cue
+        return cue.lerp(self.recall(cue, missing).slots, mixing)
+
+    def each_from_the_rest(self, slots: Tensor, which: Tensor) -> Tensor:
+        """Recall the (slot, feature) features in `which`, each slot from the others."""
+        recalled = slots.clone()
+        for slot in which.any(1).nonzero()[:, 0]:
+            missing = torch.zeros_like(which)
+            missing[slot] = True
+            recalled[:, slot] = self.recall(slots, missing).slots[:, slot]
+        return torch.where(which, recalled, slots)

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from uema.agent.knowledge import Knowledge
-from uema.agent.prediction.imagination import imagine
 from uema.agent.prediction.slot_dynamics import INTERVAL_90, LEAD_IN, LEAST_SPREAD, changeable
 
 #: Ticks ahead at which T, and over which imagination, is judged.
@@ -40,9 +39,7 @@ class Windows:
     ) -> Tensor:
         """Open loop from the start, under the true efference or that of `commands`."""
         is_self, copies = knowledge.labels.is_self, self.efference if commands is None else commands
-        return imagine(
-            knowledge.dynamics,
-            knowledge.memory,
+        return knowledge.imagine(
             self.start,
             self._causes(knowledge),
             is_self,

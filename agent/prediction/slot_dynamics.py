@@ -4,9 +4,10 @@ T maps a slot, its action and its source embedding to a change and a variance. A
 is the whole efference copy. A world slot's is the gaze's copy and an inferred cause. No slot sees
 another.
 
-Causes and T are refined in turn. The E step reads a cause off the residual of the transition just
-seen, as in factor analysis. The M step holds those causes fixed and improves both T and the
-effects that causes have. A prediction only ever uses causes from before it.
+Causes and T are refined in turn. The E step reads a cause, as in factor analysis, off what T
+without a cause missed in the transition just seen. (Read off T's full residual, causes would feed
+on themselves and run away.) The M step holds those causes fixed and improves both T and the effects
+that causes have. A prediction only ever uses causes from before it.
 """
 
 from dataclasses import dataclass
@@ -22,10 +23,10 @@ STEP, LEAST_SPREAD = 0.05, 0.002
 #: The exponent of beta-NLL (Seitzer et al. 2022).
 BETA = 0.5
 #: Ticks of a window that only serve to infer causes.
-LEAD_IN = 2
+LEAD_IN = 3
 #: A normal variable lies within this many spreads of its mean nine times in ten.
 INTERVAL_90 = 1.6449
-_CAUSE_FADING = 0.6
+_CAUSE_FADING = 0.5
 _HOME = slice(SEEN_FEATURES.index("home_x"), SEEN)
 
 
@@ -101,30 +102,37 @@ class SlotDynamics(nn.Module):
 
     def causes_after(self, slots: Tensor, efference: Tensor, is_self: Tensor) -> Tensor:
         """The causes at the last of (batch, tick, ...) observed ticks."""
-        causes = torch.zeros(*slots[:, 0].shape[:-1], CAUSES)
-        with torch.no_grad():
-            for tick in range(slots.shape[1] - 1):
-                expected = self(slots[:, tick], efference[:, tick], is_self, causes).mean
-                causes = self.infer_causes(slots[:, tick + 1] - expected, causes)
-        return causes
+        return self._follow(slots, efference, is_self)[0]
+
+    @torch.no_grad()
+    def _follow(self, slots: Tensor, efference: Tensor, is_self: Tensor) -> tuple[Tensor, Tensor]:
+        """Those causes, and the (batch, tick, ...) residuals that they were read from."""
+        none = torch.zeros(*slots[:, 1:].shape[:-1], CAUSES)
+        copies = efference[:, : slots.shape[1] - 1]
+        residuals = slots[:, 1:] - self(slots[:, :-1], copies, is_self[..., None, :], none).mean
+        causes = none[:, 0]
+        for residual in residuals.unbind(1):
+            causes = self.infer_causes(residual, causes)
+        return causes, residuals
 
     def loss(self, slots: Tensor, efference: Tensor, is_self: Tensor, precision: Tensor) -> Tensor:
-        """The M step, on (batch, tick, ...) windows: beta-NLL one tick on, squared error beyond."""
-        causes = self.causes_after(slots[:, : LEAD_IN + 1], efference, is_self)
-        weight = changeable(slots).all(1) * precision[:, None]
-        imagined, total = slots[:, LEAD_IN], torch.zeros(())
+        """The M step, on (batch, tick, ...) windows: beta-NLL one tick on, Huber error beyond."""
+        causes, missed = self._follow(slots[:, : LEAD_IN + 1], efference, is_self)
+        explained = self.infer_causes(missed[:, -1], torch.zeros_like(causes))
+        unexplained = (missed[:, -1] / STEP).clamp(-6, 6) - explained @ self.cause_effects.T
+        cost = 0.1 * unexplained**2 * ~is_self[..., None]
+        imagined = slots[:, LEAD_IN]
         for tick in range(LEAD_IN, slots.shape[1] - 1):
             prediction = self(imagined, efference[:, tick], is_self, causes)
             imagined, causes = prediction.mean, self.fade(causes)
             residual = (slots[:, tick + 1] - imagined) / STEP
-            cost = nn.functional.huber_loss(residual, torch.zeros_like(residual), "none", 3.0)
             if tick == LEAD_IN:
-                cost = 2 * beta_nll(residual, prediction.variance / STEP**2)
-                inferred = self.infer_causes(STEP * residual, torch.zeros_like(causes))
-                missed = residual.detach() - inferred @ self.cause_effects.T
-                cost = cost + 0.1 * missed**2 * ~is_self[..., None]
-            total = total + (weight * cost).sum()
-        return total / weight.sum().clamp(min=1) + 1e-3 * self.cause_effects.square().sum()
+                cost = cost + 2 * beta_nll(residual, prediction.variance / STEP**2)
+            else:
+                cost = cost + nn.HuberLoss("none", 3.0)(residual, torch.zeros_like(residual))
+        weight = changeable(slots).all(1) * precision[:, None]
+        mean_cost: Tensor = (weight * cost).sum() / weight.sum().clamp(min=1)
+        return mean_cost + 1e-3 * self.cause_effects.square().sum()
 
 
 def beta_nll(residual: Tensor, variance: Tensor) -> Tensor:

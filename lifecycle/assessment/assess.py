@@ -13,10 +13,10 @@ from uema.agent.chance import Chance
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.lesions import in_force, shuffled_labels
 from uema.agent.perception.slot_attention import SEEN
-from uema.agent.prediction.hopfield import UNKNOWN
 from uema.agent.prediction.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
 from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
 from uema.lifecycle.assessment.clip import Clip, Percept, record, watch
+from uema.lifecycle.assessment.responses import responses
 from uema.lifecycle.assessment.segmentation import (
     Matching,
     colour_clusterings,
@@ -27,11 +27,11 @@ from uema.lifecycle.organism import Organism
 
 Figures = dict[str, float | None]
 
-#: The clip lasts as long as this many lessons: two minutes with `small`.
-CLIP_LESSONS, SHORTEST_CLIP = 24, 160
+#: Four minutes, which hold about 150 contacts. The `tiny` preset is only for tests.
+CLIP_TICKS, TINY_CLIP_TICKS = 4800, 160
 #: A contact begins after this many ticks without it. Valence is read this many ticks before.
 CLEAR_TICKS, FORESIGHT_TICKS = 4, 2
-_MI_TICKS = 200
+_MI_TICKS, _TICKS_A_TRIAL = 200, 160
 
 
 def fresh_look(organism: Organism, ticks: int) -> tuple[World, Knowledge, Clip, Percept]:
@@ -51,10 +51,12 @@ def fresh_look(organism: Organism, ticks: int) -> tuple[World, Knowledge, Clip, 
 def assess(organism: Organism) -> Figures:
     """Uses the organism up. A figure is None until its stage, or where the scene cannot give it."""
     config = organism.config
-    ticks = SHORTEST_CLIP if config.preset == "tiny" else CLIP_LESSONS * config.mind.lesson_ticks
+    ticks = TINY_CLIP_TICKS if config.preset == "tiny" else CLIP_TICKS
     world, knowledge, clip, percept = fresh_look(organism, ticks)
     mixing = 1 - in_force(config.lesions, organism.tick).memory
     seen, matching = _slots(world, clip, percept, config.mind.slots, Chance(config.seed))
+    toys = {t: slots[0] for t, slots in matching.slots.items() if t >= FIRST_TOY and slots}
+    trials = ticks // _TICKS_A_TRIAL
     by_stage = (
         (Stage.SLOTS, seen),
         (Stage.CONTINGENCY, _self(world, knowledge, clip, percept, matching)),
@@ -62,6 +64,10 @@ def assess(organism: Organism) -> Figures:
         (Stage.DYNAMICS, _completion(knowledge, percept, mixing)),
         (Stage.DYNAMICS, _imagination(knowledge, clip, percept, mixing)),
         (Stage.DYNAMICS, _valence(knowledge, clip, percept)),
+        (
+            Stage.COHERENCE,
+            responses(world, knowledge, config.mind, Chance(config.seed), toys, trials),
+        ),
     )
     return {
         name: float(value)
@@ -90,9 +96,9 @@ def _slots(
     matching = Matching({}, {}) if truth is None else match(percept.masks, truth, slots)
     if truth is None or not matching.iou:
         return {"slots.mean_iou": None, "slots.worst_iou": None}, matching
-    clusterings = colour_clusterings(clip.senses["eye_left"][::4], slots, chance.stream("k-means"))
+    clusterings = colour_clusterings(clip.senses["eye_left"][::8], slots, chance.stream("k-means"))
     # The baseline gets the best of its tries, picked with Truth.
-    by_colour = max((list(match(m, truth[::4], slots).iou.values()) for m in clusterings), key=sum)
+    by_colour = max((list(match(m, truth[::8], slots).iou.values()) for m in clusterings), key=sum)
     names = {BODY: "body"} | dict(enumerate(world.survey.toys, start=FIRST_TOY))
     figures: Figures = {
         "slots.mean_iou": float(np.mean(list(matching.iou.values()))),
@@ -148,7 +154,7 @@ def _self(
 
 
 def _dynamics(knowledge: Knowledge, clip: Clip, percept: Percept, matching: Matching) -> Figures:
-    windows = _windows(clip, percept, DYNAMICS_TICKS, 2)
+    windows = _windows(clip, percept, DYNAMICS_TICKS, 4)
     error, copy = (
         windows.errors(windows.rollout(knowledge, 0.0))[:, -1],
         windows.copy_errors()[:, -1],
@@ -170,16 +176,11 @@ def _dynamics(knowledge: Knowledge, clip: Clip, percept: Percept, matching: Matc
 
 def _completion(knowledge: Knowledge, percept: Percept, mixing: float) -> Figures:
     """Each slot in turn is hidden whole, and filled in from the others."""
-    slots = percept.slots[::4]
-    error, spread = torch.zeros(2, *slots.shape[1:])
-    usual = knowledge.memory.mean.view_as(slots[0])
-    used = changeable(slots).all(0)
-    for hidden in used.any(1).nonzero()[:, 0]:
-        cue, doubt = slots.clone(), torch.zeros_like(slots)
-        cue[:, hidden], doubt[:, hidden] = usual[hidden], UNKNOWN
-        completed, _ = knowledge.memory.complete(cue, doubt, mixing)
-        error[hidden] = (completed - slots)[:, hidden].square().mean(0) * used[hidden]
-        spread[hidden] = slots[:, hidden].var(0, correction=0) * used[hidden]
+    slots = percept.slots[::8]
+    used, usual = changeable(slots).all(0), knowledge.memory.mean.view_as(slots[0])
+    completed = usual.lerp(knowledge.memory.each_from_the_rest(slots, used), mixing)
+    error = (completed - slots).square().mean(0) * used
+    spread = slots.var(0, correction=0) * used
     return {
         "memory.completion": _ratio(error, spread),
         "memory.completion_seen": _ratio(error[:, :SEEN], spread[:, :SEEN]),
@@ -187,7 +188,7 @@ def _completion(knowledge: Knowledge, percept: Percept, mixing: float) -> Figure
 
 
 def _imagination(knowledge: Knowledge, clip: Clip, percept: Percept, mixing: float) -> Figures:
-    windows = _windows(clip, percept, IMAGINATION_TICKS, 6)
+    windows = _windows(clip, percept, IMAGINATION_TICKS, 20)
     baselines = (windows.copy_errors(), windows.errors(percept.slots.mean(0)))
 
     def over_baseline(errors: Tensor, part: slice) -> float:

@@ -1,0 +1,59 @@
+"""AdamW with its schedule, as plain arrays.
+
+It calls torch's function and not its class, whose first use spends seconds importing the compiler.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from uema.agent.readings import Arrays
+
+#: Updates over which the step size warms up, and after which it has fallen to half.
+WARM_UP, HALVING = 40, 1200
+#: The least share of its step size that a lifelong learner keeps.
+SLOWEST = 0.15
+WEIGHT_DECAY, LARGEST_GRADIENT = 0.05, 5.0
+
+
+class Optimiser:
+    def __init__(self, networks: Sequence[nn.Module]) -> None:
+        self._groups = [list(network.parameters()) for network in networks]
+        self._weights: list[Tensor] = [weight for group in self._groups for weight in group]
+        self._moments = {
+            "mean": [torch.zeros_like(weight) for weight in self._weights],
+            "square": [torch.zeros_like(weight) for weight in self._weights],
+            "steps": [torch.zeros(()) for _ in self._weights],
+        }
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        if not loss.isfinite():
+            raise FloatingPointError("the loss is not finite")
+        mean, square, steps = self._moments.values()
+        done = float(steps[0])
+        pace = min((done + 1) / WARM_UP, max(1 / (1 + done / HALVING), SLOWEST))
+        torch.autograd.backward(loss)
+        for group in self._groups:
+            nn.utils.clip_grad_norm_(group, LARGEST_GRADIENT, foreach=True)
+        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
+        adamw(
+            self._weights, gradients, mean, square, [], steps, fused=True, amsgrad=False,
+            beta1=0.9, beta2=0.99, lr=learning_rate * pace, weight_decay=WEIGHT_DECAY, eps=1e-8,
+            maximize=False,
+        )  # fmt: skip
+        for weight in self._weights:
+            weight.grad = None
+
+    def _named(self) -> dict[str, Tensor]:
+        return {
+            f"{k}.{i}": each for k, all_ in self._moments.items() for i, each in enumerate(all_)
+        }
+
+    def state(self) -> Arrays:
+        return {name: tensor.numpy().copy() for name, tensor in self._named().items()}
+
+    def restore(self, state: Arrays) -> None:
+        for name, tensor in self._named().items():
+            tensor.copy_(torch.tensor(state[name]))

@@ -1,0 +1,85 @@
+"""What the body does in each mode. From the same moments, each mode is provoked toward a toy."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from uema.agent.action.conduct import HESITATION_TICKS, RESPONSE_TICKS
+from uema.agent.action.evaluation import Situation
+from uema.agent.body.survey import FIRST_TOY
+from uema.agent.body.truth import Truth
+from uema.agent.body.world import World
+from uema.agent.chance import Chance
+from uema.agent.coherence.modes import Mode
+from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.mind import Mind
+from uema.agent.parts import Part, restore_parts, save_parts
+from uema.agent.settings import MindSettings
+
+_TICKS_BETWEEN = 12
+
+
+class _Provoked(Mind):
+    """A mind whose mode is set from outside."""
+
+    provocation: tuple[Mode, int] = (Mode.CALM, 0)
+
+    def _situation(self, *arguments: Any, **options: Any) -> Situation:
+        mode, focus = self.provocation
+        return replace(super()._situation(*arguments, **options), mode=mode, focus=focus)
+
+
+def responses(
+    world: World,
+    knowledge: Knowledge,
+    settings: MindSettings,
+    chance: Chance,
+    toy_slots: dict[int, int],
+    trials: int,
+) -> dict[str, float | None]:
+    """Each mode's mean effect, against carrying on calmly. `toy_slots` maps things to slots."""
+    names = ("hesitance_speed", "curiosity_gaze", "curiosity_distance", "avoidance_distance")
+    if not toy_slots or not len(world.survey.hands()):
+        return {f"modes.{name}": None for name in names}
+    mind = _Provoked(knowledge, settings.model_copy(update={"reflex": False}), chance)
+    parts: dict[str, Part] = {"world": world, "mind": mind}
+
+    def live(start: int, ticks: int, mode: Mode = Mode.CALM, focus: int = 0) -> list[Truth]:
+        truths = []
+        for tick in range(start, start + ticks):
+            mind.provocation = (mode if tick == start else Mode.CALM, focus)
+            readings, truth = world.sense()
+            world.act(mind.think(readings, tick, Stage.COHERENCE, False, world.lesions).motor)
+            truths.append(truth)
+        return truths
+
+    measures = np.empty((trials, len(Mode), 3))
+    for trial in range(trials):
+        thing, slot = list(toy_slots.items())[trial % len(toy_slots)]
+        live(trial * _TICKS_BETWEEN, _TICKS_BETWEEN)
+        moment = save_parts(parts)
+        for mode in Mode:
+            truths = live((trial + 1) * _TICKS_BETWEEN, RESPONSE_TICKS + 1, mode, slot)
+            measures[trial, mode] = _measure(truths, thing - FIRST_TOY)
+            restore_parts(parts, moment)
+    speed, gaze, distance = measures.mean(0).T
+    effects = (
+        speed[Mode.HESITANCE] / speed[Mode.CALM],
+        gaze[Mode.CURIOSITY] - gaze[Mode.CALM],
+        distance[Mode.CURIOSITY] - distance[Mode.CALM],
+        distance[Mode.AVOIDANCE] - distance[Mode.CALM],
+    )
+    return {f"modes.{name}": effect for name, effect in zip(names, effects, strict=True)}
+
+
+def _measure(truths: list[Truth], toy: int) -> tuple[float, float, float]:
+    """Limb speed as a hesitation ends; at the end, degrees and centimetres from the toy."""
+    before, after = truths[HESITATION_TICKS - 1 : HESITATION_TICKS + 1]
+    last = truths[-1]
+    toward = last.toys[toy] - last.gaze[0]
+    return (
+        float(np.linalg.norm(after.hands - before.hands, axis=1).mean()),
+        float(np.degrees(np.arccos((toward @ last.gaze[1] / np.linalg.norm(toward)).clip(-1, 1)))),
+        float(100 * np.linalg.norm(last.hands - last.toys[toy], axis=1).min()),
+    )

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+
+from uema.agent.perception.mutual_information import RESOLUTION, MutualInformation
+from uema.agent.perception.pixel_tokens import blur_of, keys, pixel_tokens, queries
+from uema.agent.perception.running_moments import RunningMoments
+from uema.agent.perception.slot_attention import SlotAttention
+from uema.agent.perception.slot_learning import SlotLearning
+from uema.agent.perception.slow_features import SlowFeatures
+from uema.agent.selfhood.labels import Labels
+from uema.lifecycle.assessment.segmentation import match
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def test_a_query_times_a_key_is_a_gaussian_log_density():
+    points = torch.randn(500, 3) @ torch.randn(3, 3) + 1
+    query = queries(keys(points).mean(0), blur_of(0.1, 0.2, 0.3), torch.tensor(0.25))
+    covariance = points.T.cov(correction=0) + torch.diag(torch.tensor([0.1, 0.2, 0.3]) ** 2)
+    expected = torch.distributions.MultivariateNormal(points.mean(0), covariance).log_prob(points)
+    assert keys(points) @ query == pytest.approx(expected + np.log(0.25), abs=1e-2)
+
+
+def test_running_moments_equal_those_of_all_the_samples():
+    samples, moments = torch.randn(300, 4) + torch.arange(300)[:, None] / 50, RunningMoments(4)
+    for part in samples.split(70):
+        moments.update(part)
+    assert torch.allclose(moments.mean, samples.mean(0), atol=1e-5)
+    assert torch.allclose(moments.covariance, samples.T.cov(correction=0), atol=1e-4)
+
+
+def squares(random, frames):
+    """Two red squares, a square of green and blue halves, and light of changing strength."""
+    image, truth = np.full((frames, 24, 24, 3), 140.0), np.zeros((frames, 24, 24), int)
+    for frame in range(frames):
+        for thing, home in enumerate([(4, 3), (4, 16), (16, 10)], start=2):
+            y, x = home + random.integers(-2, 3, 2)
+            truth[frame, y : y + 4, x : x + 4] = thing
+            image[frame, y : y + 4, x : x + 4] = (220, 30, 30) if thing < 4 else (30, 200, 40)
+            if thing == 4:
+                image[frame, y : y + 4, x : x + 2] = (40, 40, 230)
+    image *= random.uniform(0.8, 1.1, (frames, 1, 1, 1))
+    return pixel_tokens(
+        torch.tensor(image).float(), torch.tensor(200.0 - 90 * (truth > 0)).float()
+    ), truth
+
+
+def test_slots_split_twins_and_join_a_two_coloured_thing():
+    random, slots, learning = np.random.default_rng(0), SlotAttention(8), SlotLearning(8)
+
+    def look():
+        tokens, truth = squares(random, 24)
+        glance = slots(tokens, slots.at_home(24), torch.zeros(8, dtype=torch.bool))
+        return tokens, glance, match(glance.mask.numpy(), truth, 8).iou
+
+    assert max(look()[2].values()) < 0.1
+    for _ in range(16):
+        learning.update(slots, *look()[:2], torch.ones(8), random)
+    _, glance, iou = look()
+    assert len(iou) == 3 and min(iou.values()) > 0.95 and slots.active.sum() == 4
+    assert torch.allclose(glance.attention.sum(1) + glance.unexplained, torch.ones(1), atol=1e-4)
+
+
+def test_slow_features_recover_a_slow_signal_from_a_fast_mixture():
+    slow = torch.sin(torch.arange(3000) / 40)
+    mixed = torch.column_stack([slow, torch.randn(3000, 4)]) @ torch.randn(5, 5)
+    slots, analysis = torch.stack([mixed, torch.randn(3000, 5)], 1), SlowFeatures(2, 5)
+    for part in slots[:2000].split(100):
+        analysis.update(part[:-1], part[1:])
+    assert abs(np.corrcoef(analysis(slots[2000:])[:, 0, 0], slow[2000:])[0, 1]) > 0.98
+    assert analysis.roughness[0] < 0.1 and analysis.roughness[1] > 1.7
+
+
+def test_information_matches_the_closed_form_and_ignores_the_gaze():
+    def draw(count):
+        gaze, own = torch.randn(2, count, 1)
+        driven = own + 0.5 * torch.randn(count, 1) + 3 * gaze
+        # The commands follow the gaze too, so only conditioning can clear the second view.
+        return gaze, own + gaze, torch.cat([driven, gaze + 0.1 * torch.randn(count, 1)], 1)
+
+    information = MutualInformation(1, 1, 2)
+    information.update(*draw(6000))
+    nats = information.estimate(*draw(2000), [slice(0, 1), slice(1, 2)])
+    assert nats[0] == pytest.approx(0.5 * np.log(1 + 1 / (0.25 + RESOLUTION**2)), abs=0.06)
+    assert abs(nats[1]) < 0.02
+
+
+def test_a_self_is_controllable_beside_the_others_and_slow():
+    def labelled(information, roughness=(0.1,) * 5):
+        labels = Labels(5)
+        labels.update(torch.tensor(information), torch.tensor(roughness))
+        return labels.is_self.tolist()
+
+    assert labelled([3, 2.0, 1.6, 0.7, 0]) == labelled([0.9, 0.6, 0.48, 0.2, 0]) == [1, 1, 1, 0, 0]
+    assert labelled([3, 2.0, 1.6, 0.7, 0], [0.1, 1.9, 0.1, 0.1, 0.1]) == [1, 0, 1, 0, 0]
+    assert not any(labelled([0.01, 0.03, 0.0, 0.02, -0.1]))

@@ -1,0 +1,130 @@
+import pytest
+import torch
+
+from uema.agent.action.evaluation import choose
+from uema.agent.action.suppression_gate import gate
+from uema.agent.chance import Chance
+from uema.agent.coherence.modes import Mode, Thresholds
+from uema.agent.coherence.surprise import coherence_index, memory_mixing, slot_surprise
+from uema.agent.learning.optimiser import Optimiser
+from uema.agent.perception.slot_attention import SEEN
+from uema.agent.prediction.hopfield import HopfieldMemory
+from uema.agent.prediction.slot_dynamics import CAUSES, LEAD_IN, SlotDynamics, beta_nll
+
+FEATURES = SEEN + 2
+IS_GAZE, IS_SELF = torch.tensor([True, False]), torch.tensor([True, False, False])
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def windows(count):
+    """Slot 0 follows the limb, slot 1 the gaze, and slot 2 a steady push that no feature shows."""
+    efference, slots = torch.randn(count, 7, 6), [0.1 * torch.randn(count, 3, FEATURES)]
+    push = torch.randn(count)
+    for copy in efference.unbind(1)[:-1]:
+        step = 0.005 * torch.randn(count, 3, FEATURES)
+        step[:, :, 0] += 0.05 * torch.stack([copy[:, 1], copy[:, 0], 0 * push], 1)
+        step[:, 2, 1] += 0.05 * push
+        slots.append(slots[-1] + step)
+    return torch.stack(slots, 1), efference
+
+
+@pytest.fixture(scope="module")
+def trained():
+    torch.manual_seed(0)
+    dynamics = SlotDynamics(3, FEATURES, IS_GAZE, 32)
+    optimiser = Optimiser([dynamics])
+    for _ in range(500):
+        optimiser.step(dynamics.loss(*windows(64), IS_SELF.expand(64, 3), torch.ones(3)), 1e-2)
+    return dynamics
+
+
+@torch.no_grad()
+def test_t_learns_commands_causes_and_its_own_variance(trained):
+    slots, efference = windows(500)
+    now, outcome = slots[:, LEAD_IN], slots[:, LEAD_IN + 1]
+    causes = trained.causes_after(slots[:, : LEAD_IN + 1], efference, IS_SELF)
+    prediction = trained(now, efference[:, LEAD_IN], IS_SELF, causes)
+    ratio = (prediction.mean - outcome).square().mean(0) / (now - outcome).square().mean(0)
+    assert max(ratio[0, 0], ratio[1, 0], ratio[2, 1]) < 0.25
+    uncaused = trained(now, efference[:, LEAD_IN], IS_SELF, 0 * causes).mean
+    assert (uncaused - outcome)[:, 2, 1].std() > 1.5 * (prediction.mean - outcome)[:, 2, 1].std()
+    assert prediction.variance[:, 0, 5].sqrt().mean() == pytest.approx(0.005, rel=0.3)
+
+
+@torch.no_grad()
+def test_no_slot_depends_on_another_and_only_the_self_gets_the_limbs(trained):
+    slots, efference, causes = torch.randn(3, FEATURES), torch.randn(6), torch.randn(3, CAUSES)
+
+    reference = trained(slots, efference, IS_SELF, causes)
+
+    def changed(slots=slots, efference=efference):
+        return (trained(slots, efference, IS_SELF, causes).mean != reference.mean).any(1).tolist()
+
+    assert changed(slots=slots + torch.tensor([0, 1, 0])[:, None]) == [False, True, False]
+    assert changed(efference=efference + ~IS_GAZE.repeat(3)) == [True, False, False]
+    assert changed(efference=efference + IS_GAZE.repeat(3)) == [True, True, True]
+
+
+def test_beta_nll_is_least_at_the_true_variance():
+    residual = 3 * torch.randn(1000)
+    for scale, sign in ((0.8, -1), (1.2, 1)):
+        variance = (scale * residual.square().mean()).requires_grad_()
+        beta_nll(residual, variance).mean().backward()
+        assert variance.grad.sign() == sign
+
+
+def test_memory_completes_a_slot_from_the_others_and_stays_bounded():
+    def moments(count):
+        slots = torch.randn(count, 3, 8)
+        slots[:, 0, 0] = slots[:, 1, 0].tanh() + slots[:, 2, 3]
+        slots[:, 0, 1:] = 0
+        return slots
+
+    memory, missing = HopfieldMemory(512, 3, 8), torch.zeros(3, 8, dtype=torch.bool)
+    for start in range(0, 2000, 100):
+        memory.store(moments(100), torch.arange(start, start + 100))
+    assert len(memory) == 512 and memory.ticks.min() == 2000 - 512
+    truth, missing[0] = moments(200), True
+    cue = truth * ~missing
+    completed = memory.complete(cue, missing, 1.0)
+    assert (completed - truth)[:, 0, 0].square().mean() < 0.15 * truth[:, 0, 0].var()
+    assert torch.equal(completed[:, 1:], truth[:, 1:])
+    assert torch.allclose(memory.complete(cue, missing, 0.5), (cue + completed) / 2, atol=1e-6)
+
+
+@pytest.mark.parametrize("features", [8, 40])
+def test_calibrated_surprise_and_coherence_are_near_one_at_any_size(features):
+    spread = torch.rand(features) + 0.5
+    slots, everything = spread * torch.randn(400, features), torch.ones(features, dtype=torch.bool)
+    surprise = slot_surprise(slots, torch.zeros(features), spread**2, everything)
+    assert coherence_index(surprise) == pytest.approx(1, abs=0.07)
+    assert (
+        memory_mixing(coherence_index(3 * surprise))
+        < 0.2
+        < memory_mixing(coherence_index(surprise))
+    )
+
+
+def test_thresholds_follow_what_is_felt():
+    thresholds = Thresholds()
+    assert thresholds.mode(100, -1) == Mode.CALM
+    thresholds.update(1 + 10 * torch.rand(2000), torch.randn(2000))
+    modes = [thresholds.mode(*felt) for felt in ((5, -2), (10.5, -2), (11, 0), (11, -2))]
+    assert modes == [Mode.CALM, Mode.HESITANCE, Mode.CURIOSITY, Mode.AVOIDANCE]
+
+
+def test_the_gate():
+    assert gate(3, 3, 0, reflex=False) == 0.5
+    assert gate(1, 3, 0, reflex=False) < 0.001 and gate(5, 3, 0, reflex=False) > 0.999
+    assert gate(1, 3, 0.9, reflex=False) == 0.9
+    assert gate(9, 3, 1.0, reflex=True) == 0
+
+
+def test_choice_follows_the_softmax():
+    worth = torch.tensor([0.0, 0.1, 0.2])
+    drawn = torch.tensor([choose(worth, 0.1, Chance(0).stream("", tick)) for tick in range(2000)])
+    assert drawn.bincount() / 2000 == pytest.approx((worth / 0.1).softmax(0), abs=0.03)
