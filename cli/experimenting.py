@@ -53,9 +53,9 @@ def assess(home: Home, moment: str, picture: Path | None, as_json: bool) -> None
             raise InputError(f"{picture}: the picture's name must end in .png")
         outputs.check_output(picture, may_replace=True)
     with progress_bar(_RELIVING) as on_progress:
-        figures = scoring.assess(lineage, on_progress)
         if picture:
             scoring.draw(lineage, picture, on_progress)
+        figures = scoring.assess(lineage, on_progress)
     if as_json:
         say_json(figures)
     else:

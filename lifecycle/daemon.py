@@ -144,6 +144,7 @@ class Daemon:
                 self._watch_disk_and_clock()
             if flags.commit or is_stalled:
                 self._commit()
+                self._writer.home.keep_reserve()
             if is_stalled:
                 self._release("storage")
             if flags.heartbeat or request:
@@ -181,11 +182,15 @@ class Daemon:
         self._was_quiet = is_quiet
 
     def _commit(self) -> None:
-        began = time.monotonic()
+        began, cpu_before = time.monotonic(), time.process_time()
         if self._committer.commit():
-            seconds = round(time.monotonic() - began, 3)
-            self._log.info("committed", tick=self._life.tick, seconds=seconds)
-            self._writer.home.keep_reserve()
+            self._log.info(
+                "committed",
+                tick=self._life.tick,
+                seconds=round(time.monotonic() - began, 3),
+                cpu_seconds=round(time.process_time() - cpu_before, 3),
+                daemon_cpu_seconds=round(time.process_time(), 3),
+            )
             self._restart_commit_timer()
         # Flags are lowered after their work, so that slow storage still leaves time to live.
         self._flags.commit = False
@@ -227,6 +232,9 @@ class Daemon:
         self._flags.heartbeat = False
 
     def _stall(self, error: DatabaseUnavailableError | OSError) -> None:
+        # Whatever the error: SQLite reports a quota that is used up as any other failed write.
+        with suppress(OSError):
+            self._writer.home.release_reserve()
         if isinstance(error, DatabaseUnavailableError):
             self._hold("storage", str(error))
         else:
@@ -234,7 +242,6 @@ class Daemon:
             reason = "the disk is full" if is_full else f"the home cannot be written: {error}"
             if "storage" not in self._holds:
                 self._life.log("fault", cause=reason, remedy="waited until it could commit")
-            self._writer.home.release_reserve()
             self._hold("storage", reason)
             with suppress(DatabaseUnavailableError, OSError):
                 self._report(answered=self._take_request())

@@ -46,15 +46,11 @@ def parse_yaml(text: str, source: str) -> Any:
         raise InputError(f"{source}: this is not YAML") from None
 
 
-def require_file(path: Path, most_bytes: int) -> None:
+def read_table(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: {'this is not a file' if path.exists() else 'no such file'}")
-    if path.stat().st_size > most_bytes:
-        raise InputError(f"{path}: the file is larger than the limit of {most_bytes / 1e6:g} MB")
-
-
-def read_table(path: Path) -> dict[str, Any]:
-    require_file(path, MAX_FILE_BYTES)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: it is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
     suffix = path.suffix.lower()
     if suffix not in (".toml", ".yaml", ".yml"):
         raise InputError(f"{path}: the name must end in .toml, .yaml or .yml")

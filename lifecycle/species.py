@@ -11,12 +11,10 @@ from pathlib import Path
 
 from uema.lifecycle.contract import Living, Past
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.setting_files import require_file
 from uema.lifecycle.settings import Config
 
 #: Names a module with its own `Organism` and `assess`. The tests set it, to reach into daemons.
 STAND_IN_VARIABLE = "UEMA_TEST_STAND_IN"
-MAX_MODEL_BYTES = 20_000_000
 
 
 def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:
@@ -34,7 +32,6 @@ def create(config: Config, past: Past, model: bytes | None, parallel: bool = Fal
 
 
 def freeze(path: Path) -> bytes:
-    require_file(path, MAX_MODEL_BYTES)
     from uema.agent.body import model_file
 
     try:
@@ -50,7 +47,10 @@ def assess(organism: Living) -> dict[str, float | None]:
 
 
 def draw(organism: Living, path: Path) -> None:
-    importlib.import_module("uema.lifecycle.assessment.pictures").draw(organism, path)
+    try:
+        importlib.import_module("uema.lifecycle.assessment.pictures").draw(organism, path)
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
 def usable_cores() -> int:

@@ -178,7 +178,8 @@ def _reserve_released(home: Home) -> Iterator[None]:
     try:
         yield
     finally:
-        home.keep_reserve()
+        with suppress(OSError):
+            home.keep_reserve()
 
 
 def _age_seconds(path: Path) -> float:

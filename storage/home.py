@@ -3,7 +3,6 @@
 import os
 import shutil
 import uuid
-from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -94,7 +93,7 @@ class Home:
     def keep_reserve(self) -> None:
         """Hold room that is given up on a full disk, so that the catalogue can still say why."""
         if not self._reserve.exists():
-            with suppress(OSError), files.replacing(self._reserve) as file:
+            with files.replacing(self._reserve) as file:
                 file.write(os.urandom(RESERVE_BYTES))
 
     def release_reserve(self) -> None:

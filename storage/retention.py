@@ -16,6 +16,8 @@ CHECKPOINT_SPACING = 20 * SEGMENT_TICKS
 RECENT_CHECKPOINTS = 4
 #: Replay mostly draws on these newest ticks, and no budget drops them.
 RECENT_TICKS = 10 * SEGMENT_TICKS
+#: Nor these before a checkpoint, since the organism goes on from there by reading them.
+LEAD_IN_TICKS = SEGMENT_TICKS // 2
 #: A dropped episode's file outlasts the checkpoints that may still refer to it.
 DROP_GRACE_TICKS = 2 * SEGMENT_TICKS
 
@@ -76,10 +78,13 @@ def over_budget(
     ]
     excess = sum(file.size for file in counted) - budget_bytes
     claims = claims_on(connection, life)
+    checkpoints = [file.start for file in counted if file.kind == "checkpoint"]
     chosen = []
     for file in counted:
         is_old = file.kind == "episodes" and file.stop <= life.tick - RECENT_TICKS
-        if excess > 0 and is_old and not claims.cover(file):
+        if excess <= 0 or not is_old or claims.cover(file):
+            continue
+        if not any(file.start < tick < file.stop + LEAD_IN_TICKS for tick in checkpoints):
             chosen.append(file)
             excess -= file.size
     return chosen

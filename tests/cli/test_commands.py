@@ -27,7 +27,7 @@ ODD_NAME = 'Zoë\'s "[bold]baby" :smile: 100%'
         (["start", "--until=adult"], "neither a tick nor a stage"),
         (["start", "--for=8"], "not a duration"),
         (["start", "--config=absent.toml"], "no such file"),
-        (["start", "--body=absent.xml"], "no such file"),
+        (["start", "--body=absent.xml"], "absent.xml"),
         (["start", "--body=mino"], "unknown body"),
         (["status"], "there are no lives"),
         (["unpack", "absent.pack"], "No such file"),

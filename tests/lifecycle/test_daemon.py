@@ -138,7 +138,6 @@ def test_a_full_disk_pauses_the_life_until_there_is_room(small_disk, straight, t
         with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
             while True:
                 filler.write(bytes(1 << 20))
-        # The reserve that was given up lets it commit a little longer.
         paused = uema.wait_until("a", lambda status: status["state"] == "paused")
         assert paused["reason"] == "the disk is full"
         assert uema.events("a", "birth") and uema.json("verify")["damaged"] == []
@@ -217,3 +216,19 @@ def test_a_few_seeded_kills(tmp_path):
     with closing(Soak(tmp_path, seed=0)) as soak:
         soak.run(kills=5)
     assert sum(soak.kills.values()) == 5 and len(soak.kills) == 5
+
+
+def test_unstable_physics_and_a_non_finite_loss_pause_the_real_organism(real):
+    real.variables["UEMA_TEST_STAND_IN"] = "tests.support.poisoned"
+    real.live("a", 0)
+    real.spawn("start", "a", "--quiet")
+    physics = real.wait_until("a", lambda status: status["state"] == "paused")
+    assert physics["committed_tick"] == 53 and "unstable 3 times" in physics["reason"]
+    real("resume", "a")
+    loss = real.wait_until("a", lambda status: status["state"] == "paused")
+    assert "non-finite numbers 3 times" in loss["reason"]
+    causes = [fault["cause"] for fault in real.events("a", "fault")]
+    assert causes == ["unstable physics"] * 3 + ["non-finite loss"] * 3
+    # The remedies are part of the life, so living through them again matches the recording.
+    real("branch", "a@60", "b")
+    real("branch", f"a@{loss['tick'] - 1}", "c")

@@ -80,6 +80,7 @@ def short_memory(monkeypatch):
     monkeypatch.setattr("uema.lifecycle.life.SEGMENT_TICKS", 100)
     monkeypatch.setattr("uema.lifecycle.life.CHECKPOINT_SPACING", 1000)
     monkeypatch.setattr("uema.storage.retention.RECENT_TICKS", 300)
+    monkeypatch.setattr("uema.storage.retention.LEAD_IN_TICKS", 50)
     monkeypatch.setattr("uema.storage.retention.DROP_GRACE_TICKS", 200)
 
 
@@ -104,10 +105,11 @@ def test_a_budget_drops_old_episodes_but_not_those_of_a_branch(stored, short_mem
 
     drops = stored.events("a", "intervention")
     assert {drop["cause"] for drop in drops} == {"disk budget"}
-    assert (drops[0]["dropped"], drops[-1]["dropped"]) == ([[200, 300]], [[1100, 1200]])
-    assert min(file.start for file, _ in stored.files("a", "episodes") if file.start >= 200) == 1000
+    dropped = sorted(start for drop in drops for start, _ in drop["dropped"])
+    assert dropped == [200, 300, 400, 500, 600, 700, 800]
+    assert min(file.start for file, _ in stored.files("a", "episodes") if file.start >= 200) == 700
     assert stored.arrays("b") == inherited and stored.json("verify")["damaged"] == []
-    assert "ticks 1000 to 1499" in stored("export", "a", tmp_path / "rest.zarr")
+    assert "ticks 700 to 1499" in stored("export", "a", tmp_path / "rest.zarr")
     assert "dropped" in stored.refused("export", "a", tmp_path / "x", "--since=0", status=1)
 
     # Re-living needs the dropped ticks, and a checkpoint does not.

@@ -1,6 +1,7 @@
 """`make long-life`: what a life costs when young and when old, with the counting stand-in.
 
-Each age is one daemon that runs from birth, so its peak memory covers the whole life.
+Each age is one daemon that runs from birth, so its peak memory covers the whole life. Times
+are processor time, which is steadier than the clock on a busy machine.
 """
 
 import argparse
@@ -8,7 +9,6 @@ import os
 import statistics
 import tempfile
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 
 from tests.support.shell import Shell
@@ -19,9 +19,9 @@ LAST_COMMITS = 20
 
 
 def cpu_seconds(uema, *arguments):
-    """The least of five runs of a whole command. Processor time is steadier than the clock's."""
+    """The least of three runs of a whole command."""
     return min(
-        usage.ru_utime + usage.ru_stime for usage in (run(uema, *arguments) for _ in range(5))
+        usage.ru_utime + usage.ru_stime for usage in (run(uema, *arguments) for _ in range(3))
     )
 
 
@@ -35,25 +35,19 @@ def run(uema, *arguments):
 def measure(uema, ticks):
     usage = run(uema, "start", "a", f"--until={ticks}", "--quiet", "--set=stages.force_every=5000")
     log = uema.json("logs", "a", "--lines=1000")
-    first, *commits = [entry for entry in log if entry["event"] == "committed"][-LAST_COMMITS - 1 :]
-    elapsed = datetime.fromisoformat(commits[-1]["time"]) - datetime.fromisoformat(first["time"])
-    recent = f"--since={ticks - 10_000}"
+    first, *commits = [entry for entry in log if entry["event"] == "committed"][-LAST_COMMITS:]
+    per_commit = [commit["cpu_seconds"] for commit in commits]
+    living = commits[-1]["daemon_cpu_seconds"] - first["daemon_cpu_seconds"] - sum(per_commit)
+    recent = ("--metric=loss", f"--since={ticks - 10_000}")
     return {
-        "peak memory, MB": usage.ru_maxrss / 1000,
-        "processor time a tick over the whole life, ms": (usage.ru_utime + usage.ru_stime)
-        / ticks
-        * 1000,
-        "a tick at the end, with its share of commits, ms": elapsed.total_seconds()
-        / (ticks - first["tick"])
-        * 1000,
-        "a commit at the end, median, ms": statistics.median(c["seconds"] for c in commits) * 1000,
-        "resume and stop, s": cpu_seconds(uema, "start", "a", f"--until={ticks}"),
-        "status, s": cpu_seconds(uema, "status", "a"),
-        "history, s": cpu_seconds(uema, "history", "a"),
-        "history of a metric over the last 10,000 ticks, s": cpu_seconds(
-            uema, "history", "a", "--metric=loss", recent
-        ),
-        "checkpoints kept": len(uema.files("a", "checkpoint")),
+        "Peak memory, MB": usage.ru_maxrss / 1000,
+        "A tick with its replay, at the end, ms": living / (ticks - first["tick"]) * 1000,
+        "A commit with its checkpoint, at the end, ms": statistics.median(per_commit) * 1000,
+        "`start`, which resumes and stops, s": cpu_seconds(uema, "start", "a", f"--until={ticks}"),
+        "`status`, s": cpu_seconds(uema, "status", "a"),
+        "`history`, s": cpu_seconds(uema, "history", "a"),
+        "`history --metric` over 10,000 ticks, s": cpu_seconds(uema, "history", "a", *recent),
+        "Checkpoints kept": len(uema.files("a", "checkpoint")),
     }
 
 
