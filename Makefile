@@ -10,7 +10,7 @@ start: install  ## Begin or continue a life; ARGS="NAME --preset tiny" passes op
 	$(BIN)/uema-agent start --body mimo $(ARGS)
 
 test: install  ## Run the tests; ARGS passes options on to pytest
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 install: $(INSTALLED)
 

@@ -19,6 +19,13 @@ def _life_id(*, primary_key: bool = False) -> sa.Column[str]:
     return sa.Column("life_id", sa.String(32), owner, nullable=False, primary_key=primary_key)
 
 
+def _entry_of_history() -> list[sa.Column[Any]]:
+    """What `Lineage` needs to tell which entries a branch inherits."""
+    counts = [_required(name, sa.BigInteger) for name in ("serial", "lived", "tick")]
+    key = sa.Column("id", sa.Integer, primary_key=True)
+    return [key, _life_id(), *counts, _required("details", sa.JSON)]
+
+
 home = sa.Table("home", metadata, sa.Column("id", sa.String(32), primary_key=True))
 
 lives = sa.Table(
@@ -63,13 +70,8 @@ files = sa.Table(
 events = sa.Table(
     "events",
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    _life_id(),
-    _required("serial", sa.BigInteger),
-    _required("lived", sa.BigInteger),
-    _required("tick", sa.BigInteger),
+    *_entry_of_history(),
     _required("kind", sa.Text),
-    _required("details", sa.JSON),
     sa.Index("events_by_tick", "life_id", "tick"),
     sa.Index("events_by_kind", "life_id", "kind", "tick"),
 )
@@ -87,14 +89,9 @@ metrics = sa.Table(
 dreams = sa.Table(
     "dreams",
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    _life_id(),
-    _required("serial", sa.BigInteger),
-    _required("lived", sa.BigInteger),
-    _required("tick", sa.BigInteger),
+    *_entry_of_history(),
     _required("file", sa.Text),
     _required("position", sa.BigInteger),
-    _required("details", sa.JSON),
     sa.Index("dreams_by_tick", "life_id", "tick"),
 )
 
