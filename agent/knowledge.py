@@ -84,3 +84,5 @@ class Knowledge(nn.Module):
 
     def take(self, arrays: Arrays) -> None:
         self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        self.attention.prepare()
+        self.memory.index()

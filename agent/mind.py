@@ -230,8 +230,9 @@ class Mind:
             mode = knowledge.thresholds.mode(appraisal.surprise, appraisal.valence)
             if mode >= Mode.CURIOSITY:
                 focus = self._focus(slots, is_self, appraisal.slot_surprise)
+        mixing = appraisal.mixing * (stage >= Stage.IMAGINATION)
         return Situation(
-            slots, carried.causes, is_self, carried.efference_state, mode, focus, appraisal.mixing
+            slots, carried.causes, is_self, carried.efference_state, mode, focus, mixing
         )
 
     def _focus(self, slots: Tensor, is_self: Tensor, surprises: Tensor) -> int:

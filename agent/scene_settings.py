@@ -24,20 +24,28 @@ class Toy(Settings):
     name: str = Field(min_length=1, max_length=64, description="Its name.")
     position: Point = Field(description="Where it hangs at rest.")
     colour: Colour = Field(description="Red, green and blue, from 0 to 1.")
-    second_colour: Colour | None = Field(None, description="The colour of its other half.")
-    shape: Literal["sphere", "box", "capsule", "cylinder"] = Field("sphere", description="Shape.")
-    size: float = Field(0.038, ge=0.005, le=0.2, description="Its radius.")
-    mass: float = Field(0.04, ge=0.005, le=5, description="Kilograms.")
-    swing_seconds: float = Field(0.6, ge=0.1, le=10, description="The period of its own swing.")
-    damping: float = Field(0.5, ge=0.01, le=2, description="Damping ratio of that swing.")
-    prickly: bool = Field(False, description="Whether a light touch hurts.")
-    motion: Literal["hanging", "tethered", "drifting"] = Field(
-        "hanging", description="Still until touched, pulled by a limb, or moving by itself."
+    second_colour: Colour | None = Field(default=None, description="The colour of its other half.")
+    shape: Literal["sphere", "box", "capsule", "cylinder"] = Field(
+        default="sphere", description="Shape."
     )
-    travel: Point = Field((0, 0.05, 0), description="Its drift each way, or its tether's pull.")
-    drift_seconds: float = Field(3.0, ge=0.5, le=600, description="The period of its drift.")
+    size: float = Field(default=0.038, ge=0.005, le=0.2, description="Its radius.")
+    mass: float = Field(default=0.04, ge=0.005, le=5, description="Kilograms.")
+    swing_seconds: float = Field(
+        default=0.6, ge=0.1, le=10, description="The period of its own swing."
+    )
+    damping: float = Field(default=0.5, ge=0.01, le=2, description="Damping ratio of that swing.")
+    prickly: bool = Field(default=False, description="Whether a light touch hurts.")
+    motion: Literal["hanging", "tethered", "drifting"] = Field(
+        default="hanging", description="Still until touched, pulled by a limb, or moving by itself."
+    )
+    travel: Point = Field(
+        default=(0, 0.05, 0), description="Its drift each way, or its tether's pull."
+    )
+    drift_seconds: float = Field(
+        default=3.0, ge=0.5, le=600, description="The period of its drift."
+    )
     tied_to: Literal["left_foot", "right_foot", "left_hand", "right_hand"] = Field(
-        "left_foot", description="What its tether is tied to."
+        default="left_foot", description="What its tether is tied to."
     )
 
 

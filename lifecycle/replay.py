@@ -83,4 +83,4 @@ def read(syllabus: Syllabus, past: Past, senses: Sequence[str], fresh_ticks: int
 
 def _readable(starts: Array, ticks: int, kept: Ranges) -> Array:
     whole = [any(low <= start <= high - ticks for low, high in kept) for start in starts.tolist()]
-    return starts[np.array(whole, bool)]
+    return np.compress(whole, starts)

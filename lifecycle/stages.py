@@ -44,7 +44,7 @@ class Bar:
 
 BARS = {
     Stage.SLOTS: (
-        Bar("slots.reconstruction", 5, most=0.02, gain=True, needs_eyes=True),
+        Bar("slots.reconstruction", 5, most=0.005, gain=True, needs_eyes=True),
         Bar("slots.felt_reconstruction", 5, most=0.02, gain=True),
         Bar("slots.identity", 5, least=0.97, needs_eyes=True),
         Bar("slots.renewed", 8, most=0, needs_eyes=True),

@@ -74,21 +74,19 @@ class Conduct:
         if tick % PAUSE_EVERY == 0 and under_way == Mode.CALM:
             imagines = stage >= Stage.IMAGINATION
             ticks = IMAGINED_TICKS if imagines else PLAN_TICKS
-            goals, take = self._pick(
-                course, replace(calm, mixing=now.mixing * imagines), tick + PAUSE_TICKS, ticks
-            )
+            leisurely = replace(calm, at_leisure=imagines)
+            goals, take = self._pick(course, leisurely, tick + PAUSE_TICKS, ticks)
             held_back = np.concatenate([goals[:1].repeat(PAUSE_TICKS, 0), goals])
             return course.following(held_back, take=take, mode=Mode.CALM, pausing=PAUSE_TICKS)
         if course.ticks_left:
             return course
-        goals, take = self._pick(course, replace(calm, mixing=0.0), tick, PLAN_TICKS)
+        goals, take = self._pick(course, calm, tick, PLAN_TICKS)
         return course.following(goals, take=take, mode=Mode.CALM, pausing=0)
 
     def _respond(self, course: Course, now: Situation, tick: int) -> Course:
         if now.mode == Mode.HESITANCE:
             goals = self.babbling.goals(tick, HESITATION_TICKS, course.take)
         else:
-            now = replace(now, mixing=0.0)
             candidates = np.concatenate(
                 [self._takes(tick, RESPONSE_TICKS), steered(self.knowledge, now, RESPONSE_TICKS)]
             )

@@ -9,13 +9,15 @@ from torch import Tensor
 from uema.agent.action.babbling import commands_toward
 from uema.agent.coherence.modes import Mode
 from uema.agent.knowledge import Knowledge
-from uema.agent.perception.slot_attention import PLACE
+from uema.agent.perception.slot_attention import NEARNESS, PLACE
 from uema.agent.readings import Array
 
 #: What it is worth, in valence, to bring a surprising thing one unit of the view nearer.
 INTEREST = 2.0
 #: How far a steered candidate takes its most useful motors, in efference units.
 _STEERING = 1.5
+#: The gap to the body's nearest point counts for this much beside the gap to a limb's centre.
+_CLEARANCE_WEIGHT = 6.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Situation:
     efference_state: Tensor
     mode: Mode = Mode.CALM
     focus: int = 0
+    #: Lambda, and whether there is time to have memory complete every slot of a rollout.
     mixing: float = 0.0
+    at_leisure: bool = False
 
 
 def scores(knowledge: Knowledge, now: Situation, goals: Array) -> Tensor:
@@ -68,8 +72,13 @@ def _worth(knowledge: Knowledge, now: Situation, commands: Tensor) -> Tensor:
         now.causes.expand(count, -1, -1),
         now.is_self,
         copies,
-        now.mixing,
+        now.mixing * now.at_leisure,
     )
+    # T sees each slot alone, so only memory can tell how near a movement brings body and thing.
+    nearness = torch.zeros_like(now.slots, dtype=torch.bool)
+    nearness[knowledge.attention.active, NEARNESS] = True
+    moments = knowledge.memory.complete(rollout.flatten(0, 1), nearness, now.mixing)
+    rollout = moments.view_as(rollout)
     worth: Tensor = knowledge.valence(rollout, copies).mean(1)
     if now.mode not in (Mode.CURIOSITY, Mode.AVOIDANCE):
         return worth
@@ -80,6 +89,8 @@ def _worth(knowledge: Knowledge, now: Situation, commands: Tensor) -> Tensor:
     apart = torch.zeros(count)
     if limbs.any():
         apart = (places[:, :, limbs] - thing[:, :, None]).norm(dim=-1).amin(-1).mean(1)
+    apart = apart + _CLEARANCE_WEIGHT * rollout[:, :, now.focus, NEARNESS.start].mean(1)
     if now.mode == Mode.AVOIDANCE:
         return worth + INTEREST * apart
-    return worth - INTEREST * (apart + thing[..., :2].norm(dim=-1).mean(1))
+    off_centre: Tensor = thing[..., :2].norm(dim=-1).mean(1)
+    return worth - INTEREST * (apart + off_centre)

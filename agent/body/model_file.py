@@ -6,12 +6,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
+from PIL import Image
 
 from uema.agent.body.scenes import Scene
 
 MAX_BYTES = 256 * 2**20
 MAX_MOTORS = 512
 _MODEL = "model.xml"
+#: The eyes see a texture's mean colour, and MIMo's own take a gigabyte when loaded. So each is kept
+#: whole, and loaded from a thumbnail with this suffix and this many pixels to a face.
+_THUMBNAIL, _FACE_PIXELS = ".thumbnail", 16
 
 
 def freeze(path: Path) -> bytes:
@@ -34,7 +38,12 @@ def freeze(path: Path) -> bytes:
 
 def thaw(frozen: bytes) -> Scene:
     with zipfile.ZipFile(io.BytesIO(frozen)) as files:
-        assets = {name: files.read(name) for name in files.namelist()}
+        names = files.namelist()
+        assets = {
+            name.removesuffix(_THUMBNAIL): files.read(name)
+            for name in names
+            if name + _THUMBNAIL not in names
+        }
     try:
         model = mujoco.MjModel.from_xml_string(assets.pop(_MODEL).decode(), assets)
     except ValueError as error:
@@ -105,7 +114,18 @@ def _gather_assets(root: ElementTree.Element, home: Path) -> dict[str, bytes]:
                 element.attrib.setdefault("name", name.stem)
             element.set(key, f"{len(assets)}{name.suffix}")
             assets[element.attrib[key]] = source.read_bytes()
+            if element.tag == "texture" and name.suffix.lower() == ".png":
+                grid = element.get("gridsize", "1 1")
+                assets[element.attrib[key] + _THUMBNAIL] = _thumbnail(source, grid)
     return assets
+
+
+def _thumbnail(source: Path, grid: str) -> bytes:
+    rows, columns = (_FACE_PIXELS * int(count) for count in grid.split())
+    small = io.BytesIO()
+    with Image.open(source) as image:
+        image.convert("RGBA").resize((columns, rows), Image.Resampling.BOX).save(small, "PNG")
+    return small.getvalue()
 
 
 def _prefixed(root: ElementTree.Element, assets: dict[str, bytes], stem: str) -> dict[str, bytes]:

@@ -36,7 +36,10 @@ class Skin:
         self.site_geom = np.repeat(geoms, counts)
         self.site_limb: Array = survey.part_limb[model.geom_bodyid[self.site_geom]]
         self.points = np.vstack(
-            [np.empty((0, 3)), *(_surface(model, g, n) for g, n in zip(geoms, counts, strict=True))]
+            [
+                np.empty((0, 3)),
+                *(_surface(model, int(g), n) for g, n in zip(geoms, counts, strict=True)),
+            ]
         )
         self.tangents = _tangents(self.points)
         self.spacing = np.repeat(1.5 * sizes / np.sqrt(counts), counts)

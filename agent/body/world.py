@@ -174,7 +174,7 @@ class World:
         mujoco.mj_kinematics(self.model, data)
         parts = data.geom_xpos[self.survey.geom_thing > 0]
         middle, size = (parts.max(0) + parts.min(0)) / 2, np.linalg.norm(np.ptp(parts, axis=0))
-        at = middle + max(float(size), 0.3) * np.array([-0.1, -1.15, 0.6])
+        at = middle + max(float(size), 0.3) * np.array([-0.1, -1.35, 0.7])
         return self.eyes.onlooker(data, at, middle, pixels).colour
 
     def _settle(self) -> None:

@@ -42,7 +42,7 @@ class Valence(nn.Module):
         inputs = _inputs(slots, efference)
         self.usual.lerp_(inputs.mean(0), 0.05)
         outcome = torch.cat([outcomes(side.clamp(0, 1)) for side in (rewards, -rewards)], 1)
-        size = self.read.weight.norm(dim=0).sum() + self.head.weight.square().sum()
+        size: Tensor = self.read.weight.norm(dim=0).sum() + self.head.weight.square().sum()
         error = nn.functional.binary_cross_entropy_with_logits(self._logits(inputs), outcome)
         return error + _SPARSITY * size
 

@@ -22,6 +22,7 @@ JUMP = 0.5
 #: Samples that the MI critic needs before its estimates count.
 LEAST_SAMPLES = 300
 _SHUT_TICKS = 4
+_WORST_COLOUR_ERROR = 1.0
 
 
 def examine(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> Marks:
@@ -56,12 +57,9 @@ def _slots(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     palette = knowledge.attention
     colours = torch.where(palette.palette_share[..., None] > 0.01, mean_of(palette.palette), 1e3)
     error = (colours[glance.mask] - glance.colour[:, :, None]).square().sum(-1).amin(-1)
-    flat = (glance.colour - glance.colour.mean(1, keepdim=True)).square().sum(-1)
+    error = error.clamp(max=_WORST_COLOUR_ERROR) * tokens.seeing
     return {
-        "slots.reconstruction": (
-            float((error.minimum(flat + 1) * tokens.seeing).sum()),
-            float((flat * tokens.seeing).sum()),
-        ),
+        "slots.reconstruction": (float(error.sum()), float(tokens.seeing.sum())),
         "slots.unexplained": (float(glance.unexplained.sum()), float(tokens.seeing.sum())),
         "slots.identity": (float((steady & visible).sum()), float(visible.sum())),
     }
@@ -85,15 +83,12 @@ def _contingency(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     nats = estimate(gaze, limbs, views, knowledge.spans)
     labels.update(nats, knowledge.slow_features.roughness)
     null = estimate(gaze, limbs.roll(len(limbs) // 2, 0), views, knowledge.spans)
-    # With eyes, the test is whether a slot that only sees clears the null.
-    ranked = knowledge.attention.active
-    if not ranked.any():
-        ranked = torch.arange(len(ranked)) == 0
-    now, before = labels.information[ranked], before[ranked]
+    ranked = knowledge.attention.active | (torch.arange(len(nats)) == 0)
+    now, before = labels.information[ranked].clamp(min=0), before[ranked].clamp(min=0)
     # Slots that are nearly level may swap places without unsettling the ranking.
     swapped = (now[:, None] - now > 0.03) & (before[:, None] <= before)
     return {
-        "self.information": (float(now.max()), 1),
+        "self.information_seen": (float(labels.information[1:].max()), 1),
         "self.over_null": (float((nats - null.clamp(min=0))[ranked][now.argmax()]), 1),
         "self.ranking_stability": (float(not swapped.any()), 1),
     }

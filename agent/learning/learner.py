@@ -49,7 +49,7 @@ class Learner:
         try:
             with torch.no_grad():
                 marks, renewed = self._learn(lesson)
-        except (FloatingPointError, torch.linalg.LinAlgError):
+        except (FloatingPointError, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
             return Outcome(None)
         after = self.state()
         # The thresholds hold NaN and infinity on purpose, until they are learned.

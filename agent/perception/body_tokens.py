@@ -7,6 +7,7 @@ predicts it, if any does well enough. So a seen arm and a felt arm become one th
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -127,7 +128,7 @@ def _layout(plan: BodyPlan) -> tuple[list[str], list[Token], Array]:
     }
     names["vestibular"] = ["balance"] * plan.balance_readings
     names["eye_right"] = ["other eye"] * (3 * PATCHES**2 * (plan.eyes > 1))
-    scales = {**_SCALES, "vestibular": 0.015, "eye_right": 0.4 / 255}
+    scales: dict[str, Any] = {**_SCALES, "vestibular": 0.015, "eye_right": 0.4 / 255}
     scale = np.concatenate([np.resize(scales[sense], len(of)) for sense, of in names.items()])
     flat = np.array([name for of in names.values() for name in of])
     widths = {"joints": 4, "skin": 1, "balance": 2, "other": 2}

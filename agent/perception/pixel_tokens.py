@@ -73,7 +73,9 @@ def mean_of(moments: Tensor) -> Tensor:
 
 def covariance_of(moments: Tensor) -> Tensor:
     mean = mean_of(moments)
-    return moments.unflatten(-1, (4, 4))[..., 1:, 1:] - mean[..., :, None] * mean[..., None, :]
+    return (
+        torch.unflatten(moments, -1, (4, 4))[..., 1:, 1:] - mean[..., :, None] * mean[..., None, :]
+    )
 
 
 def moved(moments: Tensor, shift: Tensor) -> Tensor:

@@ -40,6 +40,8 @@ COLOUR_BLUR, HOME_BLUR = blur_of(*COLOUR_SPREAD), blur_of(0.15, 0.15, 0.12)
 ROUND_BLURS = (blur_of(0.1, 0.1, 0.06), blur_of(0.04, 0.04, 0.04))
 #: The chance that an object is not near where it was, and the density of "something new".
 JUMP, NOVELTY = 0.02, 2e-6
+#: How much a slot's home counts while it tracks. Without it, look-alikes that swap stay swapped.
+HOME_PULL = 0.3
 _LEAST_LOG = -35.0
 
 
@@ -86,13 +88,12 @@ class SlotAttention(nn.Module):
         self.register_buffer("palette_share", torch.zeros(slots, PALETTE))
         self.register_buffer("home", nothing.repeat(slots, 1))
         self.register_buffer("usual_share", torch.zeros(slots))
-        self.register_load_state_dict_post_hook(lambda attention, _: attention.prepare())
         self.prepare()
 
     def prepare(self) -> None:
         """Derive what stays the same from tick to tick. Call it when the buffers change."""
         self._colour_queries = queries(self.palette, COLOUR_BLUR, self.palette_share).flatten(0, 1)
-        self._home_queries = queries(self.home, HOME_BLUR, JUMP * self.usual_share)
+        self._home_queries = queries(self.home, HOME_BLUR, torch.ones(len(self.home)))
         self._hues = (self.palette_share[..., None] * mean_of(self.palette)).sum(1)
 
     @property
@@ -110,14 +111,16 @@ class SlotAttention(nn.Module):
 
     def colour_fit(self, colour_keys: Tensor) -> Tensor:
         """(batch, slot, palette entry, pixel) densities."""
-        return _density(self._colour_queries, colour_keys).unflatten(1, self.palette_share.shape)
+        return torch.unflatten(_density(self._colour_queries, colour_keys), 1, (-1, PALETTE))
 
     def forward(self, tokens: PixelTokens, before: Tracks, is_self: Tensor) -> Glance:
         pixels = tokens.seeing.shape[-1]
         colour = tokens.colour - before.light[:, None]
         place_keys = keys(tokens.place)
         looks_like = self.colour_fit(keys(colour)).sum(2) * self.active[:, None]
-        strays = _density(self._home_queries, place_keys)
+        at_home = _density(self._home_queries, place_keys)
+        strays = JUMP * self.usual_share[:, None] * at_home
+        looks_like *= (at_home + 1e-3) ** HOME_PULL
 
         # Out of sight, an object is expected to drift back to where it is usually found.
         lost = (before.share * pixels < 1)[..., None]
@@ -190,4 +193,4 @@ def decode(seen: Tensor, side: int) -> Tensor:
     logs = [red_green / 2 + yellow_blue / 3, yellow_blue / 3 - red_green / 2, -2 * yellow_blue / 3]
     colours = ((torch.stack(logs, -1) + brightness[..., None]).exp() / 2).clamp(0, 1)
     winners = order.argmin(-3).flatten(-2)[..., None]
-    return colours.take_along_dim(winners, -2).unflatten(-2, (side, side))
+    return torch.unflatten(colours.take_along_dim(winners, -2), -2, (side, side))

@@ -33,7 +33,6 @@ class HopfieldMemory(nn.Module):
         self.register_buffer("patterns", torch.zeros(capacity, slots, features, dtype=torch.half))
         self.register_buffer("ticks", torch.zeros(capacity, dtype=torch.long))
         self.register_buffer("written", torch.zeros((), dtype=torch.long))
-        self.register_load_state_dict_post_hook(lambda memory, _: memory.index())
         self.index()
 
     def __len__(self) -> int:

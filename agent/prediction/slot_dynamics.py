@@ -95,7 +95,8 @@ class SlotDynamics(nn.Module):
         """The E step: the most probable causes of a residual, on top of those that linger."""
         effects = self.cause_effects.detach()
         reading = torch.linalg.solve(effects.T @ effects + 0.3 * torch.eye(CAUSES), effects.T)
-        return self.fade(before) + (residual.detach() / STEP).clamp(-6, 6) @ reading.T
+        new: Tensor = (residual.detach() / STEP).clamp(-6, 6) @ reading.T
+        return self.fade(before) + new
 
     def fade(self, causes: Tensor) -> Tensor:
         return _CAUSE_FADING * causes

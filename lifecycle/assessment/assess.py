@@ -56,7 +56,7 @@ def assess(organism: Organism) -> Figures:
     mixing = 1 - in_force(config.lesions, organism.tick).memory
     seen, matching = _slots(world, clip, percept, config.mind.slots, Chance(config.seed))
     toys = {t: slots[0] for t, slots in matching.slots.items() if t >= FIRST_TOY and slots}
-    trials = ticks // _TICKS_A_TRIAL
+    trials = ticks // _TICKS_A_TRIAL * (organism.development.stage == Stage.COHERENCE)
     by_stage = (
         (Stage.SLOTS, seen),
         (Stage.CONTINGENCY, _self(world, knowledge, clip, percept, matching)),
@@ -64,6 +64,7 @@ def assess(organism: Organism) -> Figures:
         (Stage.DYNAMICS, _completion(knowledge, percept, mixing)),
         (Stage.DYNAMICS, _imagination(knowledge, clip, percept, mixing)),
         (Stage.DYNAMICS, _valence(knowledge, clip, percept)),
+        (Stage.COHERENCE, _precision(world, knowledge, toys)),
         (
             Stage.COHERENCE,
             responses(world, knowledge, config.mind, Chance(config.seed), toys, trials),
@@ -119,10 +120,11 @@ def _self(
     views = knowledge.views(percept.slots)
 
     def information(commands: Tensor) -> Tensor:
-        blocks = zip(*(column.split(_MI_TICKS) for column in (gaze, commands, views)), strict=True)
-        return torch.stack(
-            [knowledge.information.estimate(*b, knowledge.spans) for b in blocks]
-        ).mean(0)
+        estimate, spans = knowledge.information.estimate, knowledge.spans
+        blocks = torch.arange(len(views)).split(_MI_TICKS)
+        return torch.stack([estimate(gaze[b], commands[b], views[b], spans) for b in blocks]).mean(
+            0
+        )
 
     nats, null = information(limbs), information(limbs.roll(len(limbs) // 2, 0))
     seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
@@ -201,6 +203,18 @@ def _imagination(knowledge: Knowledge, clip: Clip, percept: Percept, mixing: flo
         "imagination.without_memory": over_baseline(bare, slice(None)),
         "imagination.vs_baseline_seen": over_baseline(completed, slice(SEEN)),
         "imagination.without_memory_seen": over_baseline(bare, slice(SEEN)),
+    }
+
+
+def _precision(world: World, knowledge: Knowledge, toys: dict[int, int]) -> Figures:
+    """Alpha of the goal toy's slot, beside that of toys which neither reward nor hurt."""
+    alpha, names = knowledge.valence.precision(), world.survey.toys
+    by_toy = {thing - FIRST_TOY: float(alpha[slot]) for thing, slot in toys.items()}
+    goal = None if world.goal is None else by_toy.pop(world.goal, None)
+    neutral = [value for toy, value in by_toy.items() if names[toy] not in world.scene.sharpness]
+    return {
+        "precision.goal": goal,
+        "precision.neutral": float(np.mean(neutral)) if neutral else None,
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from uema.agent.action.conduct import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.action.evaluation import Situation
-from uema.agent.body.survey import FIRST_TOY
+from uema.agent.body.survey import BODY, FIRST_TOY
 from uema.agent.body.truth import Truth
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
@@ -40,7 +40,7 @@ def responses(
 ) -> dict[str, float | None]:
     """Each mode's mean effect, against carrying on calmly. `toy_slots` maps things to slots."""
     names = ("hesitance_speed", "curiosity_gaze", "curiosity_distance", "avoidance_distance")
-    if not toy_slots or not len(world.survey.hands()):
+    if not trials or not toy_slots or not len(world.survey.hands()):
         return {f"modes.{name}": None for name in names}
     mind = _Provoked(knowledge, settings.model_copy(update={"reflex": False}), chance)
     parts: dict[str, Part] = {"world": world, "mind": mind}
@@ -61,7 +61,10 @@ def responses(
         moment = save_parts(parts)
         for mode in Mode:
             truths = live((trial + 1) * _TICKS_BETWEEN, RESPONSE_TICKS + 1, mode, slot)
-            measures[trial, mode] = _measure(truths, thing - FIRST_TOY)
+            toy = thing - FIRST_TOY
+            parts_at = world.data.geom_xpos[world.survey.geom_thing == BODY]
+            gap = np.linalg.norm(parts_at - truths[-1].toys[toy], axis=1).min()
+            measures[trial, mode] = _speed(truths), _degrees_off(truths[-1], toy), 100 * gap
             restore_parts(parts, moment)
     speed, gaze, distance = measures.mean(0).T
     effects = (
@@ -73,13 +76,14 @@ def responses(
     return {f"modes.{name}": effect for name, effect in zip(names, effects, strict=True)}
 
 
-def _measure(truths: list[Truth], toy: int) -> tuple[float, float, float]:
-    """Limb speed as a hesitation ends; at the end, degrees and centimetres from the toy."""
+def _speed(truths: list[Truth]) -> float:
+    """Of the hands and feet, as a hesitation ends."""
     before, after = truths[HESITATION_TICKS - 1 : HESITATION_TICKS + 1]
-    last = truths[-1]
-    toward = last.toys[toy] - last.gaze[0]
-    return (
-        float(np.linalg.norm(after.hands - before.hands, axis=1).mean()),
-        float(np.degrees(np.arccos((toward @ last.gaze[1] / np.linalg.norm(toward)).clip(-1, 1)))),
-        float(100 * np.linalg.norm(last.hands - last.toys[toy], axis=1).min()),
+    return float(np.linalg.norm(after.hands - before.hands, axis=1).mean())
+
+
+def _degrees_off(truth: Truth, toy: int) -> float:
+    toward = truth.toys[toy] - truth.gaze[0]
+    return float(
+        np.degrees(np.arccos((toward @ truth.gaze[1] / np.linalg.norm(toward)).clip(-1, 1)))
     )

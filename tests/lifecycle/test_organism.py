@@ -177,3 +177,14 @@ def test_assessment_is_repeatable_and_tells_a_newborn_from_a_learner(grown):
     assert figures == assess(grown.branch().organism)
     assert newborn["slots.mean_iou"] < 0.1 and figures["slots.mean_iou"] > 0.75
     assert newborn["dynamics.vs_copy"] is None and figures["dynamics.vs_copy"] > 0
+
+
+def test_a_life_under_torque_control():
+    life = Life({"body.control": "torque"}).live(170)
+    assert life.organism.stage == "coherence" and not life.events("fault")
+    np.testing.assert_allclose(life["target"][1:], life["motor"][:-1], atol=1e-3)
+
+
+@pytest.mark.parametrize("preset, pixels", [("small", 32), ("master", 64)])
+def test_the_larger_presets_live(preset, pixels):
+    assert Life(preset=preset).live(2)["eye_left"].shape == (2, pixels, pixels, 3)
