@@ -1,6 +1,6 @@
 """The measurements of MIMo, an 18-month-old infant.
 
-They are those of Mattern, Schumacher, Lopez, Raabe, Ernst, Aubret and Triesch
+They are taken from the model by Dominik Mattern, Francisco Lopez, Markus Ernst and Arthur Aubret
 (github.com/trieschlab/MIMo). Lengths are metres, masses kilograms, angles degrees and torques
 newton-metres. A segment's frame has x forward, y to the left and z up. Paired segments are given
 for the left side only.

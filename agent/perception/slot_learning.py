@@ -1,9 +1,9 @@
 """How slots learn which objects there are, from replayed clips and nothing else.
 
-Palettes and homes follow stepwise EM (Cappe and Moulines 2009) on the likelihood of the pixels, at
-a rate that precision scales slot by slot. Three moves change what the slots stand for. An idle
-slot is recruited where the most is unexplained. A slot whose pixels keep lying apart is split, and
-two slots that never come apart are merged: an object is what holds together.
+Palettes and homes follow stepwise EM on the likelihood of the pixels, at a rate that precision
+scales slot by slot. Three moves change what the slots stand for. An idle slot is recruited where
+the most is unexplained. A slot whose pixels keep lying apart is split, and two slots that never
+come apart are merged: an object is what holds together.
 """
 
 import numpy as np
