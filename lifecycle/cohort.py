@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -46,11 +47,10 @@ def run_study(
                 running[receiver] = plans[index], process
             ticks = len(results) * study.ticks + sum(_lived(plan) for plan, _ in running.values())
             on_progress(results, ticks, len(plans) * study.ticks)
-            for receiver in [r for r in running if r in wait(list(running), timeout=0)]:
+            ready = wait(list(running), timeout=1)
+            for receiver in [receiver for receiver in running if receiver in ready]:
                 plan, process = running.pop(receiver)
                 results[plan.member.name] = _collect(receiver, process)
-            if running and not (waiting and len(running) < jobs):
-                wait(list(running), timeout=1)
     finally:
         for _, process in running.values():
             process.terminate()
@@ -122,17 +122,11 @@ def _work(path: Path, url: str | None, study: Study, index: int, sender: Connect
         answer = InputError(f"{study.members[index].name}: {error}")
     except Exception as error:
         answer = Result("unfinished", problem=str(error) or type(error).__name__)
-    if not _parent().is_alive():
-        return
-    sender.send(answer)
-
-
-def _parent() -> BaseProcess:
-    parent = multiprocessing.parent_process()
-    assert parent
-    return parent
+    with suppress(BrokenPipeError):  # The parent was killed.
+        sender.send(answer)
 
 
 def _end_with_parent() -> None:
-    _parent().join()
-    os.kill(os.getpid(), signal.SIGTERM)
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -115,7 +115,7 @@ class Daemon:
                     flags.stop = "it reached its goal"
                 elif self._holds:
                     time.sleep(_IDLE_SECONDS)
-                else:
+                elif not flags.stop:
                     self._tick()
             self._commit_at_exit()
         return flags.stop
@@ -142,13 +142,17 @@ class Daemon:
             request = self._take_request()
             if flags.heartbeat:
                 self._watch_disk_and_clock()
-            if flags.commit or is_stalled:
+            if commits := flags.commit or is_stalled:
                 self._commit()
                 self._writer.home.keep_reserve()
             if is_stalled:
                 self._release("storage")
             if flags.heartbeat or request:
                 self._report(answered=request)
+            # Last of all, so that slow storage still leaves time to live between two commits.
+            if commits:
+                self._restart_commit_timer()
+                flags.commit = False
         except (DatabaseUnavailableError, OSError) as error:
             self._stall(error)
         flags.poll = False
@@ -191,9 +195,6 @@ class Daemon:
                 cpu_seconds=round(time.process_time() - cpu_before, 3),
                 daemon_cpu_seconds=round(time.process_time(), 3),
             )
-            self._restart_commit_timer()
-        # Flags are lowered after their work, so that slow storage still leaves time to live.
-        self._flags.commit = False
 
     def _commit_at_exit(self) -> None:
         try:
