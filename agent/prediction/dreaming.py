@@ -58,9 +58,11 @@ def dream(
 ) -> DreamContent:
     plan, memory = knowledge.plan, knowledge.memory
     missing = changeable(slots) & ~observed
-    nearest = (
-        memory.recall(slots[None], missing).weights[0].topk(min(NEAREST_MEMORIES, len(memory)))
+    by_nearness = (
+        memory.recall(slots[None], missing).weights[0].argsort(descending=True, stable=True)
     )
+    # A moment that was perceived anew may be stored twice.
+    nearest = list(dict.fromkeys(memory.ticks[by_nearness].tolist()))[:NEAREST_MEMORIES]
     completed = memory.complete(slots[None], missing, mixing)
 
     limb, _ = twitch(plan, chance, tick)
@@ -75,5 +77,5 @@ def dream(
         plan.limbs[limb],
         (slots * observed).half().numpy(),
         torch.cat([completed, rollout[0]]).half().numpy(),
-        memory.ticks[nearest.indices].tolist(),
+        nearest,
     )
