@@ -1,6 +1,8 @@
 """Settings of the body, its scene, the mind and its lesions. Imports neither torch nor mujoco."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from uema.agent.scene_settings import SceneSettings as SceneSettings
 from uema.agent.setting import Settings as Settings
@@ -53,3 +55,9 @@ class LesionSettings(Settings):
     weaken: float = setting(0.0, "Share of that limb's strength taken away.", ge=0, le=1)
     hold: float = setting(0.0, "How firmly that limb is held still.", ge=0, le=1)
     sleep: float = setting(0.0, "Share of each sleep that is withheld.", ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _ends_after_it_begins(self) -> Self:
+        if self.until is not None and self.until <= self.since:
+            raise ValueError(f"until ({self.until}) must be later than since ({self.since})")
+        return self

@@ -61,7 +61,9 @@ class World:
         self.impair(LesionSettings())
 
     def check(self, lesions: LesionSettings) -> None:
-        if (lesions.weaken or lesions.hold) and lesions.limb not in self.plan.limbs:
+        # The default limb is MIMo's, and need not exist in another body until it is used.
+        chosen = lesions.weaken or lesions.hold or lesions.limb != LesionSettings().limb
+        if chosen and lesions.limb not in self.plan.limbs:
             limbs = ", ".join(self.plan.limbs)
             raise ValueError(f"unknown limb {lesions.limb!r}; choose from {limbs}")
 

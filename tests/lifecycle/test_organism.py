@@ -153,8 +153,18 @@ def test_a_held_or_weakened_limb_stops_following_its_commands(grown, control, le
 
     assert movement(life, "right_leg") < 0.3 * movement(control, "right_leg")
     assert movement(life, "left_leg") > 0.5 * movement(control, "left_leg")
-    with pytest.raises(ValueError, match="choose from trunk, left_arm"):
-        grown.branch({f"lesions.{lesion}": 1, "lesions.limb": "tail"})
+
+
+@pytest.mark.parametrize(
+    "changes, cause",
+    [
+        ({"lesions.limb": "tail"}, "choose from trunk, left_arm"),
+        ({"lesions.since": 300, "lesions.until": 250}, "must be later"),
+    ],
+)
+def test_a_lesion_that_could_do_nothing_is_refused(grown, changes, cause):
+    with pytest.raises(ValueError, match=cause):
+        grown.branch(changes)
 
 
 def test_lesions_of_the_mind(grown, control):
