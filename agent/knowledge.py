@@ -5,6 +5,7 @@ from enum import IntEnum
 import torch
 from torch import Tensor, nn
 
+from uema.agent.body_model import BodyModel
 from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Thresholds
 from uema.agent.coherence.valence import Valence
@@ -18,6 +19,7 @@ from uema.agent.prediction.hopfield import HopfieldMemory
 from uema.agent.prediction.imagination import Completion, roll_on
 from uema.agent.prediction.slot_dynamics import SlotDynamics
 from uema.agent.readings import Arrays, BodyPlan
+from uema.agent.selfhood.body_schema import BodySchema
 from uema.agent.selfhood.labels import Labels
 from uema.agent.settings import MindSettings
 
@@ -44,6 +46,8 @@ class Knowledge(nn.Module):
             features = self.features = SEEN + self.body_tokens.width
             self.dynamics = SlotDynamics(slots, features, self.efference.is_gaze, settings.width)
             self.valence = Valence(slots, features, self.efference.width, settings.width // 4)
+            self.body = BodyModel(plan, settings)
+        self.schema = BodySchema(plan, slots)
         self.attention = SlotAttention(slots)
         self.slot_learning = SlotLearning(slots)
         self.slow_features = SlowFeatures(slots, features)

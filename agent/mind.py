@@ -10,6 +10,7 @@ from torch import Tensor
 from uema.agent.action.babbling import commands_toward
 from uema.agent.action.conduct import Conduct, Course
 from uema.agent.action.evaluation import Situation
+from uema.agent.action.sighting import self_in_sight
 from uema.agent.action.suppression_gate import gate, withdraw
 from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Mode
@@ -19,19 +20,21 @@ from uema.agent.coherence.surprise import (
     memory_mixing,
     slot_surprise,
 )
+from uema.agent.embodiment import Embodiment
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.lesions import precision_distortion, shuffled_labels
-from uema.agent.parts import record_arrays, record_from
+from uema.agent.parts import record_arrays, record_from, under, within
 from uema.agent.perception.perceiver import as_tensors, perceive, sent_home
 from uema.agent.perception.slot_attention import SEEN, SIZE, Tracks
 from uema.agent.prediction.dreaming import DreamContent, dream, dream_is_due, twitch
 from uema.agent.prediction.slot_dynamics import CAUSES, changeable
 from uema.agent.readings import Array, Arrays, Readings
-from uema.agent.selfhood.wellness import reward, wellness
-from uema.agent.settings import LesionSettings, MindSettings
+from uema.agent.settings import LesionSettings, MindSettings, SelfSettings
 
 #: Ticks after the eyes open in which the slots are still finding their objects.
 WAKING_TICKS = 3
+#: In pursuit of a goal, a surprise must be this many times as large to interrupt it.
+ABSORPTION = 1.6
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,11 @@ class Thought:
 class Mind:
     version = 1
 
-    def __init__(self, knowledge: Knowledge, settings: MindSettings, chance: Chance) -> None:
-        self.knowledge = knowledge
-        self.configure(settings, chance)
+    def __init__(
+        self, knowledge: Knowledge, settings: MindSettings, switches: SelfSettings, chance: Chance
+    ) -> None:
+        self.knowledge, self.embodiment = knowledge, Embodiment(knowledge)
+        self.configure(settings, switches, chance)
         nothing = torch.zeros(settings.slots, knowledge.features)
         self.carried = Carried(
             tracks=knowledge.attention.at_home(1),
@@ -90,15 +95,16 @@ class Mind:
             course=Course.idle(len(knowledge.plan.motors)),
         )
 
-    def configure(self, settings: MindSettings, chance: Chance) -> None:
-        self.settings, self.chance = settings, chance
+    def configure(self, settings: MindSettings, switches: SelfSettings, chance: Chance) -> None:
+        self.settings, self.switches, self.chance = settings, switches, chance
         self.conduct = Conduct(self.knowledge, settings, chance)
 
     def state(self) -> Arrays:
-        return record_arrays(self.carried)
+        return record_arrays(self.carried) | under("body", record_arrays(self.embodiment.carried))
 
     def restore(self, state: Arrays) -> None:
         self.carried = record_from(self.carried, state)
+        self.embodiment.carried = record_from(self.embodiment.carried, within("body", state))
 
     def lose_track(self) -> None:
         """After a jump in the world: the next ticks are no surprise, and are not learned from."""
@@ -109,13 +115,15 @@ class Mind:
         self, readings: Readings, tick: int, stage: Stage, asleep: bool, lesions: LesionSettings
     ) -> Thought:
         knowledge = self.knowledge
-        slots, observed, mask = self._perceive(readings, asleep)
+        batch = as_tensors({name: array[None] for name, array in readings.by_column().items()})
+        slots, observed, mask = self._perceive(batch, asleep)
+        settled = self.carried.ticks_seeing > WAKING_TICKS
+        felt = self.embodiment.feel(readings, batch, tick, settled, self.switches, lesions)
         view: dict[str, Array | Tensor | float] = {
             "slots": slots,
             "slot_mask": mask,
-            "settled": self.carried.ticks_seeing > WAKING_TICKS,
-            "wellness": wellness(readings),
-            "reward": reward(readings),
+            "settled": settled,
+            **felt.view,
         }
         if stage >= Stage.CONTINGENCY:
             view["slot_information"] = knowledge.labels.information
@@ -123,16 +131,24 @@ class Mind:
         now = Situation(
             slots, self.carried.causes, knowledge.labels.is_self, self.carried.efference_state
         )
-        surprise, content = 0.0, None
+        surprise, content, pursuit = 0.0, None, None
+        if settled:
+            self.embodiment.remember(felt, self_in_sight(readings, mask, now.is_self))
+        if stage >= Stage.COHERENCE:
+            pursuit = self.embodiment.intend(felt, self.settings, self.chance) if settled else None
+            view |= self.embodiment.goal_view(pursuit)
         if stage >= Stage.DYNAMICS:
             distortion = self._distortion(lesions)
             appraisal = self._appraise(slots, observed, distortion, lesions, asleep)
-            now = self._situation(slots, appraisal, tick, stage, asleep, lesions)
-            surprise = appraisal.surprise
+            surprise = appraisal.surprise / (ABSORPTION if pursuit else 1)
+            heeded = replace(appraisal, surprise=surprise)
+            now = replace(
+                self._situation(slots, heeded, tick, stage, asleep, lesions), pursuit=pursuit
+            )
             view |= {
                 "self_label": now.is_self,
                 "slot_surprise": appraisal.slot_surprise,
-                "surprise": surprise,
+                "surprise": appraisal.surprise,
                 "valence": appraisal.valence,
                 "coherence": appraisal.coherence,
             }
@@ -146,17 +162,16 @@ class Mind:
                     now.mixing, self.chance, tick,
                 )  # fmt: skip
         motor, acted = self._act(readings, now, surprise, tick, stage, asleep, lesions)
-        view |= acted | self._predict(slots, now.is_self, motor, stage)
+        self.embodiment.expect(felt, motor)
+        view |= acted | self._predict(slots, now, motor, stage)
         return Thought(motor, view, content)
 
-    def _perceive(self, readings: Readings, asleep: bool) -> tuple[Tensor, Tensor, Tensor]:
+    def _perceive(self, batch: dict[str, Tensor], asleep: bool) -> tuple[Tensor, Tensor, Tensor]:
         """The slots, which of their features may count as a surprise, and the mask."""
         knowledge, carried = self.knowledge, self.carried
         tracks, renewed = carried.tracks, knowledge.since != carried.slots_since
         if renewed.any():
             tracks = sent_home(knowledge, tracks, renewed)
-        senses = {**readings.senses, "target": readings.target}
-        batch = as_tensors({name: sense[None] for name, sense in senses.items()})
         (slots,), glance, _ = perceive(knowledge, batch, tracks)
         ticks_seeing = 0 if asleep else min(carried.ticks_seeing + 1, WAKING_TICKS + 1)
         observed = changeable(slots) & ~renewed[:, None]
@@ -283,7 +298,7 @@ class Mind:
         return motor, acted
 
     def _predict(
-        self, slots: Tensor, is_self: Tensor, motor: Array, stage: Stage
+        self, slots: Tensor, now: Situation, motor: Array, stage: Stage
     ) -> dict[str, Tensor]:
         knowledge, carried = self.knowledge, self.carried
         copy, state = knowledge.efference.advance(carried.efference_state, torch.from_numpy(motor))
@@ -292,8 +307,8 @@ class Mind:
         if stage < Stage.DYNAMICS:
             return {"efference": copy}
         causes = torch.stack([carried.causes, torch.zeros_like(carried.causes)])
-        both = knowledge.dynamics(slots.expand(2, -1, -1), copy, is_self, causes)
-        variance = knowledge.dynamics.calibrated(both)[0]
+        both = knowledge.dynamics(slots.expand(2, -1, -1), copy, now.is_self, causes)
+        variance = knowledge.dynamics.calibrated(both, pursuing=now.pursuit is not None)[0]
         self.carried = replace(
             self.carried,
             expected=both.mean[0],

@@ -26,6 +26,15 @@ class BodyPlan:
     motor_limb: Array
     joint_limb: Array
     skin_limb: Array
+    #: The limb of each part, and the part at the end of each limb but the trunk.
+    parts: tuple[str, ...]
+    part_limb: Array
+    limb_ends: Array
+    #: Skin sites lie in patches. Each has a part, a centre in that part's frame, and a radius.
+    skin_patch: Array
+    patch_part: Array
+    patch_centre: Array
+    patch_size: Array
     #: Each motor's target at birth, in [-1, 1] over its range.
     rest: Array
     #: How far babbling may take each motor from rest, in the same units.
@@ -35,9 +44,13 @@ class BodyPlan:
     #: The motors that turn one eye only.
     eye_motors: Array
     eyes: int
+    #: The parts that carry the eyes. Empty if the cameras are not on the body.
+    eye_parts: Array
     eye_pixels: int
     balance_readings: int
     direct_torque: bool
+    #: The number of readings of each sense that a package adds.
+    added_senses: dict[str, int]
 
     @property
     def gaze_motors(self) -> Array:
@@ -51,14 +64,22 @@ class Readings:
     """One tick of the senses, already rounded to their stored types."""
 
     #: By name: `eye_left`, `depth_left`, `eye_right`, `depth_right`, `touch`, `proprioception`,
-    #: `vestibular` and `pose`. A sense that the body lacks is absent.
+    #: `parts`, `vestibular`, `pose`, `executed` and any added sense. One that is lacking is absent.
     senses: Arrays
     #: Each motor's resting target, and the share of its strength that it has left.
     target: Array
     capacity: Array
+    #: Each skin site's precision, from 0 to 1, and the recent size of commands.
+    skin_precision: Array
+    activity: float
     #: Contact load beyond what each limb's skin bears, from 0 to 1.
     pain: Array
     #: The share of joints that press on their limits.
     strain: float
     #: What the scene hands out for its goal.
     treat: float
+
+    def by_column(self) -> Arrays:
+        """All arrays, under the names that they are recorded by."""
+        arrays = {**self.senses, "target": self.target, "capacity": self.capacity}
+        return arrays | ({"skin_precision": self.skin_precision} if "touch" in arrays else {})

@@ -89,6 +89,7 @@ class SceneSettings(Settings):
     light_change: float | None = setting(
         None, "How much the light varies; if unset, 1 in `playroom` and else 0.", ge=0, le=1
     )
+    signals: bool = setting(False, "Whether the light flashes a colour, waits, and repeats it.")
 
     @property
     def all_toys(self) -> tuple[Toy, ...]:

@@ -1,8 +1,8 @@
 """Settings of the body, its scene, the mind and its lesions. Imports neither torch nor mujoco."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from uema.agent.scene_settings import SceneSettings as SceneSettings
 from uema.agent.setting import Settings as Settings
@@ -19,6 +19,31 @@ class BodySettings(Settings):
     )
     control: Literal["target", "torque"] = setting(
         "target", "A command moves each joint's resting target, or is its torque.", fixed=True
+    )
+    senses: tuple[str, ...] = setting((), "Senses that installed packages add.", fixed=True)
+
+
+class SelfSettings(Settings):
+    """UEMA's switches, under the names that its authors give them."""
+
+    body_function: Literal["modulate", "measure", "off"] = setting(
+        "modulate", "Whether wear of skin and muscle alters them, is only felt, or does not occur."
+    )
+    body_schema_updates: Literal["on", "off"] = setting("on", "Whether the body schema learns.")
+    wellness_coherence: Literal["extent", "off"] = setting(
+        "extent", "Whether wellness includes the extent of the self."
+    )
+    self_state: Literal["feed", "learn"] = setting(
+        "feed", "Whether the self state is added to the main model, or only trained."
+    )
+    self_prediction: Literal["grounded_residual", "learned"] = setting(
+        "grounded_residual", "A forecast starts from measured function, or from `learned_present`."
+    )
+    activity_gain: float = setting(
+        0.0, "Touch and balance are scaled by 1 + this times activity.", ge=-1, le=10
+    )
+    activity_learning: float = setting(
+        0.0, "The learning rate is scaled by 1 + this times activity.", ge=-1, le=10
     )
 
 
@@ -38,6 +63,25 @@ class MindSettings(Settings):
     temperature: float = setting(0.02, "Softmax temperature of that choice.", ge=1e-4, le=100)
     reflex: bool = setting(True, "Whether pain makes a limb withdraw, whatever the gate.")
     sleep_gate: float = setting(0.9, "How far the gate is shut in sleep.", ge=0, le=1)
+    token_width: int = setting(
+        64, "Width of a sense's token.", fixed=True, ge=8, le=1024, multiple_of=4
+    )
+    blocks: int = setting(2, "Three-stage blocks of the forward model.", fixed=True, ge=1, le=16)
+    window: int = setting(8, "Ticks that the forward model attends over.", fixed=True, ge=2, le=128)
+    event_spans: tuple[Annotated[int, Field(ge=1, le=10**6)], ...] = setting(
+        (16, 256),
+        "Persistent memory holds an event of each sense for about each of these ticks.",
+        fixed=True,
+        min_length=1,
+        max_length=8,
+    )
+    token_updates: int = setting(
+        16, "Gradient steps of the forward model and self state in each lesson.", ge=0, le=200
+    )
+    token_batch: int = setting(16, "Windows in each of those steps.", ge=1, le=256)
+    goals: Literal["wellness", "random"] = setting(
+        "wellness", "What picks the next goal among remembered outcomes."
+    )
 
 
 class LesionSettings(Settings):
@@ -47,6 +91,10 @@ class LesionSettings(Settings):
     precision: float = setting(0.0, "How far precision is distorted.", ge=0, le=1)
     labels: float = setting(0.0, "Share of slots whose self/world labels are shuffled.", ge=0, le=1)
     memory: float = setting(0.0, "How far Hopfield memory is switched off.", ge=0, le=1)
+    persistent_memory: float = setting(0.0, "How far its readout is switched off.", ge=0, le=1)
+    self_state: float = setting(0.0, "How far the self state is kept from the model.", ge=0, le=1)
+    body_schema: float = setting(0.0, "How far the parts' membership is lost.", ge=0, le=1)
+    intention: float = setting(0.0, "Share of goals that are never pursued.", ge=0, le=1)
     vision: float = setting(0.0, "Share of the eyes' pixels removed.", ge=0, le=1)
     touch: float = setting(0.0, "Share of the skin sites removed.", ge=0, le=1)
     proprioception: float = setting(0.0, "Share of the joint readings removed.", ge=0, le=1)

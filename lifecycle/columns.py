@@ -9,6 +9,7 @@ from uema.agent.body.world import World
 from uema.agent.knowledge import Knowledge
 from uema.agent.perception.slow_features import SLOW_FEATURES
 from uema.agent.scene_settings import MAX_TOYS
+from uema.agent.senses import column_of
 from uema.lifecycle.contract import Arrays, Column
 
 _IMAGE = ("height", "width")
@@ -23,14 +24,19 @@ _SENSES = (
     ("touch", "float16", ("skin_site", "force")),
     ("proprioception", "float16", ("joint", "joint_reading")),
     ("vestibular", "float16", ("balance_reading",)),
+    ("parts", "float16", ("part", "pose_reading")),
     ("pose", "float16", ("actuator",)),
+    ("executed", "float16", ("actuator",)),
 )
 _ALWAYS = (
     ("tick", "int64", ()),
     ("stage", "uint8", ()),
     *((flag, "bool", ()) for flag in ("asleep", "settled", "reflex", "imagining")),
     ("target", "float16", ("actuator",)),
-    ("capacity", "float16", ("actuator",)),
+    ("capacity", "float32", ("actuator",)),
+    ("skin_precision", "float16", ("skin_site",)),
+    ("strain", "float32", ()),
+    ("activity", "float32", ()),
     ("pain", "float16", ("limb",)),
     ("command", "float32", ("actuator",)),
     ("gate", "float32", ()),
@@ -49,6 +55,18 @@ _ALWAYS = (
     ),
     ("wellness", "float32", ()),
     ("reward", "float32", ()),
+    ("tokens", "float16", ("sense", "token_feature")),
+    ("token_error", "float32", ("sense",)),
+    ("token_change", "float32", ("sense",)),
+    ("event_ticks", "int64", ("event",)),
+    ("self_state", "float16", ("token_feature",)),
+    ("learned_present", "float32", ("skin_and_motors",)),
+    ("part_membership", "float16", ("part",)),
+    ("slot_membership", "float16", ("slot",)),
+    ("extent", "float32", ()),
+    ("goal", "float32", ()),
+    ("goal_tick", "float64", ()),
+    ("goal_place", "float16", ("limb_end", "xyz")),
 )
 _MASKS = (("slot_mask", "uint8", _IMAGE), ("truth_mask", "uint8", _IMAGE))
 _TRUTH = (
@@ -61,7 +79,7 @@ _TRUTH = (
 
 def layout(world: World, knowledge: Knowledge, built_in: bool) -> dict[str, Column]:
     """A built-in scene leaves room for as many toys as it may ever be given."""
-    plan, (readings, truth) = world.plan, world.sense()
+    plan, body, (readings, truth) = world.plan, knowledge.body, world.sense()
     spare_toys = (MAX_TOYS - len(truth.toys)) * built_in
     sizes = {
         "height": plan.eye_pixels, "width": plan.eye_pixels, "colour": 3, "force": 3, "xyz": 3,
@@ -71,9 +89,14 @@ def layout(world: World, knowledge: Knowledge, built_in: bool) -> dict[str, Colu
         "slot": len(knowledge.since), "feature": knowledge.features, "slow_feature": SLOW_FEATURES,
         "limb_end": len(truth.hands), "toy": len(truth.toys) + spare_toys,
         "origin_and_direction": 2, "coordinate": len(truth.pose) + _TOY_JOINTS * spare_toys,
+        "part": len(plan.parts), "pose_reading": 9, "sense": len(body.senses), "skin_and_motors": 2,
+        "event": len(body.memory.sense_of), "token_feature": body.memory.place_codes.shape[1],
     }  # fmt: skip
+    added = {column_of(name): count for name, count in plan.added_senses.items()}
+    sizes |= {f"{name}_reading": count for name, count in added.items()}
+    senses = [*_SENSES, *((name, "float16", (f"{name}_reading",)) for name in added)]
     groups = {
-        "always": [*(sense for sense in _SENSES if sense[0] in readings.senses), *_ALWAYS],
+        "always": [*(sense for sense in senses if sense[0] in readings.senses), *_ALWAYS],
         "masks": _MASKS if plan.eyes else (),
         "truth": _TRUTH,
     }

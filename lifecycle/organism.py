@@ -5,6 +5,7 @@ import numpy as np
 from uema.agent.body.model_file import thaw
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
+from uema.agent.body_model import Wiring
 from uema.agent.chance import Chance
 from uema.agent.knowledge import Stage
 from uema.agent.learning.lesson import Terms
@@ -16,6 +17,7 @@ from uema.agent.settings import LesionSettings, SceneSettings
 from uema.lifecycle.columns import as_row, layout
 from uema.lifecycle.contract import Arrays, Criterion, Dream, Event, Moment, Past, Progress
 from uema.lifecycle.learner_process import fix_arithmetic
+from uema.lifecycle.milestones import Milestones
 from uema.lifecycle.schooling import Schooling
 from uema.lifecycle.settings import STAGES, Config
 from uema.lifecycle.sleep import Rhythm
@@ -25,7 +27,10 @@ from uema.lifecycle.stages import STALLED_AFTER, Development
 FAULTS_ALLOWED = 3
 #: Faults of physics this close together count as being in a row.
 _FAULT_GAP = 20
-_AVERAGED = ("wellness", "reward", "gate", "surprise", "valence", "coherence", "lambda")
+_AVERAGED = (
+    *("wellness", "reward", "extent", "activity"),
+    *("gate", "surprise", "valence", "coherence", "lambda"),
+)
 
 
 class Organism:
@@ -37,10 +42,11 @@ class Organism:
         self.tick = 0
         self.world = self.new_world(config)
         plan, chance = self.world.plan, Chance(config.seed, config.reseed)
-        senses = list(self.world.sense()[0].senses)
+        senses = list(self.world.sense()[0].by_column())
         self.schooling = Schooling(plan, config.mind, chance, past, senses, parallel)
-        self.mind = Mind(self.schooling.knowledge, config.mind, chance)
+        self.mind = Mind(self.schooling.knowledge, config.mind, config, chance)
         self.development, self.rhythm = Development(plan.eyes > 0), Rhythm()
+        self.milestones = Milestones(self.world)
         self.columns = layout(self.world, self.schooling.knowledge, built_in=model is None)
         #: The tick of the last fault of physics, and how many there have been in a row.
         self._stumbles = np.array([-_FAULT_GAP, 0])
@@ -69,6 +75,7 @@ class Organism:
                     raise ValueError(f"scene.{name} is for `mimo`; a body file is its own scene")
         world = World(scene, config.body, config.scene.goal)
         world.check(config.lesions)
+        world.modulate(config)
         return world
 
     def step(self) -> Moment:
@@ -79,12 +86,13 @@ class Organism:
         readings, truth = self.world.sense(eyes_open=not self.asleep)
         thought = self.mind.think(readings, tick, stage, self.asleep, lesions)
         row = as_row(self.columns, {
-            **readings.senses, **thought.view,
+            **readings.by_column(), **thought.view,
             "tick": tick, "stage": stage, "asleep": self.asleep,
-            "target": readings.target, "capacity": readings.capacity, "pain": readings.pain,
+            "pain": readings.pain, "strain": readings.strain, "activity": readings.activity,
             "truth_mask": truth.mask, "truth_hands": truth.hands, "truth_toys": truth.toys,
             "truth_gaze": truth.gaze, "truth_pose": truth.pose,
         })  # fmt: skip
+        events += self.milestones.observe(row)
         if not self.world.act(thought.motor):
             halt = self._stumble(events) or halt
         dreams = [self._remember(thought.dream)] if thought.dream else []
@@ -119,14 +127,19 @@ class Organism:
                     events.append(
                         Event(tick, "slots", {"renewed": outcome.renewed, "in_use": used})
                     )
-            terms = Terms(
-                tick, int(self.development.stage), self.config.seed, self.config.reseed,
-                settings.updates, settings.batch, settings.learning_rate / 4**schooling.failures,
-                self._lesions.precision,
-            )  # fmt: skip
-            schooling.set_lesson(terms, self._slots_since)
+            schooling.set_lesson(self._terms(metrics["activity"]), self._slots_since)
         schooling.keep_busy()
         return events, metrics, halt
+
+    def _terms(self, activity: float) -> Terms:
+        config, settings = self.config, self.config.mind
+        pace = (1 + config.activity_learning * activity) / 4**self.schooling.failures
+        return Terms(
+            self.tick, int(self.development.stage), config.seed, config.reseed,
+            settings.updates, settings.batch, settings.learning_rate * pace,
+            self._lesions.precision, settings.token_updates, settings.token_batch,
+            Wiring.of(config, self._lesions), config.body_schema_updates == "on",
+        )  # fmt: skip
 
     def _averages(self) -> dict[str, float]:
         rows = self.past.read(
@@ -180,8 +193,10 @@ class Organism:
             world = self.new_world(config)
             world.move_in_from(self.world)
             self.world = world
+            self.milestones.watch(world)
         self.config = config
-        self.mind.configure(config.mind, Chance(config.seed, config.reseed))
+        self.world.modulate(config)
+        self.mind.configure(config.mind, config, Chance(config.seed, config.reseed))
 
     @property
     def _parts(self) -> dict[str, Part]:
@@ -191,6 +206,7 @@ class Organism:
             "schooling": self.schooling,
             "development": self.development,
             "rhythm": self.rhythm,
+            "milestones": self.milestones,
         }
 
     def state(self) -> Arrays:

@@ -17,7 +17,7 @@ TICKS_PER_HOUR = round(3600 / TICK_SECONDS)
 #: Kinds that may be asked for although a life has none yet.
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
-    *("intervention", "fault", "environment", "specialist"),
+    *("intervention", "fault", "environment", "milestone", "specialist"),
 )
 
 

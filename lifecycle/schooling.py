@@ -37,10 +37,10 @@ class Schooling:
         self._learned = self._learner.state()
         #: The acting mind's copy.
         self.knowledge = Knowledge(plan, settings, chance)
-        self._syllabus = replay.Syllabus(Terms(), np.empty(0, np.int64), np.empty(0, np.int64))
+        self._syllabus = replay.Syllabus(Terms(), *np.empty((3, 0), np.int64))
         self._process: LearnerProcess | None = None
-        #: The syllabus that the process is working on.
-        self._begun: replay.Syllabus | None = None
+        #: While the process is at work: the edges of what could be read when it began.
+        self._begun: list[int] | None = None
         #: Lessons in a row that came to numbers that are not finite.
         self.failures = 0
 
@@ -50,22 +50,22 @@ class Schooling:
             return
         self._process = self._process or LearnerProcess(self.knowledge.plan, self.settings)
         if self._syllabus.terms.tick:
-            self._begun = self._syllabus.within(self.past.kept())
-            self._process.begin(self._learned, self._read(self._begun))
+            self._begun = self._edges()
+            self._process.begin(self._learned, self._read())
 
     def hand_over(self) -> Outcome | None:
         """Finish the lesson that is set, if there is one, and act on what it taught."""
         if not self._syllabus.terms.tick:
             return None
-        syllabus, outcome = self._syllabus.within(self.past.kept()), None
+        outcome = None
         if self._process and self._begun:
             outcome = self._process.finish()
             if outcome is None:
                 self.close()
-            elif _size(self._begun) != _size(syllabus):
+            elif self._begun != self._edges():
                 outcome = None
         self._begun = None
-        outcome = outcome or self._learner.teach(self._learned, self._read(syllabus))
+        outcome = outcome or self._learner.teach(self._learned, self._read())
         self.failures = 0 if outcome.state else self.failures + 1
         if outcome.state:
             self._learned = outcome.state
@@ -73,10 +73,15 @@ class Schooling:
         return outcome
 
     def set_lesson(self, terms: Terms, slots_since: int) -> None:
-        self._syllabus = replay.choose(terms, self.past.kept(), slots_since)
+        self._syllabus = replay.choose(terms, self.past.kept(), slots_since, self.settings.window)
 
-    def _read(self, syllabus: replay.Syllabus) -> Lesson:
-        return replay.read(syllabus, self.past, self.senses, self.settings.lesson_ticks)
+    def _read(self) -> Lesson:
+        fresh_ticks = self.settings.lesson_ticks
+        return replay.read(self._syllabus, self.past, self.senses, fresh_ticks, self.knowledge.body)
+
+    def _edges(self) -> list[int]:
+        now = self._syllabus.terms.tick
+        return [min(edge, now) for kept in self.past.kept() for edge in kept]
 
     def state(self) -> Arrays:
         learned = {name: array.copy() for name, array in self._learned.items()}
@@ -93,7 +98,3 @@ class Schooling:
         if self._process:
             self._process.close()
         self._process = self._begun = None
-
-
-def _size(syllabus: replay.Syllabus) -> int:
-    return len(syllabus.stretches) + len(syllabus.clips)

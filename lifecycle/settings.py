@@ -10,6 +10,7 @@ from uema.agent.settings import (
     LesionSettings,
     MindSettings,
     SceneSettings,
+    SelfSettings,
     Settings,
     setting,
 )
@@ -59,7 +60,7 @@ def parse_hours(text: str) -> tuple[time, time]:
     return start, end
 
 
-class Config(Settings):
+class Config(SelfSettings):
     preset: Literal["tiny", "small", "master"] = setting("small", "The mind's size.", fixed=True)
     seed: int = setting(0, "Seed of every random stream.", fixed=True, ge=0, lt=2**32)
     reseed: int = setting(0, "Sends a branch down another random path.", ge=0, lt=2**32)

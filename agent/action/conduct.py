@@ -97,10 +97,19 @@ class Conduct:
 
     def _pick(self, course: Course, now: Situation, tick: int, ticks: int) -> tuple[Array, int]:
         candidates, temperature = self._takes(tick, ticks), self.settings.temperature
+        takes, under_way = len(candidates), course.take % len(candidates)
+        if now.pursuit:
+            candidates = np.concatenate([candidates, now.pursuit.proposals(candidates[under_way])])
         worth = scores(self.knowledge, now, candidates)
-        worth[course.take % len(worth)] += PERSISTENCE * temperature
-        take = choose(worth, temperature, self.chance.stream("choice", tick))
-        return candidates[take], take
+        if now.pursuit:
+            worth += now.pursuit.worth(candidates)
+        else:
+            worth[under_way] += PERSISTENCE * temperature
+        chosen = choose(worth, temperature, self.chance.stream("choice", tick))
+        if chosen < takes:
+            return candidates[chosen], chosen
+        # A search holds only for the near future, however far ahead it was imagined.
+        return candidates[chosen, :PLAN_TICKS], under_way
 
     def _takes(self, tick: int, ticks: int) -> Array:
         takes = range(self.settings.candidates)

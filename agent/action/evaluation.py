@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from uema.agent.action.babbling import commands_toward
+from uema.agent.action.intention import Pursuit
 from uema.agent.coherence.modes import Mode
 from uema.agent.knowledge import Knowledge
 from uema.agent.perception.slot_attention import NEARNESS, PLACE
@@ -33,6 +34,8 @@ class Situation:
     #: Lambda, and whether there is time to have memory complete every slot of a rollout.
     mixing: float = 0.0
     at_leisure: bool = False
+    #: The goal that intention is after, if there is one.
+    pursuit: Pursuit | None = None
 
 
 def scores(knowledge: Knowledge, now: Situation, goals: Array) -> Tensor:

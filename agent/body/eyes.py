@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from uema.agent.body.survey import BACKGROUND, Survey
+from uema.agent.body.lamp import light
+from uema.agent.body.scenes import Scene
+from uema.agent.body.survey import BACKGROUND, JOINT_DRIVES, Survey
 from uema.agent.readings import FARTHEST, NEAREST, Array
 
 _SKY = (0.6, 0.7, 0.85)
@@ -24,9 +26,9 @@ class View:
 
 
 class Eyes:
-    def __init__(self, survey: Survey, birth: mujoco.MjData, pixels: int, change: float) -> None:
+    def __init__(self, survey: Survey, birth: mujoco.MjData, pixels: int, scene: Scene) -> None:
         model = self.model = survey.model
-        self.cameras, self.pixels, self.light_change = survey.cameras, pixels, change
+        self.cameras, self.pixels, self.scene = survey.cameras, pixels, scene
         # A ray that hits nothing gives geom -1, which indexes these last entries.
         self.colours = np.vstack([_geom_colours(model), _SKY])
         self.things = np.append(survey.geom_thing, BACKGROUND).astype(np.uint8)
@@ -59,7 +61,7 @@ class Eyes:
             geoms, distance, normals, count, mujoco.mjMAXVAL,
         )  # fmt: skip
         missed = geoms < 0
-        direction, tint = self._light(data.time)
+        direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
         shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals.reshape(-1, 3) @ direction)
         shade[missed], distance[missed] = 1.0, FARTHEST
         colour = (self.colours[geoms] * shade[:, None] * (255 * tint)).clip(0, 255)
@@ -70,12 +72,26 @@ class Eyes:
             self.things[geoms].reshape(side, side),
         )
 
-    def _light(self, time: float) -> tuple[Array, Array]:
-        """The light's direction and colour. It swings, dims and warms at unrelated rhythms."""
-        swing, dim, warm = self.light_change * np.sin(2 * np.pi * time / np.array([17, 11, 29]))
-        direction = np.array([0.3, 0.2 + 0.8 * swing, 1.0])
-        brightness = 1 - 0.28 * (self.light_change + dim)
-        return direction / np.linalg.norm(direction), brightness * (1 + warm * np.r_[0.1, 0, -0.1])
+
+def gaze_wiring(survey: Survey, birth: mujoco.MjData, lengths: Array) -> tuple[Array, Array]:
+    """The `gaze_axes` and `eye_motors` of a body plan, from each motor's range of lengths."""
+    model = survey.model
+    gaze_axes, eye_motors = np.zeros((model.nu, 3)), np.zeros(model.nu, bool)
+    for camera in reversed(survey.cameras):
+        carriers = survey.ancestry(int(model.cam_bodyid[camera]))
+        for motor in np.flatnonzero(np.isin(survey.motor_parts, carriers)):
+            # A motor that is no hinge still moves the view, in some way that is unknown.
+            gaze_axes[motor] = 1e-6
+            joint = model.actuator_trnid[motor, 0]
+            if (
+                model.actuator_trntype[motor] in JOINT_DRIVES
+                and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE
+            ):
+                radians = np.ptp(lengths[motor]) / 2 / model.actuator_gear[motor, 0]
+                axis = birth.xaxis[joint] @ birth.cam_xmat[camera].reshape(3, 3)
+                gaze_axes[motor] = radians * axis
+                eye_motors[motor] = survey.motor_parts[motor] == carriers[0]
+    return gaze_axes, eye_motors
 
 
 def _rays(field_of_view: float, pixels: int) -> Array:

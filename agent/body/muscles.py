@@ -51,6 +51,9 @@ class Muscles:
         self.rest: Array = (start * (not direct_torque)).clip(-1, 1).astype(np.float16)
         self.target: Array = self.rest.copy()
         self.capacity: Array = np.ones(model.nu)
+        #: The last command, and the recent size of commands, from 0 to 1.
+        self.executed: Array = np.zeros(model.nu, np.float16)
+        self.activity = 0.0
 
     def _make_servos(self, servo: Array, inertia: Array) -> None:
         model, inertia = self.model, inertia[servo]
@@ -73,17 +76,18 @@ class Muscles:
     def command(self, motor: Array) -> None:
         moved = motor if self.direct_torque else self.target + TARGET_STEP * motor
         self.target = moved.clip(-1, 1).astype(np.float16)
+        self.executed = motor.astype(np.float16)
+        self.activity += TICK_SECONDS * (float(np.abs(motor).mean()) - self.activity)
 
-    def tense(self, data: mujoco.MjData, weakness: Array) -> None:
+    def tense(self, data: mujoco.MjData, share: Array) -> None:
+        """Pull toward the targets, with that share of each motor's strength at most."""
         target = self.target.astype(float)
         low, high = self.span.T
         if self.direct_torque:
             data.ctrl[:] = np.where(target < 0, -target * low, target * high)
         else:
             data.ctrl[:] = low + (target + 1) / 2 * (high - low)
-        self.model.actuator_forcerange[:] = (
-            self.strength * (self.capacity * (1 - weakness))[:, None]
-        )
+        self.model.actuator_forcerange[:] = self.strength * share[:, None]
 
     def tire(self, data: mujoco.MjData) -> None:
         effort = np.minimum((data.actuator_force / np.maximum(self.full_force, 1e-12)) ** 2, 1)

@@ -48,6 +48,7 @@ class Scene:
     model: mujoco.MjModel
     birth_pose: Array
     light_change: float = 0.0
+    signals: bool = False
     drifts: tuple[Drift, ...] = ()
     #: By toy name, where the scene knows: its kind of motion, and how sharp it is.
     motions: dict[str, str] = field(default_factory=dict)
@@ -92,6 +93,7 @@ def build_room(settings: SceneSettings, field_of_view: float) -> Scene:
         model,
         pose,
         usual_light if settings.light_change is None else settings.light_change,
+        settings.signals,
         tuple(drifts),
         {toy.name: toy.motion for toy in toys},
         {toy.name: PRICKLE for toy in toys if toy.prickly},

@@ -33,7 +33,9 @@ class Skin:
         geoms = np.flatnonzero(self.covered)
         sizes = model.geom_rbound[geoms]
         counts = np.maximum(np.rint(SITES * sizes / max(sizes.sum(), 1e-9)), 2).astype(int)
-        self.site_geom = np.repeat(geoms, counts)
+        #: A patch is the skin of one geom.
+        self.patch_geom, self.site_patch = geoms, np.repeat(np.arange(len(geoms)), counts)
+        self.site_geom = geoms[self.site_patch]
         self.site_limb: Array = survey.part_limb[model.geom_bodyid[self.site_geom]]
         self.points = np.vstack(
             [

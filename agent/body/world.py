@@ -5,14 +5,17 @@ import math
 import mujoco
 import numpy as np
 
-from uema.agent.body.eyes import Eyes
+from uema.agent.body import skin_function
+from uema.agent.body.eyes import Eyes, gaze_wiring
 from uema.agent.body.muscles import Muscles
+from uema.agent.body.posture import Posture
 from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
-from uema.agent.body.survey import FIRST_TOY, JOINT_DRIVES, Survey
+from uema.agent.body.survey import FIRST_TOY, Survey
 from uema.agent.body.truth import Truth
 from uema.agent.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
-from uema.agent.settings import TICK_SECONDS, BodySettings, LesionSettings
+from uema.agent.senses import MOST_READINGS, added_sense, column_of
+from uema.agent.settings import TICK_SECONDS, BodySettings, LesionSettings, SelfSettings
 
 SIDES = ("left", "right")
 #: Radians from the line of sight within which a goal toy counts as looked at.
@@ -47,16 +50,21 @@ class World:
         survey = self.survey = Survey(model)
         self.goal = _choose_goal(goal, survey.toys)
         self.muscles = Muscles(survey, data, body.control == "torque")
-        self.eyes = Eyes(survey, data, body.eye_pixels, scene.light_change)
+        self.eyes = Eyes(survey, data, body.eye_pixels, scene)
         sharpness = np.array([1, 1, *(scene.sharpness.get(toy, 1.0) for toy in survey.toys)])
         self.skin = Skin(survey, sharpness[survey.geom_thing])
+        self.skin_precision: Array = np.ones(len(self.skin.site_limb))
+        self.posture = Posture(survey)
+        #: How wear and activity bear on the body.
+        self.function = SelfSettings()
+        self._added = {name: added_sense(name).measure for name in body.senses}
         self._hands = survey.hands()
         self._balance = self._balance_readings()
         self._dofs, self._angles = model.jnt_dofadr[survey.joints], model.jnt_qposadr[survey.joints]
         self._limited = model.jnt_limited[survey.joints].astype(bool)
         spans = np.where(self._limited[:, None], model.jnt_range[survey.joints], [-np.pi, np.pi])
         self._middle, self._half_range = spans.mean(1), np.ptp(spans, axis=1) / 2
-        self._damping = model.dof_damping.copy()
+        self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
         self.plan = self._plan(body)
         self.impair(LesionSettings())
 
@@ -67,14 +75,21 @@ class World:
             limbs = ", ".join(self.plan.limbs)
             raise ValueError(f"unknown limb {lesions.limb!r}; choose from {limbs}")
 
+    def modulate(self, function: SelfSettings) -> None:
+        self.function = function
+        self._settle()
+
     def impair(self, lesions: LesionSettings) -> None:
         self.lesions = lesions
         limbs = self.plan.limbs
         limb = limbs.index(lesions.limb) if lesions.limb in limbs else -1
         self._weakness = lesions.weaken * (self.plan.motor_limb == limb)
         # A hand on the limb is a damper. Cubing spreads the setting over light and firm grips.
-        self.model.dof_damping[:] = self._damping
-        self.model.dof_damping[self._dofs[self.plan.joint_limb == limb]] += 2e3 * lesions.hold**3
+        grip = np.zeros(self.model.nv)
+        grip[self._dofs[self.plan.joint_limb == limb]] = 2e3 * lesions.hold**3
+        self.model.dof_damping[:] = self._damping + grip
+        # The contact solver does not see damping, and without this inertia a knock would blow up.
+        self.model.dof_armature[:] = self._armature + 2 * self.model.opt.timestep * grip
         self._settle()
 
     def sense(self, eyes_open: bool = True) -> tuple[Readings, Truth]:
@@ -92,30 +107,38 @@ class World:
                 _remove(depth.reshape(-1), lesions.vision)
             senses[f"eye_{side}"], senses[f"depth_{side}"] = colour, depth
             mask = things if mask is None else mask
-        touch = self.skin.feel(data)
-        _remove(touch.forces, lesions.touch)
+        forces = self._touch.forces.copy()
+        _remove(forces, lesions.touch)
+        gain = 1 + self.function.activity_gain * self.muscles.activity
+        precision = self.skin_precision if self._modulated else np.ones(len(forces))
         angles = (data.qpos[self._angles] - self._middle) / self._half_range
         torques = data.qfrc_actuator[self._dofs]
         felt = {
-            "touch": _compress(touch.forces / TOUCH_UNIT),
+            "touch": gain * skin_function.rounded(_compress(forces / TOUCH_UNIT), precision),
             "proprioception": np.column_stack([
                 np.where(self._limited, angles, np.sin(np.pi * angles)),
                 _compress(data.qvel[self._dofs] / self._half_range),
                 _compress(torques),
             ]),
-            "vestibular": data.sensordata[self._balance].clip(-1e3, 1e3),
+            "parts": self.posture.feel(data),
+            "vestibular": gain * data.sensordata[self._balance].clip(-1e3, 1e3),
             "pose": self.muscles.achieved_pose(data),
+            "executed": self.muscles.executed,
+            **{column_of(name): self._measure(name) for name in self._added},
         }  # fmt: skip
         _remove(felt["proprioception"], lesions.proprioception)
+        _remove(felt["parts"], lesions.proprioception)
         _remove(felt["pose"], lesions.proprioception)
         _remove(felt["vestibular"], lesions.vestibular)
         senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
-        truth = self._truth(mask, touch.things)
+        truth = self._truth(mask, self._touch.things)
         readings = Readings(
             senses,
             self.muscles.target,
-            (self.muscles.capacity * (1 - self._weakness)).astype(np.float16),
-            self.skin.pain(touch.forces, len(self.plan.limbs)).astype(np.float16),
+            (self.muscles.capacity * (1 - self._weakness)).astype(np.float32),
+            self.skin_precision.astype(np.float16),
+            self.muscles.activity,
+            self.skin.pain(forces, len(self.plan.limbs)).astype(np.float16),
             float((self._limited & (np.abs(angles) > 0.98)).sum() / max(len(angles), 1)),
             self._treat(truth, eyes_open),
         )
@@ -125,20 +148,24 @@ class World:
         """Live one tick. If the physics blows up, return False and stay in the last pose, still."""
         before = self.state()
         self.muscles.command(motor)
-        self.muscles.tense(self.data, self._weakness)
+        self._tense()
         for drift in self.scene.drifts:
             self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
         self.data.warning.number[:] = 0
         mujoco.mj_step(self.model, self.data, self.steps)
         sound = not self.data.warning.number[_BLOW_UPS].any()
         sound = sound and bool((np.abs(self.data.qvel) < 1e4).all())
-        if sound:
-            self.muscles.tire(self.data)
-        else:
+        if not sound:
             self.restore(before)
             self.data.qvel[:] = self.data.qacc_warmstart[:] = 0
             self.data.time += TICK_SECONDS
             self.muscles.target = self.muscles.rest.copy()
+        elif self.function.body_function == "off":
+            self.muscles.capacity = np.ones_like(self.muscles.capacity)
+            self.skin_precision = np.ones_like(self.skin_precision)
+        else:
+            self.muscles.tire(self.data)
+            self.skin_precision = skin_function.worn(self.skin_precision, self._touch.forces[:, 0])
         self._settle()
         return sound
 
@@ -149,6 +176,9 @@ class World:
             "physics": physics,
             "target": self.muscles.target.copy(),
             "capacity": self.muscles.capacity.copy(),
+            "executed": self.muscles.executed.copy(),
+            "activity": np.array(self.muscles.activity),
+            "skin_precision": self.skin_precision.copy(),
         }
 
     def restore(self, state: Arrays) -> None:
@@ -157,6 +187,9 @@ class World:
             state["target"].copy(),
             state["capacity"].copy(),
         )
+        self.muscles.executed = state["executed"].copy()
+        self.muscles.activity = float(state["activity"])
+        self.skin_precision = state["skin_precision"].copy()
         self._settle()
 
     def move_in_from(self, old: "World") -> None:
@@ -167,6 +200,8 @@ class World:
             self.data.joint(name).qvel = old.data.joint(name).qvel
         self.data.time = old.data.time
         self.muscles.target, self.muscles.capacity = old.muscles.target, old.muscles.capacity
+        self.muscles.activity, self.skin_precision = old.muscles.activity, old.skin_precision
+        self.muscles.executed = old.muscles.executed
         self.impair(old.lesions)
 
     def portrait(self, pose: Array, pixels: int) -> Array:
@@ -179,12 +214,29 @@ class World:
         at = middle + max(float(size), 0.3) * np.array([-0.1, -1.35, 0.7])
         return self.eyes.onlooker(data, at, middle, pixels).colour
 
+    @property
+    def _modulated(self) -> bool:
+        return self.function.body_function == "modulate"
+
+    def _tense(self) -> None:
+        capacity = self.muscles.capacity if self._modulated else 1.0
+        self.muscles.tense(self.data, capacity * (1 - self._weakness))
+
+    def _measure(self, name: str) -> Array:
+        readings = np.asarray(self._added[name](self.model, self.data), float).ravel()
+        if not 1 <= readings.size <= MOST_READINGS or not (np.abs(readings) < 6e4).all():
+            raise ValueError(
+                f"the sense {name!r} must give 1 to {MOST_READINGS} numbers, each within 60,000"
+            )
+        return readings
+
     def _settle(self) -> None:
         """Derive all that is sensed from the saved state alone, so that a restore is exact."""
-        self.muscles.tense(self.data, self._weakness)
+        self._tense()
         warm_start = self.data.qacc_warmstart.copy()
         mujoco.mj_forward(self.model, self.data)
         self.data.qacc_warmstart[:] = warm_start
+        self._touch = self.skin.feel(self.data)
 
     def _truth(self, mask: Array | None, touching: Array) -> Truth:
         data, toys = self.data, self.survey.toy_parts
@@ -211,39 +263,32 @@ class World:
         return np.array(found, int)
 
     def _plan(self, body: BodySettings) -> BodyPlan:
-        model, data, survey = self.model, self.data, self.survey
-        gaze_axes, eye_motors = np.zeros((model.nu, 3)), np.zeros(model.nu, bool)
-        for camera in reversed(survey.cameras):
-            carriers = survey.ancestry(int(model.cam_bodyid[camera]))
-            for motor in np.flatnonzero(np.isin(survey.motor_parts, carriers)):
-                # A motor that is no hinge still moves the view, in some way that is unknown.
-                gaze_axes[motor] = 1e-6
-                joint = model.actuator_trnid[motor, 0]
-                if (
-                    model.actuator_trntype[motor] in JOINT_DRIVES
-                    and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE
-                ):
-                    radians = (
-                        np.ptp(self.muscles.lengths[motor]) / 2 / model.actuator_gear[motor, 0]
-                    )
-                    gaze_axes[motor] = (
-                        radians * data.xaxis[joint] @ data.cam_xmat[camera].reshape(3, 3)
-                    )
-                    eye_motors[motor] = survey.motor_parts[motor] == carriers[0]
+        model, survey = self.model, self.survey
+        gaze_axes, eye_motors = gaze_wiring(survey, self.data, self.muscles.lengths)
+        carriers = model.cam_bodyid[survey.cameras]
         return BodyPlan(
             motors=tuple(model.actuator(m).name or f"motor {m}" for m in range(model.nu)),
             limbs=survey.limbs,
             motor_limb=survey.part_limb[survey.motor_parts],
             joint_limb=survey.part_limb[model.jnt_bodyid[survey.joints]],
             skin_limb=self.skin.site_limb,
+            parts=tuple(model.body(part).name or f"part {part}" for part in self.posture.parts),
+            part_limb=survey.part_limb[self.posture.parts],
+            limb_ends=self.posture.number_of(self._hands),
+            skin_patch=self.skin.site_patch,
+            patch_part=self.posture.number_of(model.geom_bodyid[self.skin.patch_geom]),
+            patch_centre=model.geom_pos[self.skin.patch_geom].astype(np.float32),
+            patch_size=model.geom_rbound[self.skin.patch_geom].astype(np.float32),
             rest=self.muscles.rest.astype(np.float32),
             roam=self.muscles.roam.astype(np.float32),
             gaze_axes=gaze_axes,
             eye_motors=eye_motors,
             eyes=len(survey.cameras),
+            eye_parts=self.posture.number_of(carriers[survey.is_body[carriers]]),
             eye_pixels=body.eye_pixels,
             balance_readings=len(self._balance),
             direct_torque=self.muscles.direct_torque,
+            added_senses={name: len(self._measure(name)) for name in self._added},
         )
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from uema.agent.coherence.valence import HORIZON, outcomes
 from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.learning.lesson import cut, window_starts
+from uema.agent.learning.lesson import cut, pursues_goals, window_starts
 from uema.agent.perception.perceiver import perceive
 from uema.agent.perception.pixel_tokens import mean_of
 from uema.agent.perception.slot_attention import PLACE, SIZE
@@ -28,13 +28,22 @@ _WORST_COLOUR_ERROR = 1.0
 def examine(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> Marks:
     """Mark the fresh ticks, and so tune the labels, T's calibration and trust in memory."""
     marks = _slots(knowledge, fresh) | _tokens(knowledge, fresh)
-    if stage >= Stage.CONTINGENCY:
+    if stage >= Stage.CONTINGENCY and not pursues_goals(fresh):
         marks |= _contingency(knowledge, fresh)
     if stage >= Stage.DYNAMICS:
         marks |= _dynamics(knowledge, fresh) | _gate(fresh) | _valence(fresh)
     if stage >= Stage.IMAGINATION:
         marks |= _imagination(knowledge, fresh)
     return marks
+
+
+def token_marks(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+    """The acting mind's own errors. On the first tick its encoders had just been replaced."""
+    errors, changes = (fresh[name][1:].nansum(0) for name in ("token_error", "token_change"))
+    return {
+        f"tokens.vs_copy.{sense}": (float(error), float(change))
+        for sense, error, change in zip(knowledge.body.senses, errors, changes, strict=True)
+    }
 
 
 def _windows(fresh: dict[str, Tensor], ticks: int, stride: int, *columns: str) -> list[Tensor]:
@@ -99,9 +108,10 @@ def _dynamics(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     if len(windows.slots) < 10:
         return {}
     error = windows.errors(windows.rollout(knowledge, 0.0))[:, -1].sum()
-    inside, counted = windows.coverage(knowledge)
+    pursuing = pursues_goals(fresh)
+    inside, counted = windows.coverage(knowledge, pursuing)
     shortfall = (0.9 * counted - inside) / (counted + 50)
-    calibration = knowledge.dynamics.calibration
+    calibration = knowledge.dynamics.calibration[int(pursuing)]
     calibration.mul_(shortfall.clamp(-0.1, 0.1).exp()).clamp_(0.3, 3)
     return {
         "dynamics.vs_copy": (float(error), float(windows.copy_errors()[:, -1].sum())),

@@ -10,8 +10,9 @@ from torch import Tensor
 from uema.agent.chance import Chance
 from uema.agent.coherence.valence import HORIZON
 from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine
-from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, window_starts
+from uema.agent.learning.body_practice import BodyPractice
+from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, token_marks
+from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, pursues_goals, window_starts
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.lesions import precision_distortion
 from uema.agent.parts import under, within
@@ -22,8 +23,9 @@ from uema.agent.settings import MindSettings
 
 #: Ticks that T is trained to roll on for.
 TRAINED_TICKS = 5
-#: One fresh tick in this many becomes a Hopfield pattern.
-PATTERN_EVERY = 4
+#: One fresh tick in this many becomes a Hopfield pattern: while babbling, and in pursuit of goals,
+#: whose moments are too varied for a memory of this size.
+PATTERN_EVERY = (4, 50)
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,19 @@ class Learner:
     def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
         knowledge = self.knowledge = Knowledge(plan, settings, chance)
         self.optimiser = Optimiser([knowledge.dynamics, knowledge.valence])
+        self.body_optimiser = Optimiser([knowledge.body])
 
     def state(self) -> Arrays:
-        return under("knowledge", self.knowledge.arrays()) | under("adam", self.optimiser.state())
+        return (
+            under("knowledge", self.knowledge.arrays())
+            | under("adam", self.optimiser.state())
+            | under("body adam", self.body_optimiser.state())
+        )
 
     def teach(self, state: Arrays, lesson: Lesson) -> Outcome:
         self.knowledge.take(within("knowledge", state))
         self.optimiser.restore(within("adam", state))
+        self.body_optimiser.restore(within("body adam", state))
         try:
             with torch.no_grad():
                 marks, renewed = self._learn(lesson)
@@ -63,6 +71,8 @@ class Learner:
         # Ticks that were perceived before a slot was renewed say nothing about what it is now.
         current = torch.from_numpy(lesson.fresh["tick"] >= int(knowledge.since.max()))
         marks = examine(knowledge, fresh, stage) if current.all() else {}
+        marks |= token_marks(knowledge, fresh)
+        marks |= self._study_body(lesson, fresh, chance.stream("body practice", terms.tick))
         precision = precision_distortion(len(knowledge.since), terms.precision_lesion, chance)
         if stage >= Stage.COHERENCE:
             precision *= knowledge.valence.precision()
@@ -74,6 +84,22 @@ class Learner:
             random = chance.stream("practice", terms.tick)
             marks |= self._practise(as_tensors(lesson.stretches), terms, precision, random)
         return marks, renewed
+
+    def _study_body(
+        self, lesson: Lesson, fresh: dict[str, Tensor], random: np.random.Generator
+    ) -> Marks:
+        knowledge, terms, settled = self.knowledge, lesson.terms, fresh["settled"] > 0
+        if settled.any():
+            knowledge.body.encoders.accustom({name: c[settled] for name, c in fresh.items()})
+        if terms.schema_learns:
+            unbroken = settled[1:] & settled[:-1]
+            knowledge.schema.update(fresh["efference"], fresh["parts"], fresh["slots"], unbroken)
+        if not lesson.passages:
+            return {}
+        loss = BodyPractice(knowledge.body, lesson.passages, terms.wiring).run(
+            self.body_optimiser, terms.token_updates, terms.token_batch, terms.learning_rate, random
+        )
+        return {"learning.body_loss": (loss, 1)}
 
     def _follow(
         self, fresh: dict[str, Tensor], ticks: Tensor, current: Tensor, stage: Stage
@@ -87,13 +113,15 @@ class Learner:
         if stage < Stage.CONTINGENCY or not pairs.any():
             return
         knowledge.slow_features.update(slots[:-1][pairs], slots[1:][pairs])
-        gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
-        knowledge.information.update(gaze, limbs, knowledge.views(slots[settled]))
+        if not pursues_goals(fresh):
+            gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
+            knowledge.information.update(gaze, limbs, knowledge.views(slots[settled]))
         if knowledge.information.moments.count >= 2 * LEAST_SAMPLES:
             spans = knowledge.spans
             knowledge.body_tokens.compete(*knowledge.information.explained(spans, spans[0]))
         if stage >= Stage.DYNAMICS:
-            knowledge.memory.store(slots[settled][::PATTERN_EVERY], ticks[settled][::PATTERN_EVERY])
+            every = PATTERN_EVERY[pursues_goals(fresh)]
+            knowledge.memory.store(slots[settled][::every], ticks[settled][::every])
             knowledge.thresholds.update(fresh["surprise"][settled], fresh["valence"][settled])
 
     def _replay_clips(
@@ -111,7 +139,7 @@ class Learner:
             tracks = glance.tracks
             if tick % 3 == 2 and tick > 2:
                 kept.append((tokens, glance))
-        if lesson.terms.stage >= Stage.DYNAMICS:
+        if lesson.terms.stage >= Stage.DYNAMICS and not pursues_goals(as_tensors(lesson.fresh)):
             knowledge.memory.store(slots, torch.tensor(lesson.clips["tick"][usable, -1]))
         if not knowledge.plan.eyes:
             return []
@@ -122,7 +150,9 @@ class Learner:
         if renewed:
             # The acting mind gets these weights one lesson from now.
             knowledge.since[renewed] = lesson.terms.tick + len(lesson.fresh["tick"])
-            knowledge.information.moments.count.zero_()
+            # Among goals there is too little babbling for the critic to start from nothing.
+            pursuing = pursues_goals(as_tensors(lesson.fresh))
+            knowledge.information.moments.count.clamp_(max=5 * LEAST_SAMPLES * pursuing)
             knowledge.slow_features.forget(renewed)
             knowledge.labels.forget(renewed)
         return renewed

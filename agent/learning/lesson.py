@@ -1,17 +1,26 @@
 """What one lesson is made of. The lifecycle fills it from the recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-from uema.agent.readings import Arrays
+from uema.agent.body_model import Wiring
+from uema.agent.readings import Array, Arrays
+from uema.agent.selfhood.self_state import FORECAST_TICKS
 
 #: Ticks of a replayed stretch of slots, and of a replayed clip of readings.
 STRETCH_TICKS, CLIP_TICKS = 32, 12
 #: The columns of the recording that a stretch holds, and those that fresh ticks hold besides.
 STRETCH_COLUMNS = ("slots", "efference", "reward", "self_label", "settled")
-FRESH_COLUMNS = ("gate", "surprise", "valence", "lambda")
+FRESH_COLUMNS = ("gate", "surprise", "valence", "lambda", "goal", "token_error", "token_change")
+#: A passage, which the body model learns from, holds this many windows, a tick apart.
+WINDOWS_A_PASSAGE = 8
+#: Its light columns, which are read on for a second past the last window.
+COURSE_COLUMNS = (
+    *("tick", "settled", "motor", "target", "pose", "capacity", "pain", "strain"),
+    *("self_state", "event_ticks", "skin_precision", "proprioception", "parts"),
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,27 @@ class Terms:
     batch: int = 1
     learning_rate: float = 0.0
     precision_lesion: float = 0.0
+    token_updates: int = 0
+    token_batch: int = 1
+    wiring: Wiring = field(default_factory=Wiring)
+    schema_learns: bool = True
+
+
+@dataclass(frozen=True)
+class Passages:
+    """(passage, tick, ...) arrays. The first tick only gives a window its starting state."""
+
+    senses: Arrays
+    course: Arrays
+    #: (passage, span, ...) readings of the events that are held at the first window, and whether
+    #: each (passage, place) could be read.
+    events: Arrays
+    has_event: Array
+
+
+def passage_ticks(window: int) -> tuple[int, int]:
+    """The lengths of a passage's `senses` and of its `course`."""
+    return window + WINDOWS_A_PASSAGE + 1, window + WINDOWS_A_PASSAGE + FORECAST_TICKS
 
 
 @dataclass(frozen=True)
@@ -36,6 +66,12 @@ class Lesson:
     #: (stretch, tick, ...) slots as they were recorded, and (clip, tick, ...) readings.
     stretches: Arrays
     clips: Arrays
+    passages: Passages | None
+
+
+def pursues_goals(fresh: dict[str, Tensor]) -> bool:
+    """Goals take the body far from where it babbles, and the MI critic is linear."""
+    return bool((fresh["goal"] > 0).any())
 
 
 def window_starts(settled: Tensor, ticks: int) -> Tensor:

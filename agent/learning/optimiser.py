@@ -37,7 +37,7 @@ class Optimiser:
         torch.autograd.backward(loss)
         for group in self._groups:
             nn.utils.clip_grad_norm_(group, LARGEST_GRADIENT, foreach=True)
-        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
+        gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in self._weights]
         adamw(
             self._weights, gradients, mean, square, [], steps, fused=True, amsgrad=False,
             beta1=0.9, beta2=0.99, lr=learning_rate * pace, weight_decay=WEIGHT_DECAY, eps=1e-8,

@@ -47,7 +47,7 @@ class Windows:
             mixing,
         )
 
-    def coverage(self, knowledge: Knowledge) -> tuple[Tensor, Tensor]:
+    def coverage(self, knowledge: Knowledge, pursuing: bool = False) -> tuple[Tensor, Tensor]:
         """For each slot: outcomes inside T's 90% interval one tick on, and outcomes in all.
 
         Features that hardly move are left out, since any interval would cover them.
@@ -59,9 +59,8 @@ class Windows:
         outcome = self.slots[:, LEAD_IN + 1]
         moves = (outcome - self.start).square().mean(0).sqrt() > 2 * LEAST_SPREAD
         counted = changeable(self.slots).all(1) & moves
-        inside = (outcome - prediction.mean).abs() < INTERVAL_90 * dynamics.calibrated(
-            prediction
-        ).sqrt()
+        spread = dynamics.calibrated(prediction, pursuing).sqrt()
+        inside = (outcome - prediction.mean).abs() < INTERVAL_90 * spread
         return (inside & counted).sum((0, 2)), counted.sum((0, 2))
 
     def _causes(self, knowledge: Knowledge) -> Tensor:

@@ -48,7 +48,8 @@ def changeable(slots: Tensor) -> Tensor:
 
 
 class SlotDynamics(nn.Module):
-    #: (slot,): a factor on each slot's spread that keeps the 90% interval honest on fresh ticks.
+    #: (2, slot): a factor on each slot's spread that keeps the 90% interval honest on fresh ticks,
+    #: while babbling and in pursuit of a goal.
     calibration: Tensor
 
     def __init__(self, slots: int, features: int, is_gaze: Tensor, width: int) -> None:
@@ -67,7 +68,7 @@ class SlotDynamics(nn.Module):
         self.cause_effects = nn.Parameter(0.3 * torch.randn(features, CAUSES))
         for parameter in (*self.change.parameters(), *self.felt_change.parameters()):
             nn.init.zeros_(parameter)
-        self.register_buffer("calibration", torch.ones(slots))
+        self.register_buffer("calibration", torch.ones(2, slots))
 
     def forward(
         self, slots: Tensor, efference: Tensor, is_self: Tensor, causes: Tensor
@@ -88,8 +89,8 @@ class SlotDynamics(nn.Module):
         spread = LEAST_SPREAD + STEP * self.spread(hidden).clamp(-8, 4).sub(1).exp()
         return Prediction(slots + change * changeable(slots), spread**2)
 
-    def calibrated(self, prediction: Prediction) -> Tensor:
-        return prediction.variance * self.calibration[:, None] ** 2
+    def calibrated(self, prediction: Prediction, pursuing: bool) -> Tensor:
+        return prediction.variance * self.calibration[int(pursuing), :, None] ** 2
 
     def infer_causes(self, residual: Tensor, before: Tensor) -> Tensor:
         """The E step: the most probable causes of a residual, on top of those that linger."""

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import torch
-from scipy.stats import mannwhitneyu
 from torch import Tensor
 
 from uema.agent.body.survey import BODY, FIRST_TOY
@@ -15,7 +14,9 @@ from uema.agent.lesions import in_force, shuffled_labels
 from uema.agent.perception.slot_attention import SEEN
 from uema.agent.prediction.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
 from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
-from uema.lifecycle.assessment.clip import Clip, Percept, record, watch
+from uema.lifecycle.assessment.clip import Clip, Figures, Percept, record, watch
+from uema.lifecycle.assessment.embodiment import body_model, skills
+from uema.lifecycle.assessment.probes import auc
 from uema.lifecycle.assessment.responses import responses
 from uema.lifecycle.assessment.segmentation import (
     Matching,
@@ -23,9 +24,8 @@ from uema.lifecycle.assessment.segmentation import (
     identity_switches,
     match,
 )
+from uema.lifecycle.assessment.selfhood import schema
 from uema.lifecycle.organism import Organism
-
-Figures = dict[str, float | None]
 
 #: Four minutes, which hold about 150 contacts. The `tiny` preset is only for tests.
 CLIP_TICKS, TINY_CLIP_TICKS = 4800, 160
@@ -65,10 +65,10 @@ def assess(organism: Organism) -> Figures:
         (Stage.DYNAMICS, _imagination(knowledge, clip, percept, mixing)),
         (Stage.DYNAMICS, _valence(knowledge, clip, percept)),
         (Stage.COHERENCE, _precision(world, knowledge, toys)),
-        (
-            Stage.COHERENCE,
-            responses(world, knowledge, config.mind, Chance(config.seed), toys, trials),
-        ),
+        (Stage.COHERENCE, responses(world, organism.mind, Chance(config.seed), toys, trials)),
+        (Stage.SLOTS, body_model(organism, clip)),
+        (Stage.SLOTS, schema(world, knowledge, clip, percept.slots, matching)),
+        (Stage.COHERENCE, skills(organism, clip)),
     )
     return {
         name: float(value)
@@ -229,15 +229,12 @@ def _valence(knowledge: Knowledge, clip: Clip, percept: Percept) -> Figures:
     ], int)  # fmt: skip
     hurts = np.array([clip.pain[tick : tick + 2].any() for tick in onsets], bool)
 
-    def auc(scores: np.ndarray) -> float | None:
-        harmless, painful = (scores[onsets[which] - FORESIGHT_TICKS] for which in (~hurts, hurts))
-        if not len(harmless) or not len(painful):
-            return None
-        return float(mannwhitneyu(harmless, painful).statistic / (len(harmless) * len(painful)))
+    def foresight(scores: np.ndarray) -> float | None:
+        return auc(*(scores[onsets[which] - FORESIGHT_TICKS] for which in (~hurts, hurts)))
 
     return {
-        "valence.auc": auc(valence),
-        "valence.auc_shifted": auc(np.roll(valence, len(valence) // 2)),
+        "valence.auc": foresight(valence),
+        "valence.auc_shifted": foresight(np.roll(valence, len(valence) // 2)),
         "valence.painful_contacts": int(hurts.sum()),
         "valence.harmless_contacts": int((~hurts).sum()),
     }

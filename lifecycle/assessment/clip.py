@@ -1,12 +1,15 @@
 """Fresh experience for scoring: the body babbles, awake, in a new copy of its scene."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from uema.agent.action.babbling import Babbling, commands_toward
+from uema.agent.body.lamp import answer_begins
+from uema.agent.body.observer import Observer
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
 from uema.agent.knowledge import Knowledge
@@ -14,9 +17,15 @@ from uema.agent.perception.perceiver import as_tensors, perceive
 from uema.agent.readings import Array, Arrays
 from uema.agent.settings import LesionSettings
 
+Figures = dict[str, float | None]
+
 #: Seconds on the scene's clock at which a clip begins: no life has seen its drift and its light.
 _START_SECONDS = -7777.0
 _SETTLING_TICKS = 10
+#: Ticks between two saved moments, and for which one limb is held.
+_MOMENT_TICKS, _HOLD_TICKS = 80, 30
+#: The size of the movements that meet with resistance, where babbling's is 1.
+BOLD = 2.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,16 @@ class Clip:
     true_masks: Array | None
     touching: Array
     poses: Array
+    motor: Tensor
+    #: Where the hands are, which way is up for the head, which parts touch, and which limb is held.
+    hands: Array
+    upward: Array
+    contact: Array
+    limb_held: Array
+    #: Whether the light, if it gives signals, begins its answer.
+    answers: Array
+    #: The world's state on some of the ticks.
+    moments: dict[int, Arrays]
 
 
 @dataclass(frozen=True)
@@ -38,32 +57,52 @@ class Percept:
 
 
 def record(
-    world: World, knowledge: Knowledge, seed: int, ticks: int, lesions: LesionSettings
+    world: World,
+    knowledge: Knowledge,
+    seed: int,
+    ticks: int,
+    lesions: LesionSettings,
+    resisted: bool = False,
 ) -> Clip:
-    """The same seed gives the same movements at every age and in every branch."""
-    babbling = Babbling(world.plan, Chance(seed), "assessment")
-    world.data.time = _START_SECONDS
+    """The same seed gives the same movements at every age and in every branch.
+
+    If `resisted`, one limb after another is held fast.
+    """
+    plan, data, chance = world.plan, world.data, Chance(seed)
+    babbling, observer = Babbling(plan, chance, "assessment"), Observer(world.survey)
+    data.time = _START_SECONDS
     world.impair(lesions)
-    state, moments, copies = knowledge.efference.at_rest(), [], []
-    for tick in range(_SETTLING_TICKS + ticks):
+    state, held, moments = knowledge.efference.at_rest(), 0, {}
+    rows: list[dict[str, Any]] = []
+    for tick in range(-_SETTLING_TICKS, ticks):
+        if resisted and tick % _HOLD_TICKS == 0:
+            held = int(chance.stream("held limb", tick).integers(len(plan.limbs)))
+            hold = {"limb": plan.limbs[held], "hold": 1.0} if held else {}
+            world.impair(lesions.model_copy(update=hold))
+        if tick > 0 and tick % _MOMENT_TICKS == 0:
+            moments[tick] = world.state()
         readings, truth = world.sense()
-        motor = commands_toward(world.plan, babbling.goals(tick, 1), readings.target)[0]
+        goal = babbling.goals(_SETTLING_TICKS + tick, 1)
+        if resisted:
+            goal = (plan.rest + BOLD * (goal - plan.rest)).clip(-1, 1)
+        motor = commands_toward(plan, goal, readings.target)[0]
         state[0] = torch.tensor(readings.target)
         copy, state = knowledge.efference.advance(state, torch.from_numpy(motor))
+        rows.append({
+            **readings.by_column(), "efference": copy.numpy(), "pain": readings.pain.max(),
+            "true_masks": truth.mask, "touching": truth.touching, "poses": truth.pose,
+            "motor": motor, "hands": data.xpos[observer.hands], "upward": observer.upward(data),
+            "contact": observer.contact(data), "answers": answer_begins(data.time),
+            "limb_held": np.arange(1, len(plan.limbs)) == held,
+        })  # fmt: skip
         world.act(motor)
-        if tick >= _SETTLING_TICKS:
-            moments.append((readings, truth))
-            copies.append(copy)
-    senses = [{**readings.senses, "target": readings.target} for readings, _ in moments]
-    masks = [truth.mask for _, truth in moments if truth.mask is not None]
-    return Clip(
-        {name: np.stack([tick[name] for tick in senses]) for name in senses[0]},
-        torch.stack(copies),
-        np.array([readings.pain.max() for readings, _ in moments]),
-        np.stack(masks) if masks else None,
-        np.stack([truth.touching for _, truth in moments]),
-        np.stack([truth.pose for _, truth in moments]),
-    )
+    columns: dict[str, Any] = {
+        name: None if first is None else np.stack([row[name] for row in rows[_SETTLING_TICKS:]])
+        for name, first in rows[0].items()
+    }
+    senses = {name: columns.pop(name) for name in readings.by_column()}
+    columns |= {name: torch.tensor(columns[name]) for name in ("efference", "motor")}
+    return Clip(senses=senses, moments=moments, **columns)
 
 
 def watch(knowledge: Knowledge, clip: Clip) -> Percept:

@@ -12,10 +12,9 @@ from uema.agent.body.truth import Truth
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Mode
-from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.agent.parts import Part, restore_parts, save_parts
-from uema.agent.settings import MindSettings
 
 _TICKS_BETWEEN = 12
 
@@ -32,17 +31,18 @@ class _Provoked(Mind):
 
 def responses(
     world: World,
-    knowledge: Knowledge,
-    settings: MindSettings,
+    like: Mind,
     chance: Chance,
     toy_slots: dict[int, int],
     trials: int,
 ) -> dict[str, float | None]:
-    """Each mode's mean effect, against carrying on calmly. `toy_slots` maps things to slots."""
+    """Each mode's mean effect, against babbling on calmly. `toy_slots` maps things to slots."""
     names = ("hesitance_speed", "curiosity_gaze", "curiosity_distance", "avoidance_distance")
     if not trials or not toy_slots or not len(world.survey.hands()):
         return {f"modes.{name}": None for name in names}
-    mind = _Provoked(knowledge, settings.model_copy(update={"reflex": False}), chance)
+    settings = like.settings.model_copy(update={"reflex": False})
+    mind = _Provoked(like.knowledge, settings, like.switches, chance)
+    without_goals = world.lesions.model_copy(update={"intention": 1.0})
     parts: dict[str, Part] = {"world": world, "mind": mind}
 
     def live(start: int, ticks: int, mode: Mode = Mode.CALM, focus: int = 0) -> list[Truth]:
@@ -50,7 +50,7 @@ def responses(
         for tick in range(start, start + ticks):
             mind.provocation = (mode if tick == start else Mode.CALM, focus)
             readings, truth = world.sense()
-            world.act(mind.think(readings, tick, Stage.COHERENCE, False, world.lesions).motor)
+            world.act(mind.think(readings, tick, Stage.COHERENCE, False, without_goals).motor)
             truths.append(truth)
         return truths
 

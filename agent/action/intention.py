@@ -1,0 +1,100 @@
+"""UEMA's intention: it keeps a goal, and offers layer 4 the movements that would reach it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from torch import Tensor
+
+from uema.agent.action.goals import GOAL_TICKS, PLAY_TICKS, Goal, pick, played_with
+from uema.agent.action.outcomes import Geography, Kind, Remembered, remember
+from uema.agent.action.search import Search, targets_along
+from uema.agent.chance import Chance
+from uema.agent.prediction.outlook import Outlook
+from uema.agent.readings import Array, Readings
+from uema.agent.selfhood.self_state import STRIDE, Condition
+from uema.agent.selfhood.wellness import forecast_wellness
+
+#: What the candidate that comes nearest the goal is worth, in valence, over the farthest.
+RESOLVE = 0.4
+#: How far each tick of pursuit moves an outcome's ease toward what is felt.
+_REAPPRAISAL = 0.05
+
+
+@dataclass(frozen=True)
+class Pursuit:
+    """A goal as seen from one tick."""
+
+    search: Search
+    self_state: Tensor
+    condition: Condition
+    grounded: bool
+
+    def proposals(self, otherwise: Array) -> Array:
+        """(candidate, tick, motor) goals: the best movement found, and the same at half pace."""
+        best, target = self.search.best(otherwise), self.condition.target[0].numpy()
+        return np.stack([best, np.where(self.search.motors, (best + target) / 2, best)])
+
+    def worth(self, candidates: Array) -> Tensor:
+        """Predicted nearness to the goal, and forecast wellness, for each candidate."""
+        search, count = self.search, len(candidates)
+        distance = search.predicted(candidates).norm(dim=1)
+        nearness: Tensor = (distance.max() - distance) / (distance.max() - distance.min() + 1e-6)
+        nearness = 0.8 * nearness + 0.2 * (distance == distance.min())
+        target = self.condition.target[0].numpy()
+        targets = targets_along(search.plan, candidates, target, 2 * STRIDE)
+        now = Condition(*(each.expand(count, -1) for each in vars(self.condition).values()))
+        model = search.model.self_state
+        forecast = model.forecast(self.self_state.expand(count, -1), now, targets, self.grounded)
+        return RESOLVE * nearness + forecast_wellness(*forecast, model.sites).mean(1)
+
+
+@dataclass(frozen=True)
+class Intention:
+    """What is remembered, and what is wanted now."""
+
+    memory: Remembered
+    goal: Goal
+
+    @staticmethod
+    def at_birth(geography: Geography) -> "Intention":
+        return Intention(geography.nothing_yet(), Goal.none(geography.plan))
+
+    def noting(
+        self,
+        geography: Geography,
+        readings: Readings,
+        sight: tuple[float, float],
+        ease: float,
+        tick: int,
+    ) -> "Intention":
+        """Remember this tick, and let the goal run on. A touch is over once it is felt."""
+        memory, goal = self.memory, self.goal
+        remember(memory, geography, readings, sight, ease, tick, goal.outcome)
+        ticks_left = max(goal.ticks_left - 1, 0)
+        if goal.outcome >= 0:
+            memory.ease[goal.outcome] += _REAPPRAISAL * (ease - memory.ease[goal.outcome])
+            ticks_left *= int(memory.last_had[goal.outcome] != tick)
+        return replace(self, goal=replace(goal, ticks_left=ticks_left))
+
+    def renewed(
+        self,
+        geography: Geography,
+        outlook: Outlook,
+        readings: Readings,
+        by_wellness: bool,
+        lesion: float,
+        chance: Chance,
+        tick: int,
+    ) -> "Intention":
+        """With a new goal if the last is over, and with new play now and then."""
+        goal, memory = self.goal, self.memory
+        if goal.ticks_left and (goal.ticks_left % PLAY_TICKS or goal.kind != Kind.TOUCH):
+            return self
+        random = chance.stream("goals", tick)
+        if not goal.ticks_left:
+            if chance.stream("intention lesion", tick).random() < lesion:
+                return replace(self, goal=Goal.none(geography.plan, GOAL_TICKS[Kind.NONE]))
+            ends = readings.senses["parts"][geography.plan.limb_ends, :3].astype(np.float32)
+            misses = geography.misses(readings)
+            goal = pick(memory, geography, ends, misses, by_wellness, tick, random)
+        return replace(self, goal=played_with(goal, memory, geography, outlook, random))

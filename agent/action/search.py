@@ -1,0 +1,91 @@
+"""The search through the forward model for commands whose predicted consequences match a goal."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from uema.agent.action.babbling import commands_toward
+from uema.agent.action.goals import Goal
+from uema.agent.action.outcomes import Geography, Kind
+from uema.agent.body_model import BodyModel
+from uema.agent.prediction.outlook import HORIZON, KNOTS, Stance
+from uema.agent.readings import TARGET_STEP, Array, BodyPlan
+
+#: Rounds of the search, and the trial step by which it feels its way, in half ranges.
+ROUNDS, _TRIAL = 3, 0.05
+#: What counts as one unit of mismatch: in a joint, in metres at a limb's end or between two
+#: patches that are to meet, and in radians off the line of sight.
+_JOINT, _END, _MEETING, _BEARING = 0.2, 0.03, 0.03, 0.09
+#: What the joints count for where they are only a means, and what a second touch counts for.
+_MEANS, _SECOND = 0.7, 0.5
+#: A target this far from its joint costs a unit of mismatch. Holding a sight takes a steady hand.
+_EFFORT = {Kind.TOUCH: 0.6, Kind.PLACE: 0.6, Kind.SIGHT: 0.27}
+#: No target leads its joint by more than this. A blocked joint would only be wound up.
+LONGEST_LEAD = 0.8
+#: No target goes nearer a joint's limit than this, which would strain it.
+_FARTHEST = 0.97
+
+
+def targets_along(plan: BodyPlan, goals: Array, target: Array, ticks: int) -> Tensor:
+    """The motors' targets on each of `ticks`, under (plan, tick, motor) goals. The last is held."""
+    held = goals[:, np.minimum(np.arange(ticks), goals.shape[1] - 1)]
+    commands = commands_toward(plan, held, target)
+    path = commands if plan.direct_torque else target + TARGET_STEP * commands.cumsum(1)
+    return torch.tensor(path, dtype=torch.float32)
+
+
+class Search:
+    def __init__(self, model: BodyModel, geography: Geography, goal: Goal, now: Stance) -> None:
+        self.model, self.geography, self.goal, self.now = model, geography, goal, now
+        plan = self.plan = geography.plan
+        #: The motors that the goal commands. The eyes take no part in a touch.
+        self.motors: Array = goal.limbs[plan.motor_limb]
+        if goal.kind == Kind.TOUCH:
+            self.motors &= ~plan.eye_motors
+
+    def mismatch(self, angles: Tensor, parts: Tensor) -> Tensor:
+        """(batch, ...) differences from the goal, of felt or predicted readings."""
+        goal, plan = self.goal, self.plan
+        wanted = torch.tensor((goal.angles + goal.play).clip(-1, 1))
+        joints = (angles - wanted)[:, goal.limbs[plan.joint_limb]] / _JOINT
+        if goal.kind == Kind.TOUCH:
+            touches = [touch for touch in (goal.outcome, goal.companion) if touch >= 0]
+            places = self.geography.patch_places(parts, self.geography.pairs[touches].ravel())
+            gaps = places[:, ::2] - places[:, 1::2]
+            gaps[:, 1:] *= _SECOND
+            return torch.cat([_MEANS * joints, gaps.flatten(1) / _MEETING], 1)
+        if goal.kind == Kind.SIGHT:
+            end = self.geography.from_eyes(parts, parts[:, plan.limb_ends[[goal.seen_end]], :3])
+            off = normalize(end, dim=-1) - normalize(torch.tensor(goal.bearing), dim=-1)
+            return torch.cat([_MEANS * joints, off.flatten(1) / _BEARING], 1)
+        ends = (parts[:, plan.limb_ends, :3] - torch.tensor(goal.ends)) / _END
+        return torch.cat([joints, ends.flatten(1)], 1)
+
+    def predicted(self, goals: Array) -> Tensor:
+        """The mismatch that (plan, tick, motor) goals are expected to leave."""
+        path = targets_along(self.plan, goals, self.now.target[0].numpy(), HORIZON)
+        return self.mismatch(*self.model.outlook(self.now, path[:, np.array(KNOTS) - 1]))
+
+    def best(self, otherwise: Array) -> Array:
+        """(tick, motor) goals: `otherwise`, with the goal's own motors sent where they do best.
+
+        Each round tries a small step of every motor at once, and moves by damped least squares.
+        """
+        motors, start = np.flatnonzero(self.motors), self.now.target[0].numpy()[self.motors]
+        middle = start if self.plan.direct_torque else self.now.pose[0].numpy()[self.motors]
+        low, high = ((middle + side * LONGEST_LEAD).clip(-_FARTHEST, _FARTHEST) for side in (-1, 1))
+        trials = np.vstack([np.zeros(len(motors)), _TRIAL * np.eye(len(motors))])
+        goals, aim = np.repeat(otherwise[None], len(trials), 0), start.clip(low, high).astype(float)
+        damping = _EFFORT[Kind(self.goal.kind)] ** -2
+        for _ in range(ROUNDS):
+            goals[:, :, motors] = (aim + trials)[:, None]
+            mismatch = self.predicted(goals).double().numpy()
+            slopes = (mismatch[1:] - mismatch[0]) / _TRIAL
+            uphill = slopes @ mismatch[0] + damping * (aim - middle)
+            free = np.where(uphill > 0, aim > low, aim < high)
+            curvature = slopes[free] @ slopes[free].T + damping * np.eye(free.sum())
+            aim[free] -= np.linalg.solve(curvature, uphill[free])
+            aim = aim.clip(low, high)
+        goals[0, :, motors] = aim[:, None]
+        return np.asarray(goals[0])

@@ -1,0 +1,28 @@
+"""The sense of where the body's parts are, and how they are turned."""
+
+import mujoco
+import numpy as np
+
+from uema.agent.body.survey import Survey
+from uema.agent.readings import Array
+
+
+class Posture:
+    """Poses are in the frame of the body's root, or of its mount if the root is not free."""
+
+    def __init__(self, survey: Survey) -> None:
+        model = survey.model
+        self.parts = np.flatnonzero(survey.is_body)
+        root = int(self.parts[0])
+        joints = model.jnt_type[model.jnt_bodyid == root]
+        self._frame = root if (joints == mujoco.mjtJoint.mjJNT_FREE).any() else 0
+
+    def number_of(self, parts: Array | list[int]) -> Array:
+        return np.searchsorted(self.parts, parts)
+
+    def feel(self, data: mujoco.MjData) -> Array:
+        """(part, 9): position in metres, x axis and z axis."""
+        turns = data.xmat[self.parts]
+        offsets = data.xpos[self.parts] - data.xpos[self._frame]
+        vectors = np.stack([offsets, turns[:, 0::3], turns[:, 2::3]], 1)
+        return np.asarray(vectors @ data.xmat[self._frame].reshape(3, 3)).reshape(-1, 9)

@@ -1,0 +1,81 @@
+"""UEMA's networks, joined: encoders, forward model, persistent memory, self state and heads."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from uema.agent.perception.encoder_registry import EncoderRegistry
+from uema.agent.prediction.forward_model import ForwardModel
+from uema.agent.prediction.outlook import Outlook
+from uema.agent.prediction.persistent_memory import PersistentMemory
+from uema.agent.prediction.prediction_heads import PredictionHeads, trends_of
+from uema.agent.readings import BodyPlan
+from uema.agent.selfhood.self_state import Condition, SelfState
+from uema.agent.settings import LesionSettings, MindSettings, SelfSettings
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How much of memory and self state reaches the final tokens, and how forecasts start."""
+
+    memory: float = 1.0
+    self_state: float = 1.0
+    grounded: bool = True
+
+    @staticmethod
+    def of(settings: SelfSettings, lesions: LesionSettings) -> "Wiring":
+        return Wiring(
+            1 - lesions.persistent_memory,
+            (1 - lesions.self_state) * (settings.self_state == "feed"),
+            settings.self_prediction == "grounded_residual",
+        )
+
+
+@dataclass(frozen=True)
+class Window:
+    #: (batch, tick, sense, width), and the body's condition on the last ticks of them, or on all.
+    tokens: Tensor
+    condition: Condition
+    #: (batch, place, width) events, and the ticks from each to the window's first.
+    events: Tensor
+    elapsed: Tensor
+    #: The self state's recurrent state before the first tick of `condition`.
+    retained: Tensor
+
+
+@dataclass(frozen=True)
+class Understanding:
+    """(batch, tick, ...) for the ticks of the window's condition."""
+
+    final: Tensor
+    trends: Tensor
+    recalled: Tensor
+    self_state: Tensor
+    retained: Tensor
+
+
+class BodyModel(nn.Module):
+    def __init__(self, plan: BodyPlan, settings: MindSettings) -> None:
+        super().__init__()
+        width, self.window = settings.token_width, settings.window
+        self.encoders = EncoderRegistry(plan, width)
+        self.senses = tuple(self.encoders.by_sense)
+        senses = len(self.senses)
+        self.forward_model = ForwardModel(senses, settings.window, width, settings.blocks)
+        self.memory = PersistentMemory(senses, settings.event_spans, width)
+        self.self_state = SelfState(plan, senses, width)
+        self.heads = PredictionHeads(senses, len(plan.motors), width)
+        self.outlook = Outlook(plan, senses, width)
+
+    def forward(self, window: Window, wiring: Wiring) -> Understanding:
+        ticks = window.condition.wear.shape[1]
+        mixed = self.forward_model(window.tokens, self.heads.usual_change)
+        recalled = wiring.memory * self.memory(mixed, window.events, window.elapsed)
+        main = mixed + recalled
+        last_main = torch.cat([torch.zeros_like(main[:, :1]), main[:, :-1]], 1)
+        state, retained = self.self_state(window.condition, last_main[:, -ticks:], window.retained)
+        main = main[:, -ticks:]
+        final = main + wiring.self_state * self.self_state.readout(state).tanh().view_as(main)
+        trends = trends_of(window.tokens)[:, -ticks:]
+        return Understanding(final, trends, recalled[:, -ticks:], state, retained)

@@ -1,0 +1,139 @@
+"""Gradient steps of the body model on replayed passages."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.body_model import BodyModel, Understanding, Window, Wiring
+from uema.agent.learning.lesson import WINDOWS_A_PASSAGE, Passages, cut
+from uema.agent.learning.optimiser import Optimiser
+from uema.agent.perception.perceiver import as_tensors
+from uema.agent.prediction.outlook import HORIZON, KNOTS, Stance
+from uema.agent.readings import Arrays
+from uema.agent.selfhood.self_state import FORECAST_TICKS, STRIDE, Condition, condition_of
+
+#: The weight of the guard against collapse beside that of prediction.
+GUARD = 2.0
+#: How much of the error reaches the token that a prediction starts from.
+SHAPING = 0.6
+_FORECASTS_A_WINDOW, _POSES_A_WINDOW = 3, 16
+#: Ticks that are encoded together. Many more would not fit in the processor's cache.
+_AT_ONCE = 96
+
+
+def encoded(model: BodyModel, senses: Arrays) -> tuple[list[Tensor], Tensor]:
+    """Each sense's features, and the tokens, of (passage, tick, ...) readings."""
+    shape = senses["pose"].shape[:2]
+    flat = {name: sense.reshape(-1, *sense.shape[2:]) for name, sense in senses.items()}
+    pieces = [
+        model.encoders.features(as_tensors({n: s[at : at + _AT_ONCE] for n, s in flat.items()}))
+        for at in range(0, len(flat["pose"]), _AT_ONCE)
+    ]
+    tokens = torch.cat([model.encoders(piece) for piece in pieces]).unflatten(0, shape)
+    return [torch.cat(each).unflatten(0, shape) for each in zip(*pieces, strict=True)], tokens
+
+
+class BodyPractice:
+    def __init__(self, model: BodyModel, passages: Passages, wiring: Wiring) -> None:
+        """Encodes the passages once. Those tokens are the fixed targets of the whole lesson."""
+        self.model, self.wiring = model, wiring
+        course = self.course = as_tensors(passages.course)
+        self.features, self.tokens = encoded(model, passages.senses)
+        ticks = self.tokens.shape[1]
+        touch = as_tensors({name: s for name, s in passages.senses.items() if name == "touch"})
+        self.now = condition_of({n: column[:, :ticks] for n, column in course.items()} | touch)
+        self.wear = 1 - torch.cat(
+            [course[n] for n in ("skin_precision", "capacity") if n in course], -1
+        )
+        self.distress = torch.stack([course["pain"].amax(-1), course["strain"]], -1)
+        first = passages.course["tick"][:, :1, None]
+        #: (passage, tick, place): each event's tick, counted from the passage's first.
+        self.event_ticks = torch.tensor(passages.course["event_ticks"] - first)
+        held = encoded(model, passages.events)[1].flatten(1, 2)
+        self.old_events = held * torch.tensor(passages.has_event)[..., None]
+
+    def run(
+        self,
+        optimiser: Optimiser,
+        updates: int,
+        batch: int,
+        learning_rate: float,
+        random: np.random.Generator,
+    ) -> float:
+        """The mean loss."""
+        self.model.heads.accustom(self.tokens.diff(dim=1))
+        self.model.self_state.accustom(self.wear[:, FORECAST_TICKS] - self.wear[:, 0])
+        total = 0.0
+        for _ in range(updates):
+            passages = random.choice(len(self.tokens), batch, replace=batch > len(self.tokens))
+            starts = np.column_stack([passages, 1 + random.integers(WINDOWS_A_PASSAGE, size=batch)])
+            with torch.enable_grad():
+                loss = self._loss(torch.from_numpy(starts), random)
+            optimiser.step(loss, learning_rate)
+            total += float(loss.detach())
+        return total / updates
+
+    def _loss(self, starts: Tensor, random: np.random.Generator) -> Tensor:
+        model, ticks = self.model, self.model.window
+        features = [cut(each, starts, ticks).flatten(0, 1) for each in self.features]
+        tokens = model.encoders(features)
+        window = self._window(tokens.unflatten(0, (-1, ticks)), starts)
+        understood, motor = model(window, self.wiring), cut(self.course["motor"], starts, ticks)
+        change = cut(self.tokens, starts, ticks + 1).diff(dim=1)
+        # Zero in value: it lets the error pull each token toward what its successor will be.
+        change = change - SHAPING * (window.tokens - window.tokens.detach())
+        loss: Tensor = model.heads.loss(understood.final, understood.trends, motor, change)
+        # What memory adds to every token alike is no memory.
+        loss = loss + understood.recalled.mean((0, 1)).square().mean()
+        loss = loss + GUARD * model.encoders.guard(tokens, features)
+        loss = loss + self._self_loss(understood, starts, random)
+        if "proprioception" in self.course:
+            loss = loss + self._outlook_loss(understood, starts, random)
+        return loss
+
+    def _window(self, tokens: Tensor, starts: Tensor) -> Window:
+        (passage, first), ticks = starts.T, self.model.window
+        when = self.event_ticks[passage, first + ticks - 1]
+        inside = self.tokens[passage[:, None], when.clamp(min=0), self.model.memory.sense_of]
+        return Window(
+            tokens,
+            Condition(*(cut(each, starts, ticks) for each in vars(self.now).values())),
+            torch.where(when[..., None] > 0, inside, self.old_events[passage]),
+            (first[:, None] - when).clamp(min=0).float(),
+            self.course["self_state"][passage, first - 1],
+        )
+
+    def _self_loss(
+        self, understood: Understanding, starts: Tensor, random: np.random.Generator
+    ) -> Tensor:
+        window = torch.arange(len(starts)).repeat(_FORECASTS_A_WINDOW)
+        tick = torch.from_numpy(random.integers(1, self.model.window, size=len(window)))
+        at = torch.stack([starts[window, 0], starts[window, 1] + tick], 1)
+        return self.model.self_state.loss(
+            understood.self_state[window, tick],
+            Condition(*(each[at[:, 0], at[:, 1]] for each in vars(self.now).values())),
+            cut(self.course["target"], at, FORECAST_TICKS + 1)[:, 1:],
+            cut(self.wear, at, FORECAST_TICKS + 1)[:, STRIDE::STRIDE],
+            cut(self.distress, at, FORECAST_TICKS + 1)[:, STRIDE::STRIDE],
+            self.wiring.grounded,
+        )
+
+    def _outlook_loss(
+        self, understood: Understanding, starts: Tensor, random: np.random.Generator
+    ) -> Tensor:
+        course, ticks, outlook = self.course, self.model.window, self.model.outlook
+
+        def later(column: Tensor, ahead: int = 0) -> Tensor:
+            return cut(column[:, ahead:], starts, ticks).flatten(0, 1)
+
+        angles, parts, target = course["proprioception"][..., 0], course["parts"], course["target"]
+        now = Stance(
+            understood.final.flatten(0, 1), *map(later, (angles, parts, target, course["pose"]))
+        )
+        targets = torch.stack([later(target, knot) for knot in KNOTS], 1)
+        angles_then = later(angles, HORIZON)
+        angles, parts = angles.flatten(0, 1), parts.flatten(0, 1)
+        some = random.integers(len(angles), size=_POSES_A_WINDOW * len(starts))
+        return 2 * (
+            outlook.loss(now, targets, angles_then) + outlook.map_loss(angles[some], parts[some])
+        )

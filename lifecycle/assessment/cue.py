@@ -1,0 +1,67 @@
+"""What persistent memory is worth where a cue comes from before the window.
+
+The light flashes red or blue, and a second later dims and repeats that colour. Few lives have seen
+this, so two copies of the forward model take the same short course in it, one with its memory and
+one without. Both are then scored on signals that were not in the course.
+"""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+
+from uema.agent.body_awareness import Recent, slid_on
+from uema.agent.body_model import BodyModel
+from uema.agent.chance import Chance
+from uema.agent.learning.body_practice import encoded
+from uema.agent.learning.optimiser import Optimiser
+from uema.agent.prediction.prediction_heads import trends_of
+from uema.lifecycle.assessment.clip import Clip, Figures
+
+_BATCH, _LEARNING_RATE = 16, 2e-3
+_NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
+
+
+class _Signals:
+    def __init__(self, model: BodyModel, clip: Clip) -> None:
+        self.tokens = encoded(model, {name: s[None] for name, s in clip.senses.items()})[1][0]
+        self.motor, recent, held = clip.motor, Recent.at_birth(model), []
+        for tick, token in enumerate(self.tokens):
+            recent = slid_on(model, recent, token, tick, settled=True)
+            held.append((recent.events.tokens, recent.elapsed(tick)))
+        self.events, self.elapsed = (torch.stack(each) for each in zip(*held, strict=True))
+
+    def errors(self, model: BodyModel, last: Tensor, remembers: bool) -> Tensor:
+        """(window, tick, sense) for the windows that end on `last`, in units of copying's."""
+        ticks = last[:, None] + torch.arange(1 - model.window, 1)
+        tokens, usual = self.tokens[ticks], model.heads.usual_change
+        final = model.forward_model(tokens, usual)
+        if remembers:
+            final = final + model.memory(final, self.events[last], self.elapsed[last])
+        change = model.heads(final, trends_of(tokens), self.motor[ticks])
+        errors: Tensor = tokens + change - self.tokens[ticks + 1]
+        return errors.square().mean(-1) / usual.square()
+
+
+def memory_gain(
+    model: BodyModel, clip: Clip, updates: int, share: float, chance: Chance
+) -> Figures:
+    """`share` is how much of its memory the life has."""
+    split, end = 2 * len(clip.motor) // 3, len(clip.motor) - 1
+    scored = torch.arange(split + model.window, end)
+    answers = torch.tensor(clip.answers)[scored + 1]
+    if "vision" not in model.senses or not answers.any():
+        return dict.fromkeys(_NAMES)
+    signals, results = _Signals(model, clip), []
+    for remembers in (share > 0, False):
+        pupil, random = deepcopy(model), chance.stream("signals course")
+        optimiser = Optimiser([pupil.forward_model, pupil.memory, pupil.heads])
+        for _ in range(updates):
+            last = torch.from_numpy(random.integers(model.window, split, size=_BATCH))
+            with torch.enable_grad():
+                loss = signals.errors(pupil, last, remembers).mean()
+            optimiser.step(loss, _LEARNING_RATE)
+        errors = torch.cat([signals.errors(pupil, s, remembers)[:, -1] for s in scored.split(64)])
+        seen = errors[:, model.senses.index("vision")]
+        results.append(torch.stack([seen[answers].mean(), seen.mean()]))
+    return dict(zip(_NAMES, (1 - results[0] / results[1]).tolist(), strict=True))

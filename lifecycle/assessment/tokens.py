@@ -1,0 +1,65 @@
+"""How well the forward model predicts, and whether its tokens and its memory stay sound."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from uema.agent.body_awareness import Recent, take_in
+from uema.agent.body_model import BodyModel, Wiring
+from uema.agent.perception.perceiver import as_tensors
+from uema.lifecycle.assessment.clip import Clip, Figures
+
+
+@dataclass(frozen=True)
+class Followed:
+    """(tick, ...): what the body model made of a clip."""
+
+    tokens: Tensor
+    final: Tensor
+    trends: Tensor
+    recalled: Tensor
+    self_state: Tensor
+
+
+def follow(model: BodyModel, clip: Clip, wiring: Wiring) -> Followed:
+    """From the clip's first tick to its last, as the waking mind would."""
+    recent, moments = Recent.at_birth(model), []
+    for tick in range(len(clip.motor)):
+        senses = as_tensors({name: sense[tick : tick + 1] for name, sense in clip.senses.items()})
+        recent, now = take_in(model, recent, senses, tick, tick > 0, wiring)
+        made = (now.final, now.trends, now.recalled, now.self_state)
+        moments.append((recent.tokens[-1], *(each[0, 0] for each in made)))
+    return Followed(*(torch.stack(each) for each in zip(*moments, strict=True)))
+
+
+def prediction(model: BodyModel, clip: Clip, followed: Followed) -> Figures:
+    change, motor = followed.tokens.diff(dim=0), clip.motor[:-1]
+
+    def error(commands: Tensor) -> Tensor:
+        errors: Tensor = model.heads(followed.final[:-1], followed.trends[:-1], commands) - change
+        return errors.square().mean((0, 2))
+
+    told, misled = error(motor), error(motor.roll(len(motor) // 2, 0))
+    by_sense = {
+        "vs_copy": told / change.square().mean((0, 2)),
+        "command_gain": misled / told - 1,
+        "dimensions": torch.stack([_dimensions(each) for each in followed.tokens.unbind(1)]),
+    }
+    power = followed.final.square().mean()
+    figures: Figures = {
+        f"tokens.{name}.{sense}": float(value)
+        for name, values in by_sense.items()
+        for sense, value in zip(model.senses, values, strict=True)
+    }
+    return figures | {
+        "tokens.memory_size": float((followed.recalled.square().mean() / power).sqrt()),
+        "tokens.memory_constant": float((followed.recalled.mean(0).square().mean() / power).sqrt()),
+    }
+
+
+def _dimensions(tokens: Tensor) -> Tensor:
+    """The effective rank (Roy and Vetterli 2007): e to the entropy of the singular values."""
+    spread = torch.linalg.svdvals(tokens - tokens.mean(0))
+    entropy: Tensor = torch.special.entr(spread / spread.sum()).sum()
+    return entropy.exp()

@@ -1,0 +1,116 @@
+"""Bodily function, wellness and the body schema."""
+
+import numpy as np
+import pytest
+import torch
+
+from tests.support.lives import Life
+from uema.agent.body import skin_function
+from uema.agent.body.scenes import build_room
+from uema.agent.body.world import World
+from uema.agent.perception.slot_attention import SEEN, SIZE
+from uema.agent.selfhood.body_schema import BodySchema
+from uema.agent.selfhood.wellness import wellness
+from uema.agent.settings import BodySettings, SceneSettings, SelfSettings
+
+
+def lying(ticks=0, **switches):
+    world = World(build_room(SceneSettings(), 100), BodySettings(eye_pixels=8), None)
+    world.modulate(SelfSettings(**switches))
+    for _ in range(ticks):
+        world.act(np.zeros(44))
+    return world
+
+
+def test_load_dulls_only_the_skin_under_it_and_rest_restores_it():
+    precision = np.ones(3)
+    for _ in range(400):
+        precision = skin_function.worn(precision, np.array([0.0, 1.0, 1e6]))
+    # At rest, recovery (1 - p) / 6 s balances dulling, load * p / 4 s.
+    assert precision == pytest.approx([1, 4 / 7, 0.4], abs=0.005)
+    for _ in range(120):
+        precision = skin_function.worn(precision, np.zeros(3))
+    assert 1 - precision[2] == pytest.approx(0.6 / np.e, rel=0.02)
+
+
+def test_dull_skin_rounds_more_coarsely():
+    touch = np.linspace(0, 2, 500)[:, None].repeat(3, 1)
+    fine, dull = (skin_function.rounded(touch, np.full(500, p)) for p in (1.0, 0.5))
+    assert (len(np.unique(fine)), len(np.unique(dull))) == (41, 11)
+
+
+@pytest.mark.parametrize(
+    "mode, wears, alters",
+    [("modulate", True, True), ("measure", True, False), ("off", False, False)],
+)
+def test_wear_is_felt_and_alters_the_body_as_set(mode, wears, alters):
+    world = lying(100, body_function=mode)
+    readings, _ = world.sense()
+    assert (readings.skin_precision.min() < 0.7) == wears == (readings.capacity.min() < 1)
+    assert (wellness(readings) < 0.999) == wears
+    limits = world.model.actuator_forcerange.copy()
+    world.restore(world.state() | {"capacity": np.full(44, 0.5)})
+    assert np.allclose(world.model.actuator_forcerange, limits) != alters
+    world = lying(100, body_function=mode)
+    world.skin_precision[:] = 1
+    assert np.array_equal(world.sense()[0].senses["touch"], readings.senses["touch"]) != alters
+
+
+def test_activity_scales_the_senses_and_the_learning_rate_apart():
+    plain, gained, eager = (
+        Life(changes).live(33) for changes in ({}, {"activity_gain": 2}, {"activity_learning": 2})
+    )
+    gain = 1 + 2 * plain["activity"][20]
+    assert gain > 1.05 and (eager["vestibular"] == plain["vestibular"]).all()
+    assert gained["vestibular"][20] == pytest.approx(gain * plain["vestibular"][20], rel=0.01)
+    rates = [
+        life.organism.schooling._syllabus.terms.learning_rate for life in (plain, gained, eager)
+    ]
+    assert rates == pytest.approx([3e-3, 3e-3, 3e-3 * (1 + 2 * plain["activity"][:32].mean())])
+
+
+def moving(plan, ticks, paralysed=None):
+    """Parts move as their limbs are told. Slot 1 follows an arm, slot 2 the gaze, slot 3 itself."""
+    torch.manual_seed(ticks)
+    limb_of = torch.tensor(plan.motor_limb)
+    steps = torch.randn(ticks, 44) * torch.rand(ticks, 5)[:, limb_of] ** 2
+    sizes = torch.stack([steps[:, limb_of == limb].abs().mean(1) for limb in range(5)], 1)
+    if paralysed:
+        sizes[:, paralysed] = 0.01 * torch.rand(ticks)
+    ways = torch.nn.functional.normalize(torch.randn(ticks, 22, 9), dim=-1)
+    slots = torch.zeros(ticks, 4, SEEN)
+    slots[:, 1:, :2] = steps[:, 3, None, None] + 0.01 * torch.randn(ticks, 3, 2)
+    slots[:, 1, 0] += sizes[:, 1] * torch.randn(ticks).sign()
+    slots[:, 3, :2] += 0.3 * torch.randn(ticks, 2)
+    slots = slots.cumsum(0)
+    slots[:, 1:, SIZE] = 0.1
+    parts = (ways * sizes[:, plan.part_limb, None]).cumsum(0)
+    return steps.cumsum(0).repeat(1, 3), parts, slots, torch.ones(ticks - 1, dtype=torch.bool)
+
+
+def test_the_schema_owns_what_answers_commands_and_disowns_a_limb_that_stops():
+    plan, no_self = lying().plan, torch.zeros(4, dtype=torch.bool)
+    schema, seen_arm = BodySchema(plan, 4), torch.tensor([False, True, False, False])
+    schema.update(*moving(plan, 3000))
+    assert schema.parts.min() > 0.8 and schema.objects[1] > 0.7 and schema.objects[2:].max() < 0.2
+    assert schema.extent(seen_arm) == 1 and schema.extent(seen_arm, disowned=1) == 0
+    schema.update(*moving(plan, 8001, paralysed=3))
+    assert schema.parts[plan.part_limb == 3].max() < 0.2
+    assert schema.extent(seen_arm) == 12 / 16 and schema.extent(no_self) == 13 / 16
+
+
+def test_the_extent_of_the_self_is_a_term_of_wellness_unless_switched_off():
+    lesion = {"lesions.body_schema": 0.6}
+    whole, lessened, ignored = (
+        Life(changes).live(1)["wellness"][0]
+        for changes in ({}, lesion, lesion | {"wellness_coherence": "off"})
+    )
+    assert lessened == pytest.approx(0.4 * whole) and ignored == whole
+
+
+def test_the_schema_learns_only_when_it_is_on():
+    counts = [
+        Life({"body_schema_updates": mode}).live(65).organism.schooling.knowledge.schema.sizes.count
+        for mode in ("on", "off")
+    ]
+    assert counts[0] > 20 and counts[1] == 0
