@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uema.agent.action.geography import Geography
 from uema.agent.action.intention import Intention, Pursuit
-from uema.agent.action.outcomes import Geography, Kind
+from uema.agent.action.outcomes import Kind
 from uema.agent.action.search import Search
 from uema.agent.body_awareness import Recent, expecting, take_in
 from uema.agent.body_model import Understanding, Wiring

@@ -47,6 +47,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "mind.token_width": 256,
         "mind.blocks": 8,
         "mind.window": 32,
-        "mind.event_spans": (16, 256, 4096),
+        "mind.event_spans": [16, 256, 4096],
     },
 }

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from uema.agent.action.outcomes import NEVER, Geography, Kind, Remembered
+from uema.agent.action.geography import Geography
+from uema.agent.action.outcomes import NEVER, Kind, Remembered, kinds_of
 from uema.agent.action.sighting import line_of_sight
 from uema.agent.prediction.outlook import Outlook
 from uema.agent.readings import Array, BodyPlan
@@ -77,7 +78,8 @@ def pick(
 ) -> Goal:
     """A draw by appeal. `ends` and `misses` are those of the present."""
     plan = geography.plan
-    remembered = {k: np.flatnonzero((geography.kinds == k) & (memory.ticks != NEVER)) for k in Kind}
+    kinds = np.where(memory.ticks == NEVER, -1, kinds_of(geography))
+    remembered = {k: np.flatnonzero(kinds == k) for k in Kind}
     since = {k: tick - memory.last_tried[remembered[k]].max(initial=NEVER) for k in DRIVES}
     due = [k for k in DRIVES if since[k] >= DRIVES[k]]
     kind = next((k for k in (*due, Kind.TOUCH, Kind.PLACE) if len(remembered[k])), Kind.NONE)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from torch import Tensor
 
+from uema.agent.action.geography import Geography
 from uema.agent.action.goals import GOAL_TICKS, PLAY_TICKS, Goal, pick, played_with
-from uema.agent.action.outcomes import Geography, Kind, Remembered, remember
+from uema.agent.action.outcomes import Kind, Remembered, remember
 from uema.agent.action.search import Search, targets_along
 from uema.agent.chance import Chance
 from uema.agent.prediction.outlook import Outlook
@@ -57,7 +58,7 @@ class Intention:
 
     @staticmethod
     def at_birth(geography: Geography) -> "Intention":
-        return Intention(geography.nothing_yet(), Goal.none(geography.plan))
+        return Intention(Remembered.nothing_yet(geography), Goal.none(geography.plan))
 
     def noting(
         self,

@@ -6,8 +6,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from uema.agent.action.babbling import commands_toward
+from uema.agent.action.geography import Geography
 from uema.agent.action.goals import Goal
-from uema.agent.action.outcomes import Geography, Kind
+from uema.agent.action.outcomes import Kind
 from uema.agent.body_model import BodyModel
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Stance
 from uema.agent.readings import TARGET_STEP, Array, BodyPlan

@@ -45,15 +45,20 @@ def forecasts(model: SelfState, clip: Clip, states: Tensor, grounded: bool) -> F
     # Other commands are other changes of target, from the same start.
     others = now.target[:, None] + (targets - now.target[:, None]).roll(len(ticks) // 2, 0)
 
-    def by_kind(errors: Tensor) -> Tensor:
-        return torch.zeros(2).index_add(0, model.kind, errors.square().sum(0))
+    def over(errors: Tensor, baseline: Tensor) -> Tensor:
+        """For skin and for motors; NaN for one that did not wear at all."""
+        top, bottom = (
+            torch.zeros(2).index_add(0, model.kind, each.square().sum(0))
+            for each in (errors, baseline)
+        )
+        return torch.where(bottom > 0, top / bottom, torch.nan)
 
     def error(path: Tensor) -> Tensor:
         wear = model.forecast(states[ticks], now, path.clamp(-1, 1), grounded)[0][:, -1]
-        return by_kind(wear - then) / by_kind(now.wear - then)
+        return over(wear - then, now.wear - then)
 
     told, misled = error(targets), error(others)
-    present = by_kind(model.learned_present(states[ticks]) - now.wear) / by_kind(now.wear)
+    present = over(model.learned_present(states[ticks]) - now.wear, now.wear)
     return {
         "selfhood.forecast": float(told.nanmean()),
         "selfhood.forecast.skin": float(told[0]),

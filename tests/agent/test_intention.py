@@ -9,8 +9,9 @@ import torch
 
 from uema.agent.action import sighting
 from uema.agent.action.babbling import Babbling, commands_toward
+from uema.agent.action.geography import Geography
 from uema.agent.action.goals import Goal, pick
-from uema.agent.action.outcomes import NEVER, Geography, Kind, remember
+from uema.agent.action.outcomes import NEVER, Kind, Remembered, kinds_of, remember
 from uema.agent.action.search import Search
 from uema.agent.body.observer import Observer
 from uema.agent.body.scenes import build_room
@@ -100,8 +101,8 @@ def picks(geography, memory, ends, by_wellness=True):
 
 def test_wellness_picks_the_goal_and_never_the_place_where_it_lies(babbled):
     geography = babbled[0]
-    memory, here = geography.nothing_yet(), np.zeros((4, 3))
-    well, painful, still = np.flatnonzero(geography.kinds == Kind.PLACE)[:3]
+    memory, here = Remembered.nothing_yet(geography), np.zeros((4, 3))
+    well, painful, still = np.flatnonzero(kinds_of(geography) == Kind.PLACE)[:3]
     memory.ticks[[well, painful, still]] = 1
     memory.ends[[well, painful]] = 0.1
     memory.ease[[well, painful]] = -0.02, -0.5
@@ -112,14 +113,14 @@ def test_wellness_picks_the_goal_and_never_the_place_where_it_lies(babbled):
 
 def test_a_touch_that_was_just_had_gives_way_to_one_that_was_not(babbled):
     geography = babbled[0]
-    memory = geography.nothing_yet()
+    memory = Remembered.nothing_yet(geography)
     memory.ticks[:2], memory.miss[:2], memory.last_had[0] = 1, 0, 900
     assert picks(geography, memory, np.zeros((4, 3))) == {1: 200}
 
 
 def test_the_nearest_miss_is_kept_with_its_readings(babbled):
     geography, readings, _ = babbled
-    memory, misses = geography.nothing_yet(), []
+    memory, misses = Remembered.nothing_yet(geography), []
     for tick, each in enumerate(readings[:200]):
         remember(memory, geography, each, (0.0, 0.0), 0.0, tick, -1)
         misses.append(geography.misses(each))
