@@ -92,10 +92,12 @@ class Embodiment:
             view["token_change"] = (token - before.tokens[-1]).square().mean(1)
         return Felt(tick, readings, batch, understood, well - usual, wiring, lesions, view)
 
-    def remember(self, felt: Felt, sight: tuple[float, float]) -> None:
+    def remember(self, felt: Felt, sight: tuple[float, float], settings: MindSettings) -> None:
         if self._has_goals:
+            calm = all(self.at_ease(felt.tick - ago, settings) for ago in (0, 2 * _RETURN_TICKS))
+            babbling = calm or self.carried.intention.goal.kind == Kind.NONE
             intention = self.carried.intention.noting(
-                self.geography, felt.readings, sight, felt.ease, felt.tick
+                self.geography, felt.readings, sight, felt.ease, felt.tick, babbling
             )
             self.carried = replace(self.carried, intention=intention)
 

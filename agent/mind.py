@@ -133,7 +133,9 @@ class Mind:
         )
         surprise, content, pursuit = 0.0, None, None
         if settled:
-            self.embodiment.remember(felt, self_in_sight(readings, mask, now.is_self))
+            self.embodiment.remember(
+                felt, self_in_sight(readings, mask, now.is_self), self.settings
+            )
         if stage >= Stage.COHERENCE:
             pursuit = self.embodiment.intend(felt, self.settings, self.chance) if settled else None
             view |= self.embodiment.goal_view(pursuit)

@@ -14,7 +14,7 @@ from uema.agent.readings import Array, BodyPlan
 #: A sight, or a place, is wanted when none has been for this many ticks. Otherwise a touch is.
 DRIVES = {Kind.SIGHT: 520, Kind.PLACE: 600}
 #: Ticks after which a goal is given up.
-GOAL_TICKS = {Kind.NONE: 20, Kind.TOUCH: 60, Kind.SIGHT: 120, Kind.PLACE: 30}
+GOAL_TICKS = {Kind.NONE: 20, Kind.TOUCH: 60, Kind.SIGHT: 140, Kind.PLACE: 30}
 #: An outcome this much less well is picked e times less often. So is one missed by this much more.
 EASE, MISS = 0.05, {Kind.TOUCH: 0.15, Kind.SIGHT: 0.08, Kind.PLACE: 1.0}
 #: Ticks in which a touch that came about, and a goal that was tried, become new again.
@@ -138,7 +138,7 @@ def _novelty(memory: Remembered, geography: Geography, touches: Array, tick: int
     # A limb is deft if it has found its way about the trunk, which cannot come to meet it.
     successes = 1 + np.bincount(limbs, (memory.miss[touches] == 0) & (touched == 0))
     deft = (2 * successes[limbs] / successes.max()).clip(max=1)
-    return np.asarray(np.log(had**4 * tried**3 * deft**3) - memory.setbacks[touches] / SETBACKS)
+    return np.asarray(np.log(had**4 * tried**3 * deft**5) - memory.setbacks[touches] / SETBACKS)
 
 
 def played_with(

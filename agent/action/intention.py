@@ -67,12 +67,14 @@ class Intention:
         sight: tuple[float, float],
         ease: float,
         tick: int,
+        babbling: bool,
     ) -> "Intention":
         """Remember this tick, and let the goal run on. A touch is over once it is felt."""
         memory, goal = self.memory, self.goal
-        remember(memory, geography, readings, sight, ease, tick, goal.outcome)
+        pursued = None if babbling else goal.outcome if goal.ticks_left else -1
+        remember(memory, geography, readings, sight, ease, tick, pursued)
         ticks_left = max(goal.ticks_left - 1, 0)
-        if goal.outcome >= 0:
+        if pursued is not None and pursued >= 0:
             memory.ease[goal.outcome] += _REAPPRAISAL * (ease - memory.ease[goal.outcome])
             ticks_left *= int(memory.last_had[goal.outcome] != tick)
         return replace(self, goal=replace(goal, ticks_left=ticks_left))

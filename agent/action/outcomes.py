@@ -84,18 +84,23 @@ def remember(
     sight: tuple[float, float],
     ease: float,
     tick: int,
-    pursued: int,
+    pursued: int | None,
 ) -> None:
-    """Keep this tick for every outcome that it comes nearer to than what is kept."""
+    """Keep this tick for every outcome that it comes nearer to than what is kept.
+
+    `pursued` is None in calm babbling. Sights are gathered only then: among goals, limbs often lie
+    across the face, and the head in postures that it cannot find again.
+    """
     touches = len(geography.pairs)
     misses = np.full(len(memory.miss), np.inf)
     misses[:touches] = geography.misses(readings)
     met = np.flatnonzero(misses == 0)
     (seen, quality), seen_limb = sight, 0
-    if touches <= pursued < touches + SIGHTS:
+    can_see_limbs = len(geography.plan.eye_parts) and len(geography.limb_patches)
+    if pursued is not None and touches <= pursued < touches + SIGHTS:
         # A sight that was only a glimpse, and cannot be had again, soon counts for less.
         memory.miss[pursued] += _SIGHT_DOUBT * (1 - quality - memory.miss[pursued])
-    elif len(geography.plan.eye_parts) and len(geography.limb_patches) and tick % 2:
+    elif pursued is None and can_see_limbs and tick % 2:
         places, patches = geography.limbs_from_eye(readings), geography.limb_patches
         tally(memory.tallies, places, geography.plan.patch_size[patches], seen)
         if quality:

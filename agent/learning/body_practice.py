@@ -82,9 +82,10 @@ class BodyPractice:
         change = cut(self.tokens, starts, ticks + 1).diff(dim=1)
         # Zero in value: it lets the error pull each token toward what its successor will be.
         change = change - SHAPING * (window.tokens - window.tokens.detach())
-        loss: Tensor = model.heads.loss(understood.final, understood.trends, motor, change)
+        loss = model.heads.loss(understood.final, understood.trends, motor, change)
         # What memory adds to every token alike is no memory.
-        loss = loss + understood.recalled.mean((0, 1)).square().mean()
+        constant: Tensor = understood.recalled.mean((0, 1))
+        loss = loss + constant.square().mean()
         loss = loss + GUARD * model.encoders.guard(tokens, features)
         loss = loss + self._self_loss(understood, starts, random)
         if "proprioception" in self.course:
