@@ -1,7 +1,7 @@
 """Seeing oneself: how good a sight of the self is, and which way the eye looks, as felt.
 
 Nothing tells the mind where its line of sight lies. Each direction keeps count of how often a limb
-is felt there just when the middle of the view shows the self, and the best agreement wins.
+is felt there just when the middle of the view shows the self, and the most above chance wins.
 """
 
 import numpy as np
@@ -57,6 +57,11 @@ def tally(tallies: Array, places: Array, sizes: Array, seen: float) -> None:
 
 def line_of_sight(tallies: Array) -> Array:
     """A unit vector in the frame of the eye's part, or zeros before the self has been seen."""
-    agreement = tallies[0] / (tallies[1] + 1e-9)
+    both, either = tallies
+    # Where no limb is ever felt, only seeing counts. Where one always is, agreement is chance.
+    seen = either.min()
+    felt = either + both - seen
+    chance = both[felt.argmax()] / (felt.max() + 1e-9)
+    agreement = (both - chance * felt).clip(min=0) / (felt + 0.3 * seen + 1e-9)
     line = (agreement / (agreement.max() + 1e-9)) ** 8 @ DIRECTIONS
     return np.asarray(line / (np.linalg.norm(line) + 1e-9), np.float32)

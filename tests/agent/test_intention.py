@@ -130,11 +130,14 @@ def test_the_nearest_miss_is_kept_with_its_readings(babbled):
         assert (memory.angles[touch] == readings[when].senses["proprioception"][:, 0]).all()
 
 
-def test_the_line_of_sight_is_learned_beside_a_limb_that_is_always_there():
+@pytest.mark.parametrize("mislabelled", [0, 400])
+def test_the_line_of_sight_is_learned_beside_a_limb_that_is_always_there(mislabelled):
+    """For the first `mislabelled` ticks the whole view is taken for the self."""
     random, tallies = np.random.default_rng(0), sighting.no_tallies()
     axis = np.array([0.6, 0.0, 0.8])
-    for _ in range(1500):
+    for tick in range(2500):
         hand = np.array([0.1, 0.03, 0.1]) + 0.06 * random.standard_normal(3)
         seen = np.linalg.norm(np.cross(hand, axis)) < 0.025 and hand @ axis > 0
+        seen |= tick < mislabelled
         sighting.tally(tallies, np.stack([hand, (0, 0.1, 0)]), np.array([0.04, 0.04]), float(seen))
     assert np.degrees(np.arccos(sighting.line_of_sight(tallies) @ axis)) < 4
