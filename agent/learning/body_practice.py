@@ -10,7 +10,7 @@ from uema.agent.learning.optimiser import Optimiser
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Stance
 from uema.agent.readings import Arrays
-from uema.agent.selfhood.self_state import FORECAST_TICKS, STRIDE, Condition, condition_of
+from uema.agent.selfhood.self_state import FORECAST_TICKS, STRIDE, Condition, condition_of, wear_of
 
 #: The weight of the guard against collapse beside that of prediction.
 GUARD = 2.0
@@ -42,9 +42,7 @@ class BodyPractice:
         ticks = self.tokens.shape[1]
         touch = as_tensors({name: s for name, s in passages.senses.items() if name == "touch"})
         self.now = condition_of({n: column[:, :ticks] for n, column in course.items()} | touch)
-        self.wear = 1 - torch.cat(
-            [course[n] for n in ("skin_precision", "capacity") if n in course], -1
-        )
+        self.wear = wear_of(course)
         self.distress = torch.stack([course["pain"].amax(-1), course["strain"]], -1)
         first = passages.course["tick"][:, :1, None]
         #: (passage, tick, place): each event's tick, counted from the passage's first.

@@ -139,7 +139,7 @@ class Learner:
             tracks = glance.tracks
             if tick % 3 == 2 and tick > 2:
                 kept.append((tokens, glance))
-        if lesson.terms.stage >= Stage.DYNAMICS and not pursues_goals(as_tensors(lesson.fresh)):
+        if lesson.terms.stage >= Stage.DYNAMICS and not pursues_goals(lesson.fresh):
             knowledge.memory.store(slots, torch.tensor(lesson.clips["tick"][usable, -1]))
         if not knowledge.plan.eyes:
             return []
@@ -151,7 +151,7 @@ class Learner:
             # The acting mind gets these weights one lesson from now.
             knowledge.since[renewed] = lesson.terms.tick + len(lesson.fresh["tick"])
             # Among goals there is too little babbling for the critic to start from nothing.
-            pursuing = pursues_goals(as_tensors(lesson.fresh))
+            pursuing = pursues_goals(lesson.fresh)
             knowledge.information.moments.count.clamp_(max=5 * LEAST_SAMPLES * pursuing)
             knowledge.slow_features.forget(renewed)
             knowledge.labels.forget(renewed)

@@ -69,7 +69,7 @@ class Lesson:
     passages: Passages | None
 
 
-def pursues_goals(fresh: dict[str, Tensor]) -> bool:
+def pursues_goals(fresh: dict[str, Tensor] | Arrays) -> bool:
     """Goals take the body far from where it babbles, and the MI critic is linear."""
     return bool((fresh["goal"] > 0).any())
 

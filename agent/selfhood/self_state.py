@@ -25,12 +25,15 @@ class Condition:
     target: Tensor
 
 
+def wear_of(senses: dict[str, Tensor]) -> Tensor:
+    return 1 - torch.cat([senses[n] for n in ("skin_precision", "capacity") if n in senses], -1)
+
+
 def condition_of(senses: dict[str, Tensor]) -> Condition:
-    wear, load = 1 - senses["capacity"], (senses["target"] - senses["pose"]).square() * 10
+    load = (senses["target"] - senses["pose"]).square() * 10
     if "touch" in senses:
-        wear = torch.cat([1 - senses["skin_precision"], wear], -1)
         load = torch.cat([senses["touch"][..., 0] / 3, load], -1)
-    return Condition(wear, load.tanh(), senses["target"])
+    return Condition(wear_of(senses), load.tanh(), senses["target"])
 
 
 def _tempered(errors: Tensor) -> Tensor:

@@ -13,10 +13,10 @@ from torch import Tensor
 from uema.agent.body_awareness import Recent, slid_on
 from uema.agent.body_model import BodyModel
 from uema.agent.chance import Chance
-from uema.agent.learning.body_practice import encoded
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.prediction.prediction_heads import trends_of
 from uema.lifecycle.assessment.clip import Clip, Figures
+from uema.lifecycle.assessment.tokens import tokens_of
 
 _BATCH, _LEARNING_RATE = 16, 2e-3
 _NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
@@ -24,7 +24,7 @@ _NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
 
 class _Signals:
     def __init__(self, model: BodyModel, clip: Clip) -> None:
-        self.tokens = encoded(model, {name: s[None] for name, s in clip.senses.items()})[1][0]
+        self.tokens = tokens_of(model, clip)
         self.motor, recent, held = clip.motor, Recent.at_birth(model), []
         for tick, token in enumerate(self.tokens):
             recent = slid_on(model, recent, token, tick, settled=True)

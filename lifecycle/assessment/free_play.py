@@ -1,19 +1,18 @@
 """BabyBench's two scores, for the agent left to itself, for smooth noise and for babbling."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.signal import lfilter
 
-from uema.agent.action.babbling import Babbling, commands_toward
+from uema.agent.action.babbling import Babbling
 from uema.agent.body.observer import Observer
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
-from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.agent.readings import Array
 from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.policies import Policy, by_babbling, by_mind
 
 #: Smooth noise is an Ornstein-Uhlenbeck process on the commands: its time constant in ticks, its
 #: standard deviation, and the draws that are averaged.
@@ -28,7 +27,7 @@ class Play:
     speed: float
 
 
-def play(world: World, policy: Callable[[int], Array], ticks: int) -> Play:
+def play(world: World, policy: Policy, ticks: int) -> Play:
     """The world is left as it was found."""
     observer, before, ends = Observer(world.survey), world.state(), world.survey.hands()
     touched, regard, places = observer.self_touches(world.data), [], []
@@ -48,14 +47,8 @@ def play(world: World, policy: Callable[[int], Array], ticks: int) -> Play:
 
 def free_play(world: World, mind: Mind, age: int, ticks: int, chance: Chance) -> Figures:
     """The mind goes on from its `age`, with what it remembers, and learns nothing."""
-    plan, babbling = world.plan, Babbling(world.plan, chance, "free play")
-
-    def agent(tick: int) -> Array:
-        return mind.think(world.sense()[0], age + tick, Stage.COHERENCE, False, world.lesions).motor
-
-    def babble(tick: int) -> Array:
-        return np.asarray(commands_toward(plan, babbling.goals(tick, 1), world.muscles.target)[0])
-
+    plan, agent = world.plan, by_mind(world, mind, age)
+    babble = by_babbling(world, Babbling(plan, chance, "free play"))
     mind.lose_track()
     own, babbled = play(world, agent, ticks), play(world, babble, ticks)
     draws = [_smooth_noise(ticks, len(plan.motors), chance, n) for n in range(NOISE_DRAWS)]

@@ -6,9 +6,9 @@ from scipy.stats import mannwhitneyu
 from torch import Tensor
 
 from uema.agent.body_model import BodyModel
-from uema.agent.learning.body_practice import encoded
 from uema.agent.readings import Array
 from uema.lifecycle.assessment.clip import Clip, Figures
+from uema.lifecycle.assessment.tokens import tokens_of
 
 _RIDGES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 #: Ticks of each answer that a yes-or-no label needs, both in fitting and in scoring.
@@ -20,10 +20,7 @@ def probes(model: BodyModel, newborn: BodyModel, clip: Clip, resisted: Clip) -> 
     newborn.encoders.load_state_dict(dict(model.encoders.named_buffers()), strict=False)
     figures: Figures = {}
     for suffix, encoders in (("", model), ("_untrained", newborn)):
-        free, held = (
-            encoded(encoders, {name: sense[None] for name, sense in each.senses.items()})[1][0]
-            for each in (clip, resisted)
-        )
+        free, held = tokens_of(encoders, clip), tokens_of(encoders, resisted)
         figures |= {
             f"tokens.probe.hand_position{suffix}": _explained(free, clip.hands),
             f"tokens.probe.head_tilt{suffix}": _explained(free, clip.upward),

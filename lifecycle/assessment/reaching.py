@@ -13,7 +13,6 @@ from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Obse
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
 from uema.agent.embodiment import Embodiment
-from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.agent.parts import Part, restore_parts, save_parts
 from uema.agent.perception.perceiver import as_tensors
@@ -21,6 +20,7 @@ from uema.agent.prediction.outlook import HORIZON
 from uema.agent.readings import Array, Readings
 from uema.agent.settings import MindSettings
 from uema.lifecycle.assessment.clip import Clip, Figures
+from uema.lifecycle.assessment.policies import by_babbling, by_mind
 
 _TICKS_BETWEEN = 16
 _NAMES = (
@@ -57,13 +57,8 @@ def reaching(world: World, like: Mind, clip: Clip, trials: int, chance: Chance) 
     mind = _Directed(like.knowledge, like.settings, like.switches, like.chance)
     mind.embodiment = _Eager(like.knowledge)
     parts: dict[str, Part] = {"world": world, "mind": mind}
-    babbling, results = Babbling(plan, chance, "between reaches"), []
-
-    def agent(tick: int) -> Array:
-        return mind.think(world.sense()[0], tick, Stage.COHERENCE, False, world.lesions).motor
-
-    def babble(tick: int) -> Array:
-        return np.asarray(commands_toward(plan, babbling.goals(tick, 1), world.muscles.target)[0])
+    agent, results = by_mind(world, mind), []
+    babble = by_babbling(world, Babbling(plan, chance, "between reaches"))
 
     def keep_still(tick: int) -> Array:
         return np.zeros(len(plan.motors), np.float32)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from uema.agent.body_awareness import Recent, take_in
 from uema.agent.body_model import BodyModel, Wiring
+from uema.agent.learning.body_practice import encoded
 from uema.agent.perception.perceiver import as_tensors
 from uema.lifecycle.assessment.clip import Clip, Figures
 
@@ -20,6 +21,11 @@ class Followed:
     trends: Tensor
     recalled: Tensor
     self_state: Tensor
+
+
+def tokens_of(model: BodyModel, clip: Clip) -> Tensor:
+    """(tick, sense, width), from the encoders alone."""
+    return encoded(model, {name: sense[None] for name, sense in clip.senses.items()})[1][0]
 
 
 def follow(model: BodyModel, clip: Clip, wiring: Wiring) -> Followed:
