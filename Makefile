@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
-PACKAGES := agent cli lifecycle migrations storage
+PACKAGES := agent api cli lifecycle migrations specialists storage
 
 .PHONY: start test install check lint wheel-check reference fixture soak long-life
 
@@ -16,7 +16,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,postgres]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,gym,postgres,tensorboard,view]"
 	touch $@
 
 check: lint test wheel-check

@@ -8,6 +8,7 @@ from torch import Tensor
 from uema.agent.body_model import BodyModel, Understanding, Window, Wiring
 from uema.agent.prediction.persistent_memory import Events
 from uema.agent.selfhood.self_state import condition_of
+from uema.agent.settings import REPORTED, SEATS
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def take_in(
         recent.events.tokens[None],
         recent.elapsed(tick)[None],
         recent.retained[None],
+        senses.get("specialist_state", torch.zeros(1, SEATS, len(REPORTED)))[None],
     )
     understood: Understanding = model(window, wiring)
     return replace(recent, retained=understood.retained[0, 0].half().float()), understood

@@ -42,6 +42,8 @@ class Window:
     elapsed: Tensor
     #: The self state's recurrent state before the first tick of `condition`.
     retained: Tensor
+    #: (batch, tick, seat, figure): how the specialists are doing, on the ticks of `condition`.
+    specialists: Tensor
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class BodyModel(nn.Module):
         recalled = wiring.memory * self.memory(mixed, window.events, window.elapsed)
         main = mixed + recalled
         last_main = torch.cat([torch.zeros_like(main[:, :1]), main[:, :-1]], 1)
-        state, retained = self.self_state(window.condition, last_main[:, -ticks:], window.retained)
+        state, retained = self.self_state(
+            window.condition, last_main[:, -ticks:], window.specialists, window.retained
+        )
         main = main[:, -ticks:]
         final = main + wiring.self_state * self.self_state.readout(state).tanh().view_as(main)
         trends = trends_of(window.tokens)[:, -ticks:]

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uema.agent.action.delegation import Delegates
 from uema.agent.action.geography import Geography
 from uema.agent.action.intention import Intention, Pursuit
-from uema.agent.action.outcomes import Kind
 from uema.agent.action.search import Search
 from uema.agent.body_awareness import Recent, expecting, take_in
 from uema.agent.body_model import Understanding, Wiring
@@ -20,6 +20,7 @@ from uema.agent.readings import Array, Readings
 from uema.agent.selfhood.self_state import condition_of
 from uema.agent.selfhood.wellness import accustomed, wellness
 from uema.agent.settings import LesionSettings, MindSettings, SelfSettings
+from uema.agent.vocabulary import Kind
 
 #: One lesson's ticks in this many are babbled, and enough before them to get back to rest.
 BABBLE_EVERY, _RETURN_TICKS = 8, 12
@@ -44,6 +45,7 @@ class Felt:
     readings: Readings
     batch: dict[str, Tensor]
     understood: Understanding
+    context: Tensor
     #: Wellness, less what the body is used to.
     ease: float
     wiring: Wiring
@@ -52,7 +54,8 @@ class Felt:
 
 
 class Embodiment:
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, delegates: Delegates) -> None:
+        self.delegates = delegates
         self.knowledge, self.geography = knowledge, Geography(knowledge.plan)
         self.carried = Bodily(Recent.at_birth(knowledge.body), Intention.at_birth(self.geography))
         #: Goals are readings of joints, so a body without any has none.
@@ -69,7 +72,10 @@ class Embodiment:
     ) -> Felt:
         model, schema, before = self.knowledge.body, self.knowledge.schema, self.carried.recent
         wiring = Wiring.of(switches, lesions)
-        recent, understood = take_in(model, before, batch, tick, settled, wiring)
+        reports = self.delegates.report(readings, tick, settled)
+        reported = {"specialist_state": torch.tensor(reports[None]).float()}
+        recent, understood = take_in(model, before, batch | reported, tick, settled, wiring)
+        context = model.outlook.context(understood.final[:, 0])
         extent = schema.extent(self.knowledge.labels.is_self, lesions.body_schema)
         well = wellness(readings, extent if switches.wellness_coherence == "extent" else 1.0)
         usual = accustomed(self.carried.usual_wellness, well)
@@ -78,6 +84,8 @@ class Embodiment:
         wear = model.self_state.learned_present(understood.self_state[0, 0])
         view: View = {
             "tokens": token,
+            "body_context": context[0],
+            "specialist_state": reports,
             "event_ticks": recent.events.ticks,
             "self_state": recent.retained,
             "learned_present": 1 - torch.stack([wear[:sites].mean(), wear[sites:].mean()]),
@@ -90,7 +98,7 @@ class Embodiment:
         if settled:
             view["token_error"] = (token - before.expected).square().mean(1)
             view["token_change"] = (token - before.tokens[-1]).square().mean(1)
-        return Felt(tick, readings, batch, understood, well - usual, wiring, lesions, view)
+        return Felt(tick, readings, batch, understood, context, well - usual, wiring, lesions, view)
 
     def remember(self, felt: Felt, sight: tuple[float, float], settings: MindSettings) -> None:
         if self._has_goals:
@@ -113,13 +121,18 @@ class Embodiment:
             return None
         batch, understood = felt.batch, felt.understood
         now = Stance(
-            understood.final[:, 0], batch["proprioception"][..., 0], batch["parts"],
+            felt.context, batch["proprioception"][..., 0], batch["parts"],
             batch["target"], batch["pose"],
         )  # fmt: skip
         search = Search(self.knowledge.body, self.geography, intention.goal, now)
-        return Pursuit(
-            search, understood.self_state[:, 0], condition_of(batch), felt.wiring.grounded
-        )
+
+        def consult(own: Array, babbling: Array) -> Array:
+            return self.delegates.blend(
+                own, babbling, search.errand, batch, felt.lesions, chance, felt.tick
+            )
+
+        state = understood.self_state[:, 0]
+        return Pursuit(search, state, condition_of(batch), felt.wiring.grounded, consult)
 
     def at_ease(self, tick: int, settings: MindSettings) -> bool:
         """Whether to babble, with no goal. The self is told from the world in such spells only."""

@@ -75,6 +75,11 @@ class Knowledge(nn.Module):
         values = self.body_tokens.values(self.body_tokens.flatten(senses))
         return torch.cat([seen, values[:, None] * self.body_tokens.attention()], -1).half().float()
 
+    def rebound(self, slots: Tensor) -> Tensor:
+        """(..., slot, feature) slots of any age, with each felt token in its present holder."""
+        felt = slots[..., SEEN:].sum(-2, keepdim=True) * self.body_tokens.attention()
+        return torch.cat([slots[..., :SEEN], felt.to(slots.dtype)], -1)
+
     def imagine(
         self, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor, mixing: float
     ) -> Tensor:

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from uema.agent.action.babbling import commands_toward
 from uema.agent.action.conduct import Conduct, Course
+from uema.agent.action.delegation import Delegates
 from uema.agent.action.evaluation import Situation
 from uema.agent.action.sighting import self_in_sight
 from uema.agent.action.suppression_gate import gate, withdraw
 from uema.agent.chance import Chance
-from uema.agent.coherence.modes import Mode
 from uema.agent.coherence.surprise import (
     COHERENCE_WINDOW,
     coherence_index,
@@ -30,6 +30,7 @@ from uema.agent.prediction.dreaming import DreamContent, dream, dream_is_due, tw
 from uema.agent.prediction.slot_dynamics import CAUSES, changeable
 from uema.agent.readings import Array, Arrays, Readings
 from uema.agent.settings import LesionSettings, MindSettings, SelfSettings
+from uema.agent.vocabulary import Mode
 
 #: Ticks after the eyes open in which the slots are still finding their objects.
 WAKING_TICKS = 3
@@ -77,9 +78,15 @@ class Mind:
     version = 1
 
     def __init__(
-        self, knowledge: Knowledge, settings: MindSettings, switches: SelfSettings, chance: Chance
+        self,
+        knowledge: Knowledge,
+        delegates: Delegates,
+        settings: MindSettings,
+        switches: SelfSettings,
+        chance: Chance,
     ) -> None:
-        self.knowledge, self.embodiment = knowledge, Embodiment(knowledge)
+        self.knowledge, self.delegates = knowledge, delegates
+        self.embodiment = Embodiment(knowledge, delegates)
         self.configure(settings, switches, chance)
         nothing = torch.zeros(settings.slots, knowledge.features)
         self.carried = Carried(
@@ -100,17 +107,22 @@ class Mind:
         self.conduct = Conduct(self.knowledge, settings, chance)
 
     def state(self) -> Arrays:
-        return record_arrays(self.carried) | under("body", record_arrays(self.embodiment.carried))
+        return (
+            record_arrays(self.carried)
+            | under("body", record_arrays(self.embodiment.carried))
+            | under("specialists", self.delegates.state())
+        )
 
     def restore(self, state: Arrays) -> None:
         self.carried = record_from(self.carried, state)
         self.embodiment.carried = record_from(self.embodiment.carried, within("body", state))
+        self.delegates.restore(within("specialists", state))
 
     def lose_track(self) -> None:
         """After a jump in the world: the next ticks are no surprise, and are not learned from."""
         self.carried = replace(self.carried, ticks_seeing=0)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def think(
         self, readings: Readings, tick: int, stage: Stage, asleep: bool, lesions: LesionSettings
     ) -> Thought:
@@ -159,10 +171,8 @@ class Mind:
         if stage >= Stage.IMAGINATION:
             view["lambda"] = now.mixing
             if asleep and dream_is_due(tick) and len(knowledge.memory):
-                content = dream(
-                    knowledge, slots, observed, now.is_self, now.efference_state,
-                    now.mixing, self.chance, tick,
-                )  # fmt: skip
+                limb = twitch(knowledge.plan, self.chance, tick)[0]
+                content = dream(knowledge, slots, observed, now.is_self, now.mixing, limb)
         motor, acted = self._act(readings, now, surprise, tick, stage, asleep, lesions)
         self.embodiment.expect(felt, motor)
         view |= acted | self._predict(slots, now, motor, stage)
@@ -288,7 +298,9 @@ class Mind:
         shut = np.float32(gate(surprise, midpoint, context, reflex) * (1 - lesions.gate))
         motor = (1 - shut) * command
         self.carried = replace(self.carried, course=course.a_tick_later())
+        shares = self.delegates.heeded(course.intended and not reflex)
         acted: dict[str, Array | float] = {
+            "specialist_share": shares,
             "command": command,
             "gate": float(shut),
             "motor": motor,

@@ -63,6 +63,17 @@ TOYS = {
         Toy(name="bird", position=(-0.025, -0.065, 0.32), colour=YELLOW, shape="capsule",
             motion="drifting", travel=(0, 0.045, 0), drift_seconds=2.7),
     ),
+    "den": (
+        Toy(name="ball", position=(-0.03, 0.075, 0.325), colour=RED, shape="box", size=0.04,
+            motion="drifting", travel=(0.03, 0.04, 0), drift_seconds=1.9),
+        Toy(name="bird", position=(0.08, 0.07, 0.33), colour=YELLOW, swing_seconds=0.9,
+            damping=0.2),
+        Toy(name="plum", position=(0.04, -0.15, 0.29), colour=PURPLE, shape="cylinder", size=0.035,
+            prickly=True, swing_seconds=0.45, damping=0.7),
+        Toy(name="fish", position=(-0.02, -0.07, 0.33), colour=TEAL, shape="capsule",
+            motion="tethered", tied_to="right_foot", travel=(0.05, 0, 0), swing_seconds=0.4,
+            damping=0.9),
+    ),
     "playroom": (
         Toy(name="ball", position=(0.075, -0.06, 0.335), colour=RED),
         Toy(name="burr", position=(0.04, 0.15, 0.29), colour=GREEN, second_colour=PURPLE,
@@ -79,7 +90,9 @@ TOYS = {
 
 
 class SceneSettings(Settings):
-    name: Literal["nursery", "playroom"] = setting("nursery", "The room that `mimo` lies in.")
+    name: Literal["nursery", "den", "playroom"] = setting(
+        "nursery", "The room that `mimo` lies in."
+    )
     toys: tuple[Toy, ...] = setting((), "More toys. One with a known name replaces that toy.")
     without: tuple[str, ...] = setting((), "Names of toys to take away.")
     goal: str | None = setting(

@@ -9,6 +9,9 @@ from uema.agent.setting import Settings as Settings
 from uema.agent.setting import setting as setting
 
 TICK_SECONDS = 0.05
+#: The most specialists that a mind can have at once, and what each tells it on every tick.
+SEATS = 8
+REPORTED = ("share", "unease", "miss")
 
 
 class BodySettings(Settings):
@@ -16,6 +19,9 @@ class BodySettings(Settings):
     eye_pixels: int = setting(32, "Width and height of each eye.", fixed=True, ge=8, le=128)
     field_of_view: float = setting(
         100.0, "Degrees that each eye of `mimo` spans.", fixed=True, ge=20, le=150
+    )
+    renderer: Literal["rays", "opengl"] = setting(
+        "rays", "How colour is seen. Only `opengl` shows textures and shadows.", fixed=True
     )
     control: Literal["target", "torque"] = setting(
         "target", "A command moves each joint's resting target, or is its torque.", fixed=True
@@ -99,9 +105,11 @@ class LesionSettings(Settings):
     touch: float = setting(0.0, "Share of the skin sites removed.", ge=0, le=1)
     proprioception: float = setting(0.0, "Share of the joint readings removed.", ge=0, le=1)
     vestibular: float = setting(0.0, "Share of the balance readings removed.", ge=0, le=1)
-    limb: str = setting("left_arm", "The limb that `weaken` and `hold` act on.")
+    limb: str = setting("left_arm", "The limb that `weaken`, `hold` and `weight` act on.")
     weaken: float = setting(0.0, "Share of that limb's strength taken away.", ge=0, le=1)
     hold: float = setting(0.0, "How firmly that limb is held still.", ge=0, le=1)
+    weight: float = setting(0.0, "Kilograms that pull the end of that limb down.", ge=0, le=10)
+    silence: tuple[str, ...] = setting((), "Specialists to silence, each by its id or its part.")
     sleep: float = setting(0.0, "Share of each sleep that is withheld.", ge=0, le=1)
 
     @model_validator(mode="after")

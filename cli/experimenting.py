@@ -14,6 +14,7 @@ from uema.lifecycle import export as exports
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.names import lineage_at
 from uema.lifecycle.study import read_study
+from uema.lifecycle.tensorboard_export import export_metrics
 from uema.storage.home import Home
 from uema.storage.records import Json
 
@@ -43,28 +44,47 @@ def branch(
 @click.command()
 @click.argument("moment", metavar=_MOMENT, default="default")
 @click.option("--picture", type=PATH, metavar="OUT.png", help="Also draw what the slots see.")
+@click.option(
+    "--only", multiple=True, metavar="PATTERN", help="Figures such as 'skills.*'; repeatable."
+)
+@click.option(
+    "--every", type=click.IntRange(1), metavar="TICKS", help="Assess along the whole life."
+)
 @json_option
 @with_home
-def assess(home: Home, moment: str, picture: Path | None, as_json: bool) -> None:
+def assess(
+    home: Home,
+    moment: str,
+    picture: Path | None,
+    only: tuple[str, ...],
+    every: int | None,
+    as_json: bool,
+) -> None:
     """Score a copy of a life on fresh experience."""
-    lineage = lineage_at(home, moment)
+    lineage, patterns = lineage_at(home, moment), only or scoring.EVERYTHING
     if picture:
-        if picture.suffix.lower() != ".png":
-            raise InputError(f"{picture}: the picture's name must end in .png")
-        outputs.check_output(picture, may_replace=True)
-    with progress_bar(_RELIVING) as on_progress:
-        if picture:
+        outputs.check_output(picture, may_replace=True, suffixes=(".png",))
+        with progress_bar(_RELIVING) as on_progress:
             scoring.draw(lineage, picture, on_progress)
-        figures = scoring.assess(lineage, on_progress)
-    if as_json:
-        say_json(figures)
-    else:
-        say(*table(figures.items()))
+    if every:
+        with progress_bar("Assessing") as on_progress:
+            by_tick = scoring.assess_every(lineage, every, patterns, on_progress)
+        names = dict.fromkeys(name for figures in by_tick.values() for name in figures)
+        rows = [(name, *(figures.get(name) for figures in by_tick.values())) for name in names]
+        listed = [{"tick": tick, **figures} for tick, figures in by_tick.items()]
+        say_json(listed) if as_json else say(*table([("tick", *by_tick), *rows]))
+        return
+    with progress_bar(_RELIVING) as on_progress:
+        figures = scoring.matching(scoring.assess(lineage, on_progress, patterns), patterns)
+    say_json(figures) if as_json else say(*table(figures.items()))
 
 
 @click.command()
 @click.argument("name")
-@click.argument("output", metavar="OUT.zarr", type=PATH)
+@click.argument("output", metavar="[OUT.zarr]", type=PATH, required=False)
+@click.option(
+    "--tensorboard", type=PATH, metavar="FOLDER", help="Write the metrics as a run there."
+)
 @click.option("--truth", is_flag=True, help="Add the poses of hands, gaze and toys.")
 @click.option("--masks", is_flag=True, help="Add the slot and object masks of the left eye.")
 @click.option("--since", type=TICK, metavar="TICK", help="The first tick.")
@@ -73,15 +93,24 @@ def assess(home: Home, moment: str, picture: Path | None, as_json: bool) -> None
 def export(
     home: Home,
     name: str,
-    output: Path,
+    output: Path | None,
+    tensorboard: Path | None,
     truth: bool,
     masks: bool,
     since: int | None,
     until: int | None,
 ) -> None:
-    """Write a life's episodes and dreams as one plain zarr group."""
+    """Write a life's episodes and dreams as one zarr group, or its metrics for TensorBoard."""
+    if not output and not tensorboard:
+        raise InputError("give OUT.zarr, --tensorboard FOLDER, or both")
     extras = [extra for extra, wanted in (("truth", truth), ("masks", masks)) if wanted]
     lineage = lineage_at(home, name)
+    if output:
+        outputs.check_output(output, may_replace=False)
+    if tensorboard:
+        say(f"Wrote the metrics to {export_metrics(lineage, tensorboard, since, until)}")
+    if not output:
+        return
     with progress_bar("Exporting") as on_progress:
         ticks = exports.export(lineage, output, extras, since, until, on_progress)
     dropped = "; earlier ones have been dropped" if ticks.start and since is None else ""
@@ -101,9 +130,7 @@ def compare(
 ) -> None:
     """Show where lives parted, which settings differ, and their figures."""
     if output:
-        if output.suffix.lower() not in (".csv", ".json"):
-            raise InputError(f"{output}: the name must end in .csv or .json")
-        outputs.check_output(output, may_replace=True)
+        outputs.check_output(output, may_replace=True, suffixes=(".csv", ".json"))
     with progress_bar(_RELIVING) as on_progress:
         found = comparison.compare(home, moments, assessing, on_progress)
     rows = _side_by_side(found)

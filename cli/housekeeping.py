@@ -1,4 +1,4 @@
-"""`verify`, `gc`, `delete`, `rebuild`, `pack`, `unpack` and `doctor`."""
+"""`verify`, `gc`, `delete`, `rebuild`, `pack`, `unpack`, `doctor` and `bench`."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from uema.cli.printing import progress_bar, say, say_json, size, table
 from uema.lifecycle import control, healing, moving
 from uema.lifecycle.checkup import checkup
 from uema.lifecycle.errors import InputError, LifeError
-from uema.lifecycle.names import life_named
+from uema.lifecycle.names import life_named, lineage_at
 from uema.storage import collection, verification
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -148,4 +148,26 @@ def doctor(home: Home, as_json: bool) -> None:
         raise LifeError("; ".join(found["problems"]))
 
 
-COMMANDS = (verify, gc, delete, rebuild, pack, unpack, doctor)
+@click.command()
+@click.argument("name", required=False)
+@click.option("--preset", metavar="NAME", help="Of the life that is grown for it. [default: small]")
+@click.option("--ticks", type=click.IntRange(1), help="[default: one cycle of waking and sleep]")
+@json_option
+@with_home
+def bench(
+    home: Home, name: str | None, preset: str | None, ticks: int | None, as_json: bool
+) -> None:
+    """Time a grown agent, or a copy of NAME, beside bare physics."""
+    if name and preset:
+        raise InputError("give a life or --preset, not both")
+    base = lineage_at(home, name) if name else None
+    if base and "@" in (name or ""):
+        raise InputError("bench takes a whole life; branch that moment first")
+    from uema.lifecycle.bench import bench as timed
+
+    with progress_bar("Living") as on_progress:
+        figures = timed(preset or "small", base, ticks, on_progress)
+    say_json(figures) if as_json else say(*table(figures.items()))
+
+
+COMMANDS = (verify, gc, delete, rebuild, pack, unpack, doctor, bench)

@@ -6,22 +6,38 @@ from collections.abc import Sequence
 
 import click
 
-from uema.cli import experimenting, housekeeping, living, querying
+from uema.cli import experimenting, housekeeping, inner_life, living, querying, showing
+from uema.cli.completion import offer_completions
+from uema.cli.examples import epilog
 from uema.cli.options import home_option
 from uema.cli.printing import printable
 from uema.lifecycle.errors import InputError, LifeError
 from uema.storage.errors import BadRequestError, StorageError
 
+_EPILOG = """\b
+Example:
+  uema-agent start ada --until coherence
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+\b
+Completion in bash (or zsh_source, or fish_source):
+  eval "$(_UEMA_AGENT_COMPLETE=bash_source uema-agent)"
+"""
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=_EPILOG,
+)
 @click.version_option(package_name="uema-agent")
 @home_option
 def uema_agent() -> None:
     """Raise a simulated infant for one unbroken lifetime, and branch any moment of it."""
 
 
-for module in (living, querying, experimenting, housekeeping):
+for module in (living, querying, inner_life, experimenting, showing, housekeeping):
     for command in module.COMMANDS:
+        command.epilog = epilog(str(command.name))
+        offer_completions(command)
         uema_agent.add_command(command)
 
 

@@ -1,14 +1,13 @@
 """Options that several commands share."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
-import platformdirs
 
+from uema.lifecycle.names import usual_home
 from uema.storage.home import Home
 
 PATH = click.Path(path_type=Path)
@@ -37,15 +36,18 @@ set_option = click.option(
 )
 
 
+def chosen_home(context: click.Context) -> Home:
+    chosen = context.meta.get("home")
+    return usual_home(Path(chosen) if chosen else None)
+
+
 def with_home(command: Callable[..., Any]) -> Callable[..., Any]:
     """Pass the home as the first argument. `--home` may stand before or after the command."""
 
     @home_option
     @wraps(command)
     def wrapper(**options: Any) -> Any:
-        chosen = click.get_current_context().meta.get("home") or os.environ.get("UEMA_HOME")
-        path = Path(chosen) if chosen else platformdirs.user_data_path("uema-agent")
-        home = Home(path, os.environ.get("UEMA_DATABASE_URL"))
+        home = chosen_home(click.get_current_context())
         try:
             return command(home, **options)
         finally:

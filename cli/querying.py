@@ -1,17 +1,19 @@
-"""`list`, `status`, `history`, `dreams`, `logs` and `config`."""
+"""`list`, `status`, `history`, `logs` and `config`."""
 
 import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import click
 import yaml
 
 from uema.cli import wording
-from uema.cli.options import TICK, json_option, name_argument, with_home
-from uema.cli.printing import age, brief, say, say_json, table
-from uema.lifecycle import control, daemon_log, queries
+from uema.cli.chart import chart
+from uema.cli.options import PATH, TICK, json_option, name_argument, with_home
+from uema.cli.printing import brief, say, say_json
+from uema.lifecycle import control, daemon_log, outputs, queries
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import life_named, lineage_at
@@ -52,10 +54,11 @@ def status(home: Home, name: str, as_json: bool) -> None:
 @click.command()
 @name_argument
 @click.option("--kind", "kinds", multiple=True, help="Only events of this kind; repeatable.")
-@click.option("--metric", "metrics", multiple=True, help="A metric's values; repeatable.")
+@click.option("--metric", "metrics", multiple=True, help="Draw a metric; repeatable.")
 @click.option("--since", type=TICK, default=0, metavar="TICK", help="The first tick to show.")
 @click.option("--until", type=TICK, metavar="TICK", help="The last tick to show.")
 @click.option("--follow", is_flag=True, help="Go on showing new entries while the life runs.")
+@click.option("--output", type=PATH, metavar="OUT.csv", help="Also write the entries as a table.")
 @json_option
 @with_home
 def history(
@@ -66,11 +69,16 @@ def history(
     since: int,
     until: int | None,
     follow: bool,
+    output: Path | None,
     as_json: bool,
 ) -> None:
     """Tell a life's story, with what it inherited."""
     if until is not None and until < since:
         raise InputError(f"--until {until} is before --since {since}")
+    if output and follow:
+        raise InputError("--output writes what there is now, and cannot --follow")
+    if output:
+        outputs.check_output(output, may_replace=True, suffixes=(".csv",))
     kinds = tuple(kind.lower() for kind in kinds)
 
     def entries_of(lineage: Lineage, first: int) -> list[Json]:
@@ -93,6 +101,14 @@ def history(
                 yield from (entry for entry in latest if entry not in seen)
                 seen, is_running = latest, is_running and (until is None or now.tick <= until)
 
+    if output:
+        _write_table(output, shown)
+    if metrics and not (as_json or follow):
+        say(*(wording.event_line(entry) for entry in shown if entry["kind"] != "metric"))
+        for metric in metrics:
+            points = [(e["tick"], e["value"]) for e in shown if e.get("metric") == metric]
+            say(*chart(metric, points))
+        return
     if not as_json:
         for entry in with_later_entries():
             say(wording.event_line(entry))
@@ -104,21 +120,11 @@ def history(
     click.echo("\n]")
 
 
-@click.command()
-@name_argument
-@json_option
-@with_home
-def dreams(home: Home, name: str, as_json: bool) -> None:
-    """List a life's dreams."""
-    found = queries.dreams(lineage_at(home, name))
-    if as_json:
-        say_json(found)
-    elif found:
-        keys = list(dict.fromkeys(key for dream in found for key in dream if key != "tick"))
-        rows = [(d["tick"], age(d["tick"]), *(d.get(key) for key in keys)) for d in found]
-        say(*table([("TICK", "AGE", *(key.upper() for key in keys)), *rows]))
-    else:
-        say(f"{name} has not dreamt yet.")
+def _write_table(path: Path, entries: list[Json]) -> None:
+    keys = list(dict.fromkeys(["tick", "kind", *(key for entry in entries for key in entry)]))
+    cells = ([entry.get(key) for key in keys] for entry in entries)
+    rows = [[json.dumps(c) if isinstance(c, dict | list) else c for c in row] for row in cells]
+    outputs.write_csv(path, keys, rows)
 
 
 @click.command()
@@ -151,4 +157,4 @@ def config(home: Home, name: str, as_json: bool) -> None:
         say(*yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).splitlines())
 
 
-COMMANDS = (list_lives, status, history, dreams, logs, config)
+COMMANDS = (list_lives, status, history, logs, config)

@@ -76,11 +76,12 @@ def family_tree(lives: list[Json]) -> list[str]:
 
 def event_line(entry: Json) -> str:
     tick, kind = entry["tick"], entry["kind"]
-    return f"{tick:>9}  {age(tick):>8}  {kind:<12}  {_story(entry)}".rstrip()
+    return f"{tick:>9}  {age(tick):>8}  {kind:<12}  {story(entry)}".rstrip()
 
 
-def _story(entry: Json) -> str:
-    details = {k: v for k, v in entry.items() if k not in ("tick", "kind", "life", "environment")}
+def story(entry: Json) -> str:
+    untold = ("tick", "kind", "life", "environment", "anatomy")
+    details = {key: value for key, value in entry.items() if key not in untold}
     match entry["kind"]:
         case "metric":
             return f"{details['metric']} {brief(details['value'])}"
@@ -88,6 +89,10 @@ def _story(entry: Json) -> str:
             forced = " (forced)" if details.get("forced") else ""
             return f"{details['stage']}{forced}: {brief(details.get('evidence'))}".removesuffix(
                 ": "
+            )
+        case "specialist":
+            return f"{details['id']} ({details['part']}) {details['change']}: " + brief(
+                details["evidence"]
             )
         case "branch":
             return f"{entry['life']} parts from {details['parent']}"

@@ -48,6 +48,7 @@ def give_birth(home: Home, name: str, changes: Changes) -> LifeRecord:
             scene=config.scene.name,
             preset=config.preset,
             seed=config.seed,
+            anatomy=organism.anatomy(),
             environment=species.environment(),
         )
         home.create()

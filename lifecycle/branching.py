@@ -5,7 +5,7 @@ from dataclasses import replace
 from uema.lifecycle import configuration, species
 from uema.lifecycle.birth import rehearse_schedule, split_off_model
 from uema.lifecycle.configuration import Changes
-from uema.lifecycle.errors import InputError
+from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.names import checked_name
 from uema.lifecycle.revival import OnProgress, revived, stored_model
 from uema.lifecycle.settings import Config
@@ -36,6 +36,10 @@ def branch(
     changes, _ = split_off_model(changes)
     # Whatever can be refused is refused before the wait for re-living.
     config = configuration.config_of_branch(config_at(past), _NOT_INHERITED | changes, past.tick)
+    known = sorted({str(event.details["id"]) for event in past.events(["specialist"])})
+    for word in config.lesions.silence if "lesions.silence" in changes else ():
+        if word.isdecimal() and str(int(word)) not in known:
+            raise unknown("specialist", word, known)
     with creating(past.home, name, parent, past.tick) as writer:
         rehearse_schedule(config, past.tick, stored_model(past))
         with revived(past, on_progress) as found:

@@ -38,6 +38,7 @@ def run_study(
     waiting = [index for index, plan in enumerate(plans) if plan.member.name not in results]
     for plan in {plans[index].member.arm: plans[index] for index in waiting}.values():
         plan.rehearse()
+    total = sum(member.ticks for member in study.members)
     running: dict[Connection, tuple[Upbringing, BaseProcess]] = {}
     try:
         while waiting or running:
@@ -45,8 +46,8 @@ def run_study(
                 index = waiting.pop(0)
                 receiver, process = _spawn(home, study, index)
                 running[receiver] = plans[index], process
-            ticks = len(results) * study.ticks + sum(_lived(plan) for plan, _ in running.values())
-            on_progress(results, ticks, len(plans) * study.ticks)
+            ticks = sum(member.ticks for member in study.members if member.name in results)
+            on_progress(results, ticks + sum(_lived(plan) for plan, _ in running.values()), total)
             ready = wait(list(running), timeout=1)
             for receiver in [receiver for receiver in running if receiver in ready]:
                 plan, process = running.pop(receiver)
@@ -56,7 +57,7 @@ def run_study(
             process.terminate()
         for _, process in running.values():
             process.join()
-    on_progress(results, len(plans) * study.ticks, len(plans) * study.ticks)
+    on_progress(results, total, total)
     return results
 
 

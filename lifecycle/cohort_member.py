@@ -1,5 +1,6 @@
 """One life of a study: checking it, raising it, and reading off its figures."""
 
+import statistics
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -36,8 +37,9 @@ class Upbringing:
 
     @classmethod
     def of_all(cls, home: Home, study: Study) -> list["Upbringing"]:
-        base = lineage_at(home, study.base) if study.base else None
-        return [cls(home, study, member, base) for member in study.members]
+        bases = dict.fromkeys(member.base for member in study.members if member.base)
+        found: dict[str | None, Lineage] = {base: lineage_at(home, base) for base in bases}
+        return [cls(home, study, member, found.get(member.base)) for member in study.members]
 
     @property
     def first_tick(self) -> int:
@@ -45,7 +47,7 @@ class Upbringing:
 
     @property
     def last_tick(self) -> int:
-        return self.first_tick + self.study.ticks
+        return self.first_tick + self.member.ticks
 
     def check(self) -> None:
         """Refuse bad settings, and a life of this name that is not the one the study describes."""
@@ -78,7 +80,7 @@ class Upbringing:
         end = self._end()
         if end is None:
             return None
-        assessed = scoring.last_assessment(end) if self._needs_assessing else {}
+        assessed = scoring.last_assessment(end, self._assessed) if self._assessed else {}
         return None if assessed is None else self._result(end, assessed)
 
     def finish(self) -> Result:
@@ -94,7 +96,9 @@ class Upbringing:
                 life, reason = daemon.live(self.home, life, run, flags)
             if (end := self._end()) is None:
                 return Result("unfinished", life.tick, problem=reason)
-        return self._result(end, scoring.assess(end) if self._needs_assessing else {})
+        return self._result(
+            end, scoring.assess(end, None, self._assessed) if self._assessed else {}
+        )
 
     def _config(self) -> Config:
         changes, _ = birth.split_off_model(self.member.changes)
@@ -114,13 +118,16 @@ class Upbringing:
         return lineage.at(end) if end <= life.tick else None
 
     @property
-    def _needs_assessing(self) -> bool:
-        return any(":" not in figure for figure in self.study.figures)
+    def _assessed(self) -> list[str]:
+        return [figure for figure in self.study.figures if ":" not in figure]
 
     def _result(self, end: Lineage, assessed: Figures) -> Result:
         reached = stage_ticks(end)
         available: Figures = dict(assessed)
         available |= {f"metric:{name}": value for name, value in end.latest_metrics().items()}
+        for name in end.life.metrics:
+            lived = [v for _, v in end.metric(name, self.first_tick + 1) if v is not None]
+            available[f"mean:{name}"] = statistics.fmean(lived) if lived else None
         available |= {f"stage:{stage}": reached.get(stage) for stage in STAGES[1:]}
         figures = {
             name: value

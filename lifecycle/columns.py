@@ -10,6 +10,7 @@ from uema.agent.knowledge import Knowledge
 from uema.agent.perception.slow_features import SLOW_FEATURES
 from uema.agent.scene_settings import MAX_TOYS
 from uema.agent.senses import column_of
+from uema.agent.settings import REPORTED, SEATS
 from uema.lifecycle.contract import Arrays, Column
 
 _IMAGE = ("height", "width")
@@ -67,6 +68,9 @@ _ALWAYS = (
     ("goal", "float32", ()),
     ("goal_tick", "float64", ()),
     ("goal_place", "float16", ("limb_end", "xyz")),
+    ("body_context", "float16", ("token_feature",)),
+    ("specialist_share", "float16", ("seat",)),
+    ("specialist_state", "float16", ("seat", "specialist_figure")),
 )
 _MASKS = (("slot_mask", "uint8", _IMAGE), ("truth_mask", "uint8", _IMAGE))
 _TRUTH = (
@@ -91,6 +95,7 @@ def layout(world: World, knowledge: Knowledge, built_in: bool) -> dict[str, Colu
         "origin_and_direction": 2, "coordinate": len(truth.pose) + _TOY_JOINTS * spare_toys,
         "part": len(plan.parts), "pose_reading": 9, "sense": len(body.senses), "skin_and_motors": 2,
         "event": len(body.memory.sense_of), "token_feature": body.memory.place_codes.shape[1],
+        "seat": SEATS, "specialist_figure": len(REPORTED),
     }  # fmt: skip
     added = {column_of(name): count for name, count in plan.added_senses.items()}
     sizes |= {f"{name}_reading": count for name, count in added.items()}

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
-from uema.lifecycle import configuration, daemon_log, species, wall_clock
+from uema.lifecycle import configuration, daemon_log, glimpse, species, wall_clock
 from uema.lifecycle.committer import Committer
 from uema.lifecycle.configuration import Changes
 from uema.lifecycle.contract import Event
@@ -25,7 +25,7 @@ from uema.storage.errors import (
 )
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.records import Json, LifeRecord, plain
+from uema.storage.records import Arrays, Json, LifeRecord, plain
 from uema.storage.writer import Writer, taking_over
 
 _IDLE_SECONDS = 0.05
@@ -99,6 +99,7 @@ class Daemon:
         self._beats: deque[tuple[float, int]] = deque(maxlen=_SPEED_WINDOW_BEATS)
         self._speed: float | None = None
         self._was_quiet = False
+        self._newest_row: Arrays = {}
         self._note_changes(found)
 
     def live(self) -> str:
@@ -122,6 +123,7 @@ class Daemon:
 
     def _tick(self) -> None:
         moment = self._life.step()
+        self._newest_row = moment.row
         for event in moment.events:
             self._log.info(event.kind, tick=int(event.tick), details=plain(event.details))
             self._run.on_event(event)
@@ -226,6 +228,7 @@ class Daemon:
         }
         self._run.on_report(report | state)
         life_id = self._writer.life.id
+        report["glimpse"] = glimpse.packed(self._newest_row)
         with self._writer.transaction() as connection:
             daemons.update(connection, life_id, heartbeat_at=time.time(), report=report, **state)
             if answered:

@@ -12,8 +12,11 @@ class StageSettings(Settings):
 
 
 class SleepSettings(Settings):
-    awake_ticks: int = setting(4800, "Ticks awake between two sleeps.", ge=1)
-    asleep_ticks: int = setting(480, "Ticks of one sleep.", ge=0)
+    awake_ticks: int = setting(4800, "Ticks awake between two sleeps, at most.", ge=1)
+    asleep_ticks: int = setting(600, "Ticks of one sleep.", ge=0)
+    pressure: float = setting(
+        1.0, "How strongly fatigue and surprise bring sleep forward.", ge=0, le=100
+    )
 
 
 #: What each preset changes, as dotted keys. `small` is the defaults.
@@ -35,6 +38,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "stages.force_every": 40,
         "sleep.awake_ticks": 130,
         "sleep.asleep_ticks": 25,
+        "sleep.pressure": 0,
+        "specialists.updates": 1,
     },
     "small": {},
     "master": {

@@ -1,7 +1,8 @@
 """Failures that a user is told of in one line."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _MOST_CHOICES_LISTED = 12
 
@@ -12,6 +13,18 @@ class InputError(ValueError):
 
 class LifeError(Exception):
     """The input was fine, and the thing could not be done."""
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of what an extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise LifeError(
+            f"{purpose} needs {error.name}; install the `{extra}` extra, as with "
+            f'`pip install ".[{extra}]"` in a checkout'
+        ) from error
 
 
 def unknown(what: str, word: str, choices: Iterable[str]) -> InputError:

@@ -34,7 +34,7 @@ def export(
     """Write the ticks from `since` up to, and without, `until`. `extras`: `truth`, `masks`."""
     outputs.check_output(path, may_replace=False)
     episodes = lineage.files("episodes")
-    ticks = _ticks(lineage, [(file.start, file.stop) for file in episodes], since, until)
+    ticks = kept_ticks(lineage, since, until)
     import zarr
 
     layout = lineage.life.layout
@@ -60,16 +60,14 @@ def export(
     return ticks
 
 
-def _ticks(
-    lineage: Lineage, held: list[tuple[int, int]], since: int | None, until: int | None
-) -> range:
-    """By default, all that follows the last dropped episode: an export has no gaps."""
-    name = lineage.life.name
+def kept_ticks(lineage: Lineage, since: int | None, until: int | None) -> range:
+    """By default, all that follows the last dropped episode, so that there are no gaps."""
+    name, held = lineage.life.name, [(f.start, f.stop) for f in lineage.files("episodes")]
     stop = lineage.tick if until is None else min(until, lineage.tick)
     gaps = without([(since or 0, stop)], held)
     start = since if since is not None else gaps[-1][1] if gaps else 0
     if start >= stop:
-        raise InputError(f"there is no tick to export; {name!r} has committed {lineage.tick}")
+        raise InputError(f"there is no tick in that range; {name!r} has committed {lineage.tick}")
     if gaps and since is not None:
         raise LifeError(f"ticks {gaps[-1][0]} to {gaps[-1][1] - 1} of {name!r} have been dropped")
     return range(start, stop)

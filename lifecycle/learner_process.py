@@ -10,10 +10,11 @@ from multiprocessing.connection import Connection
 import torch
 
 from uema.agent.chance import Chance
-from uema.agent.learning.learner import Learner, Outcome
 from uema.agent.learning.lesson import Lesson
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
+from uema.lifecycle.faculty import Faculty, Taught
+from uema.specialists.society import Charter
 
 
 def fix_arithmetic() -> None:
@@ -35,14 +36,14 @@ class LearnerProcess:
         self._link = Connection(ours.detach())
         self._link.send((plan, settings))
 
-    def begin(self, state: Arrays, lesson: Lesson) -> None:
+    def begin(self, state: Arrays, lesson: Lesson, charter: Charter) -> None:
         with contextlib.suppress(OSError):
-            self._link.send((state, lesson))
+            self._link.send((state, lesson, charter))
 
-    def finish(self) -> Outcome | None:
+    def finish(self) -> Taught | None:
         """The outcome of the lesson begun last, or None if the process has died."""
         try:
-            outcome: Outcome = self._link.recv()
+            outcome: Taught = self._link.recv()
         except (EOFError, OSError):
             return None
         return outcome
@@ -61,9 +62,9 @@ def _serve(link: Connection) -> None:
     # The link closes when the daemon dies, however it dies.
     with contextlib.suppress(EOFError, OSError):
         plan, settings = link.recv()
-        learner = Learner(plan, settings, Chance(0))
+        faculty = Faculty(plan, settings, Chance(0))
         while True:
-            link.send(learner.teach(*link.recv()))
+            link.send(faculty.teach(*link.recv()))
 
 
 if __name__ == "__main__":

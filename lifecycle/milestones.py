@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uema.agent.action.outcomes import Kind
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.world import World
 from uema.agent.parts import record_arrays, record_from
 from uema.agent.readings import Array
+from uema.agent.vocabulary import Kind
 from uema.lifecycle.contract import Arrays, Event
 
 SKILLS = ("reach", "self_touch", "hand_regard")

@@ -1,7 +1,11 @@
 """Names of lives, and of moments in them: `NAME`, `NAME@TICK` and `NAME@STAGE`."""
 
+import os
 import re
 import unicodedata
+from pathlib import Path
+
+import platformdirs
 
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.settings import STAGES
@@ -12,6 +16,12 @@ from uema.storage.records import LifeRecord
 
 MAX_NAME_LENGTH = 100
 _JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
+
+
+def usual_home(path: Path | None) -> Home:
+    """At `path`, or where the environment says, or in the user's data folder."""
+    path = path or Path(os.environ.get("UEMA_HOME") or platformdirs.user_data_path("uema-agent"))
+    return Home(path, os.environ.get("UEMA_DATABASE_URL"))
 
 
 def is_printable(letter: str) -> bool:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from uema.agent.body.model_file import thaw
-from uema.agent.body.scenes import build_room
+from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.body_model import Wiring
 from uema.agent.chance import Chance
@@ -13,7 +12,7 @@ from uema.agent.lesions import in_force
 from uema.agent.mind import Mind
 from uema.agent.parts import Part, restore_parts, save_parts
 from uema.agent.prediction.dreaming import DreamContent
-from uema.agent.settings import LesionSettings, SceneSettings
+from uema.agent.settings import REPORTED, LesionSettings
 from uema.lifecycle.columns import as_row, layout
 from uema.lifecycle.contract import Arrays, Criterion, Dream, Event, Moment, Past, Progress
 from uema.lifecycle.learner_process import fix_arithmetic
@@ -22,6 +21,7 @@ from uema.lifecycle.schooling import Schooling
 from uema.lifecycle.settings import STAGES, Config
 from uema.lifecycle.sleep import Rhythm
 from uema.lifecycle.stages import STALLED_AFTER, Development
+from uema.specialists.society import Charter
 
 #: Faults in a row after which the life pauses.
 FAULTS_ALLOWED = 3
@@ -44,7 +44,9 @@ class Organism:
         plan, chance = self.world.plan, Chance(config.seed, config.reseed)
         senses = list(self.world.sense()[0].by_column())
         self.schooling = Schooling(plan, config.mind, chance, past, senses, parallel)
-        self.mind = Mind(self.schooling.knowledge, config.mind, config, chance)
+        self.council = self.schooling.council
+        self.council.enabled = config.specialists.enabled
+        self.mind = Mind(self.schooling.knowledge, self.council, config.mind, config, chance)
         self.development, self.rhythm = Development(plan.eyes > 0), Rhythm()
         self.milestones = Milestones(self.world)
         self.columns = layout(self.world, self.schooling.knowledge, built_in=model is None)
@@ -65,15 +67,12 @@ class Organism:
     def _lesions(self) -> LesionSettings:
         return in_force(self.config.lesions, self.tick)
 
+    def anatomy(self) -> dict[str, list[str]]:
+        senses, motors = self.schooling.knowledge.body.senses, self.world.plan.motors
+        return {"senses": list(senses), "motors": list(motors)}
+
     def new_world(self, config: Config) -> World:
-        if self.model is None:
-            scene = build_room(config.scene, config.body.field_of_view)
-        else:
-            scene = thaw(self.model)
-            for name, value in config.scene:
-                if name != "goal" and value != getattr(SceneSettings(), name):
-                    raise ValueError(f"scene.{name} is for `mimo`; a body file is its own scene")
-        world = World(scene, config.body, config.scene.goal)
+        world = new_world(config.body, config.scene, self.model)
         world.check(config.lesions)
         world.modulate(config)
         return world
@@ -93,12 +92,12 @@ class Organism:
             "truth_gaze": truth.gaze, "truth_pose": truth.pose,
         })  # fmt: skip
         events += self.milestones.observe(row)
-        if not self.world.act(thought.motor):
+        if not self.world.act(thought.motor, self.asleep):
             halt = self._stumble(events) or halt
         dreams = [self._remember(thought.dream)] if thought.dream else []
 
         self.tick += 1
-        events += self.rhythm.advance(self.tick, self.config.sleep, self._lesions.sleep)
+        events += self.rhythm.advance(row, self.config.sleep, self._lesions.sleep)
         events += self.development.advance(
             self.tick, self._criteria(), self.config.stages.force_every
         )
@@ -113,7 +112,10 @@ class Organism:
         metrics: dict[str, float] = {}
         halt = None
         if tick and tick % settings.lesson_ticks == 0:
+            had_self = self._seen_self()
             metrics, outcome = self._averages(), schooling.hand_over()
+            if not had_self and (own := self._seen_self()):
+                events.append(Event(tick, "self", own))
             if outcome and outcome.state is None:
                 remedy = "dropped the lesson's weights, and quartered the next one's learning rate"
                 events.append(Event(tick, "fault", {"cause": "non-finite loss", "remedy": remedy}))
@@ -127,9 +129,26 @@ class Organism:
                     events.append(
                         Event(tick, "slots", {"renewed": outcome.renewed, "in_use": used})
                     )
-            schooling.set_lesson(self._terms(metrics["activity"]), self._slots_since)
+                events += [Event(tick, "specialist", change) for change in outcome.changes]
+            sleep, silenced = self.config.sleep, self.council.silenced(self._lesions)
+            schooling.set_lesson(
+                self._terms(metrics["activity"]),
+                Charter(**self.config.specialists.model_dump(), silenced=silenced),
+                self._slots_since,
+                sleep.awake_ticks + sleep.asleep_ticks,
+            )
         schooling.keep_busy()
         return events, metrics, halt
+
+    def _seen_self(self) -> dict[str, list[float]]:
+        """The slots of the eye that are labelled self, and their information in nats."""
+        labels = self.schooling.knowledge.labels
+        own = (labels.is_self[1:].nonzero()[:, 0] + 1).tolist()
+        return (
+            {"slots": own, "nats": [round(float(labels.information[s]), 3) for s in own]}
+            if own
+            else {}
+        )
 
     def _terms(self, activity: float) -> Terms:
         config, settings = self.config, self.config.mind
@@ -138,18 +157,28 @@ class Organism:
             self.tick, int(self.development.stage), config.seed, config.reseed,
             settings.updates, settings.batch, settings.learning_rate * pace,
             self._lesions.precision, settings.token_updates, settings.token_batch,
-            Wiring.of(config, self._lesions), config.body_schema_updates == "on",
+            Wiring.of(config, self._lesions), config.body_schema_updates == "on", self.asleep,
         )  # fmt: skip
 
     def _averages(self) -> dict[str, float]:
-        rows = self.past.read(
-            (*_AVERAGED, "mode"), self.tick - self.config.mind.lesson_ticks, self.tick
-        )
+        since = self.tick - self.config.mind.lesson_ticks
+        rows = self.past.read((*_AVERAGED, "mode"), since, self.tick)
         started = {name: column[np.isfinite(column)] for name, column in rows.items()}
         modes = started.pop("mode")
         for number, name in enumerate(("hesitance", "curiosity", "avoidance"), start=1):
             started[f"mode.{name}"] = modes == number
-        return {name: float(values.mean()) for name, values in started.items() if len(values)}
+        reports = self.past.read(
+            ("settled", "specialist_share", "specialist_state"), since, self.tick
+        )
+        for id, specialist in self.council.roster.items() if self.council.enabled else ():
+            awake, seat = reports["settled"], specialist.standing.seat
+            unease = reports["specialist_state"][awake, seat, REPORTED.index("unease")]
+            started[f"specialist.{id}.share"] = reports["specialist_share"][awake, seat]
+            started[f"specialist.{id}.wellness"] = 1 - unease
+        means = {name: values.mean(dtype=float) for name, values in started.items() if len(values)}
+        return {name: float(mean) for name, mean in means.items()} | {
+            "sleep.pressure": self.rhythm.pressure(self.config.sleep)
+        }
 
     def _stumble(self, events: list[Event]) -> str | None:
         last, count = self._stumbles
@@ -194,7 +223,7 @@ class Organism:
             world.move_in_from(self.world)
             self.world = world
             self.milestones.watch(world)
-        self.config = config
+        self.config, self.council.enabled = config, config.specialists.enabled
         self.world.modulate(config)
         self.mind.configure(config.mind, config, Chance(config.seed, config.reseed))
 
@@ -202,8 +231,9 @@ class Organism:
     def _parts(self) -> dict[str, Part]:
         return {
             "world": self.world,
-            "mind": self.mind,
+            # Before the mind, which takes up the goals of the specialists that this brings.
             "schooling": self.schooling,
+            "mind": self.mind,
             "development": self.development,
             "rhythm": self.rhythm,
             "milestones": self.milestones,

@@ -13,7 +13,9 @@ from uema.lifecycle.errors import InputError
 from uema.storage import files
 
 
-def check_output(path: Path, *, may_replace: bool) -> None:
+def check_output(path: Path, *, may_replace: bool, suffixes: Sequence[str] = ()) -> None:
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
     if path.is_dir() if may_replace else os.path.lexists(path):
         raise InputError(f"{path} already exists; remove it, or choose another name")
     if not path.parent.is_dir():

@@ -17,7 +17,7 @@ TICKS_PER_HOUR = round(3600 / TICK_SECONDS)
 #: Kinds that may be asked for although a life has none yet.
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
-    *("intervention", "fault", "environment", "milestone", "specialist"),
+    *("intervention", "fault", "environment", "milestone", "specialist", "slots", "self"),
 )
 
 
@@ -103,8 +103,9 @@ def metric_history(
     return sorted(entries, key=lambda entry: entry["tick"])
 
 
-def dreams(lineage: Lineage, since: int = 0, until: int | None = None) -> list[Json]:
-    return [{"tick": dream.tick} | dream.details for dream in lineage.dreams(since, until)]
+def dreams(lineage: Lineage) -> list[Json]:
+    numbered = enumerate(lineage.dreams(), start=1)
+    return [{"number": number, "tick": dream.tick} | dream.details for number, dream in numbered]
 
 
 def _state(daemon: DaemonRecord | None, is_alive: bool) -> str:

@@ -46,9 +46,15 @@ def recording_of(lineage: Lineage) -> Recording:
 
 @contextmanager
 def revived(
-    lineage: Lineage, on_progress: OnProgress | None = None, parallel: bool = False
+    lineage: Lineage,
+    on_progress: OnProgress | None = None,
+    parallel: bool = False,
+    visit: Callable[[Life], None] = lambda life: None,
 ) -> Iterator[Revived]:
-    """The life exactly as it was at the lineage's tick. Nothing stored is changed."""
+    """The life exactly as it was at the lineage's tick. Nothing stored is changed.
+
+    `visit` is shown the life at each earlier tick that it passes on the way.
+    """
     source, state, context, damaged = _newest_readable_checkpoint(lineage)
     config = configuration.stored_config(context["config"])
     interventions = lineage.events(["intervention"])
@@ -70,7 +76,7 @@ def revived(
                 _restore_without_absent_episodes(life, state, later)
             else:
                 _restore(life, state)
-                _live_again(life, lineage, later, on_progress)
+                _live_again(life, lineage, later, on_progress, visit)
         except MissingEpisodesError as error:
             raise _refusal(lineage, str(error), damaged) from error
         except DamagedFileError as error:
@@ -129,12 +135,17 @@ def _restore_without_absent_episodes(life: Life, state: Arrays, later: list[Even
 
 
 def _live_again(
-    life: Life, lineage: Lineage, interventions: list[EventRecord], on_progress: OnProgress | None
+    life: Life,
+    lineage: Lineage,
+    interventions: list[EventRecord],
+    on_progress: OnProgress | None,
+    visit: Callable[[Life], None],
 ) -> None:
     first, recording = life.tick, life.recording
     recorded = recording_of(lineage).read([CHECKSUM], first, lineage.tick)[CHECKSUM]
     for checksum in recorded.tolist():
         _intervene(life, interventions)
+        visit(life)
         if recording.checksum(life.advance().row) != checksum:
             raise _MismatchError(f"tick {life.tick - 1} does not match its recording")
         recording.length += 1

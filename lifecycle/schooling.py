@@ -10,14 +10,17 @@ import numpy as np
 
 from uema.agent.chance import Chance
 from uema.agent.knowledge import Knowledge
-from uema.agent.learning.learner import Learner, Outcome
 from uema.agent.learning.lesson import Lesson, Terms
 from uema.agent.parts import record_arrays, record_from, under, within
 from uema.agent.readings import BodyPlan
 from uema.agent.settings import MindSettings
 from uema.lifecycle import replay
 from uema.lifecycle.contract import Arrays, Past
+from uema.lifecycle.faculty import Faculty, Taught
 from uema.lifecycle.learner_process import LearnerProcess
+from uema.lifecycle.syllabus import DIARY_COLUMNS, Diary, Syllabus, choose
+from uema.specialists.council import Council
+from uema.specialists.society import Charter
 
 
 class Schooling:
@@ -33,11 +36,13 @@ class Schooling:
         parallel: bool,
     ) -> None:
         self.past, self.senses, self.settings, self.parallel = past, senses, settings, parallel
-        self._learner = Learner(plan, settings, chance)
-        self._learned = self._learner.state()
-        #: The acting mind's copy.
+        self._faculty = Faculty(plan, settings, chance)
+        self._learned = self._faculty.state()
+        #: The acting mind's copies.
+        self.council = Council(plan, settings.token_width)
         self.knowledge = Knowledge(plan, settings, chance)
-        self._syllabus = replay.Syllabus(Terms(), *np.empty((3, 0), np.int64))
+        self._syllabus = Syllabus(Terms(), *np.empty((3, 0), np.int64))
+        self._charter, self._diary = Charter(), Diary.empty()
         self._process: LearnerProcess | None = None
         #: While the process is at work: the edges of what could be read when it began.
         self._begun: list[int] | None = None
@@ -51,9 +56,9 @@ class Schooling:
         self._process = self._process or LearnerProcess(self.knowledge.plan, self.settings)
         if self._syllabus.terms.tick:
             self._begun = self._edges()
-            self._process.begin(self._learned, self._read())
+            self._process.begin(self._learned, self._read(), self._charter)
 
-    def hand_over(self) -> Outcome | None:
+    def hand_over(self) -> Taught | None:
         """Finish the lesson that is set, if there is one, and act on what it taught."""
         if not self._syllabus.terms.tick:
             return None
@@ -65,15 +70,23 @@ class Schooling:
             elif self._begun != self._edges():
                 outcome = None
         self._begun = None
-        outcome = outcome or self._learner.teach(self._learned, self._read())
+        outcome = outcome or self._faculty.teach(self._learned, self._read(), self._charter)
         self.failures = 0 if outcome.state else self.failures + 1
         if outcome.state:
-            self._learned = outcome.state
-            self.knowledge.take(within("knowledge", self._learned))
+            self._take(outcome.state)
         return outcome
 
-    def set_lesson(self, terms: Terms, slots_since: int) -> None:
-        self._syllabus = replay.choose(terms, self.past.kept(), slots_since, self.settings.window)
+    def set_lesson(self, terms: Terms, charter: Charter, slots_since: int, day_ticks: int) -> None:
+        rows = self.past.read(DIARY_COLUMNS, terms.tick - self.settings.lesson_ticks, terms.tick)
+        diary = self._diary.with_lesson(rows, terms.tick, day_ticks)
+        self._syllabus = choose(terms, diary, self.past.kept(), slots_since, self.settings.window)
+        self._diary = diary.having_slept_on(self._syllabus) if terms.asleep else diary
+        self._charter = charter
+
+    def _take(self, learned: Arrays) -> None:
+        self._learned = learned
+        self.knowledge.take(within("knowledge", learned))
+        self.council.take(within("society", learned))
 
     def _read(self) -> Lesson:
         fresh_ticks = self.settings.lesson_ticks
@@ -85,14 +98,21 @@ class Schooling:
 
     def state(self) -> Arrays:
         learned = {name: array.copy() for name, array in self._learned.items()}
-        syllabus = under("syllabus", record_arrays(self._syllabus))
-        return under("learned", learned) | syllabus | {"failures": np.array(self.failures)}
+        return (
+            under("learned", learned)
+            | under("syllabus", record_arrays(self._syllabus))
+            | under("charter", record_arrays(self._charter))
+            | under("diary", record_arrays(self._diary))
+            | {"failures": np.array(self.failures)}
+        )
 
     def restore(self, state: Arrays) -> None:
         self.close()
-        self._learned, self.failures = within("learned", state), int(state["failures"])
+        self.failures = int(state["failures"])
         self._syllabus = record_from(self._syllabus, within("syllabus", state))
-        self.knowledge.take(within("knowledge", self._learned))
+        self._charter = record_from(self._charter, within("charter", state))
+        self._diary = record_from(self._diary, within("diary", state))
+        self._take(within("learned", state))
 
     def close(self) -> None:
         if self._process:

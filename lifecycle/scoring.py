@@ -1,10 +1,16 @@
 """Assessing a stored life at some tick, on a copy that is then thrown away."""
 
-from contextlib import suppress
+from bisect import bisect
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from fnmatch import fnmatchcase
+from itertools import groupby
 from pathlib import Path
 
 from uema.lifecycle import species
-from uema.lifecycle.revival import OnProgress, revived
+from uema.lifecycle.errors import InputError, unknown
+from uema.lifecycle.life import Life
+from uema.lifecycle.revival import OnProgress, revived, stored_model
 from uema.storage import catalogue, files
 from uema.storage.errors import StorageError
 from uema.storage.lineage import Lineage
@@ -12,20 +18,87 @@ from uema.storage.records import plain
 
 Figures = dict[str, float | None]
 
+EVERYTHING = ("*",)
+MOST_ASSESSMENTS = 1000
+#: Where a stored assessment says which patterns it has answered.
+_ANSWERED = ""
 
-def assess(lineage: Lineage, on_progress: OnProgress | None = None) -> Figures:
-    """Score the life afresh. The figures are also kept, for `cohort` and `compare`."""
+
+def assess(
+    lineage: Lineage, on_progress: OnProgress | None = None, patterns: Sequence[str] = EVERYTHING
+) -> Figures:
+    """Score the life afresh, on at least the figures that match. They are also kept."""
     with revived(lineage, on_progress) as found:
-        figures: Figures = plain(species.assess(found.life.organism))
-    # Keeping them only saves time later, and a full or read-only home can still be assessed.
-    with suppress(StorageError, OSError), lineage.home.database.write() as connection:
-        catalogue.save_assessment(connection, lineage.life.id, lineage.tick, figures)
+        figures: Figures = plain(species.assess(found.life.organism, patterns))
+    _keep(lineage, figures, patterns)
     return figures
 
 
-def last_assessment(lineage: Lineage) -> Figures | None:
+def assess_every(
+    lineage: Lineage, every: int, patterns: Sequence[str], on_progress: OnProgress
+) -> dict[int, Figures]:
+    """At each multiple of `every`, and at the end. What is kept is not assessed again, and no tick
+    is lived again twice."""
+    ticks = sorted({*range(0, lineage.tick, every), lineage.tick})
+    if len(ticks) > MOST_ASSESSMENTS:
+        raise InputError(
+            f"that would be {len(ticks)} assessments; at most {MOST_ASSESSMENTS} are made"
+        )
+    found = {t: kept for t in ticks if (kept := last_assessment(lineage.at(t), patterns))}
+    model, checkpoints = stored_model(lineage), [f.start for f in lineage.files("checkpoint")]
+
+    def visit(life: Life) -> None:
+        if life.tick in ticks and life.tick not in found:
+            with closing(species.create(life.config, life.recording, model)) as copy:
+                copy.restore(life.organism.state())
+                found[life.tick] = plain(species.assess(copy, patterns))
+            matching(found[life.tick], patterns)
+            _keep(lineage.at(life.tick), found[life.tick], patterns)
+            on_progress(len(found), len(ticks))
+
+    missing = [tick for tick in ticks if tick not in found]
+    for _, after_one in groupby(missing, lambda tick: bisect(checkpoints, tick)):
+        with revived(lineage.at(max(after_one)), visit=visit) as last:
+            visit(last.life)
+    return {tick: matching(found[tick], patterns) for tick in ticks}
+
+
+def _keep(lineage: Lineage, figures: Figures, patterns: Sequence[str]) -> None:
+    # Keeping them only saves time later, and a full or read-only home can still be assessed.
+    with suppress(StorageError, OSError), lineage.home.database.write() as connection:
+        kept = catalogue.saved_assessment(connection, lineage.life.id, lineage.tick) or {}
+        kept |= figures | {_ANSWERED: sorted({*kept.get(_ANSWERED, ()), *patterns})}
+        catalogue.save_assessment(connection, lineage.life.id, lineage.tick, kept)
+
+
+def last_assessment(lineage: Lineage, patterns: Sequence[str] = ()) -> Figures | None:
+    """What is kept for this tick, if it answers the patterns."""
     with lineage.home.database.read() as connection:
-        return catalogue.saved_assessment(connection, lineage.life.id, lineage.tick)
+        kept = catalogue.saved_assessment(connection, lineage.life.id, lineage.tick)
+    if kept is None:
+        return None
+    answered = kept.pop(_ANSWERED)
+    return kept if all(any(fnmatchcase(p, a) for a in answered) for p in patterns) else None
+
+
+def assessed_ticks(lineage: Lineage) -> dict[int, Figures]:
+    """Every assessment that is kept along the lineage, by tick."""
+    with lineage.home.database.read() as connection:
+        found: dict[int, Figures] = {}
+        for span in lineage.spans:
+            kept = dict(catalogue.saved_assessments(connection, span.life.id, span.tick))
+            # At its first tick a branch may already differ from its parent.
+            found |= {
+                t: found.get(t, {}) | f if t < span.life.branch_tick else f for t, f in kept.items()
+            }
+    return {t: {n: v for n, v in found[t].items() if n != _ANSWERED} for t in sorted(found)}
+
+
+def matching(figures: Figures, patterns: Sequence[str]) -> Figures:
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in figures):
+            raise unknown("figure", pattern, sorted(figures) or ["those in docs/metrics.md"])
+    return {n: v for n, v in figures.items() if any(fnmatchcase(n, p) for p in patterns)}
 
 
 def draw(lineage: Lineage, path: Path, on_progress: OnProgress | None = None) -> None:

@@ -15,6 +15,7 @@ from uema.agent.settings import (
     setting,
 )
 from uema.lifecycle.development_settings import SleepSettings, StageSettings
+from uema.specialists.settings import SpecialistSettings
 
 Stage = Literal["slots", "contingency", "dynamics", "imagination", "coherence"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -67,6 +68,7 @@ class Config(SelfSettings):
     body: BodySettings = BodySettings()
     scene: SceneSettings = SceneSettings()
     mind: MindSettings = MindSettings()
+    specialists: SpecialistSettings = SpecialistSettings()
     lesions: LesionSettings = LesionSettings()
     stages: StageSettings = StageSettings()
     sleep: SleepSettings = SleepSettings()

@@ -1,5 +1,6 @@
-"""The rhythm of waking and sleeping, in ticks."""
+"""Sleep comes by a rhythm in ticks, sooner under pressure, and is broken by pain."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +9,25 @@ from uema.agent.parts import record_arrays, record_from
 from uema.lifecycle.contract import Arrays, Event
 from uema.lifecycle.development_settings import SleepSettings
 
+#: The share of the waking day that is lost for each unit of the motors' mean fatigue, and for a
+#: surprise that is one above the expected all day long. Pressure takes at most the third.
+FATIGUE, SURPRISE, MOST_PRESSURE = 1.5, 0.2, 0.75
+#: One tick's surprise counts for no more than this.
+_WILDEST = 5.0
+#: The share of a waking day that it takes to settle again after pain.
+SETTLING = 0.02
+
 
 @dataclass(frozen=True)
 class _Spell:
     asleep: bool = False
     since: int = 0
     dreams: int = 0
+    #: Ticks of this sleep that were had before pain broke it.
+    slept: int = 0
+    fatigue: float = 0.0
+    #: Surprise beyond the expected, summed since the last whole sleep.
+    unconsolidated: float = 0.0
 
 
 class Rhythm:
@@ -27,28 +41,47 @@ class Rhythm:
     def asleep(self) -> bool:
         return self._spell.asleep
 
+    def pressure(self, settings: SleepSettings) -> float:
+        """The share by which the waking day is cut short."""
+        spell = self._spell
+        needs = FATIGUE * spell.fatigue + SURPRISE * spell.unconsolidated / settings.awake_ticks
+        return min(settings.pressure * needs, MOST_PRESSURE)
+
     def next_change(self, settings: SleepSettings, withheld: float) -> int | None:
-        """The tick of the next waking or falling asleep. None while there is to be no sleep."""
-        length = round(settings.asleep_ticks * (1 - withheld))
+        """The tick of the next waking or falling asleep, at the present pressure. None while there
+        is to be no sleep."""
+        spell, length = self._spell, round(settings.asleep_ticks * (1 - withheld))
         if self.asleep:
-            return self._spell.since + length
-        return self._spell.since + settings.awake_ticks if length else None
+            return spell.since + length - spell.slept
+        share = SETTLING if spell.slept else 1 - self.pressure(settings)
+        return spell.since + math.ceil(share * settings.awake_ticks) if length else None
 
     def note_dream(self) -> None:
         self._spell = replace(self._spell, dreams=self._spell.dreams + 1)
 
-    def advance(self, tick: int, settings: SleepSettings, withheld: float) -> list[Event]:
-        """Wake, or fall asleep, if `tick` is to be lived so."""
-        due, ended = self.next_change(settings, withheld), self._spell
-        if due is None or tick < due:
-            return []
-        self._spell = _Spell(not ended.asleep, tick)
-        self.dreams_ever += ended.dreams
-        if ended.asleep:
+    def advance(self, row: Arrays, settings: SleepSettings, withheld: float) -> list[Event]:
+        """Wake, or fall asleep, if the tick after `row` is to be lived so."""
+        tick, spell = int(row["tick"]) + 1, self._spell
+        excess = float(np.fmax(np.minimum(row["surprise"], _WILDEST) - 1, 0)) * (not spell.asleep)
+        fatigue = 1 - float(row["capacity"].mean())
+        spell = self._spell = replace(
+            spell, fatigue=fatigue, unconsolidated=spell.unconsolidated + excess
+        )
+        due, length = self.next_change(settings, withheld), tick - spell.since
+        is_due = due is not None and tick >= due
+        if spell.asleep and (is_due or row["pain"].any()):
+            broken = replace(spell, asleep=False, since=tick, dreams=0, slept=spell.slept + length)
+            self._spell = _Spell(since=tick, fatigue=fatigue) if is_due else broken
+            self.dreams_ever += spell.dreams
+            cause = "rested" if is_due else "pain"
             return [
-                Event(tick, "wake", {"slept_ticks": tick - ended.since, "dreams": ended.dreams})
+                Event(tick, "wake", {"cause": cause, "slept_ticks": length, "dreams": spell.dreams})
             ]
-        return [Event(tick, "sleep", {"awake_ticks": tick - ended.since})]
+        if spell.asleep or not is_due:
+            return []
+        self._spell = replace(spell, asleep=True, since=tick)
+        pressure = round(self.pressure(settings), 3)
+        return [Event(tick, "sleep", {"awake_ticks": length, "pressure": pressure})]
 
     def state(self) -> Arrays:
         return record_arrays(self._spell) | {"dreams_ever": np.array(self.dreams_ever)}

@@ -4,7 +4,7 @@ import importlib
 import os
 import platform
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -40,9 +40,9 @@ def freeze(path: Path) -> bytes:
         raise InputError(str(error)) from error
 
 
-def assess(organism: Living) -> dict[str, float | None]:
+def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]:
     module = os.environ.get(STAND_IN_VARIABLE) or "uema.lifecycle.assessment.assess"
-    figures: dict[str, float | None] = importlib.import_module(module).assess(organism)
+    figures: dict[str, float | None] = importlib.import_module(module).assess(organism, patterns)
     return figures
 
 

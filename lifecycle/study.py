@@ -16,15 +16,22 @@ from uema.lifecycle.setting_types import settings_of, validated
 from uema.lifecycle.settings import STAGES, Stage
 
 MAX_LIVES = 1000
+_OWN_BASE = "{seed}"
+_SOURCES = ("metric", "mean", "stage")
 
 
 class StudyFile(Settings):
     name: str | None = setting(None, "Begins each life's name; the file's name if unset.")
-    base: str | None = setting(None, "`NAME@TICK` or `NAME@STAGE` to branch from; else births.")
+    base: str | None = setting(
+        None,
+        "`NAME@TICK` or `NAME@STAGE` to branch from, which may hold `{seed}`; else births.",
+    )
     config: str | None = setting(None, "A config file for all lives, relative to this file.")
     settings: dict[str, Any] = setting({}, "Settings for all lives, over those of `config`.")
     seeds: tuple[int, ...] = Field(description="Seeds of the births, or reseeds of the branches.")
-    arms: dict[str, Any] = setting({}, "Each arm's name, with the settings that make it differ.")
+    arms: dict[str, Any] = setting(
+        {}, "Each arm's name, with the settings that make it differ, and any `ticks` of its own."
+    )
     ticks: int = Field(ge=0, description="Ticks to live from birth or from the base, at most.")
     until: Stage | None = setting(None, "End each life on reaching this stage.")
     figures: tuple[str, ...] = setting(("*", "stage:*"), "What goes into the CSV.")
@@ -38,14 +45,14 @@ class Member:
     arm: str
     seed: int
     changes: Changes
+    base: str | None
+    ticks: int
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
-    base: str | None
     members: tuple[Member, ...]
-    ticks: int
     until: Stage | None
     figures: tuple[str, ...]
 
@@ -67,13 +74,21 @@ def read_study(path: Path) -> Study:
     for arm, settings in (file.arms or {"": {}}).items():
         if not isinstance(settings, dict | None):
             raise InputError(f"{path}: the arm {arm!r} must be a table of settings")
-        own = configuration.changes_in_file(settings or {}, path)
+        settings = dict(settings or {})
+        try:
+            ticks = settings_of(StudyFile).find("ticks").read(settings.pop("ticks", file.ticks))
+            validated(StudyFile, {"seeds": (), "ticks": ticks})
+        except InputError as error:
+            raise InputError(f"{path}: in the arm {arm!r}, {error}") from None
+        own = configuration.changes_in_file(settings, path)
         if seed_key in own:
             raise InputError(f"{path}: the arm {arm!r} sets {seed_key}, which `seeds` decides")
         for seed in file.seeds:
             life = checked_name("-".join(filter(None, (name, arm, str(seed)))))
-            members.append(Member(life, arm, seed, shared | own | {seed_key: seed}))
-    return Study(name, file.base, tuple(members), file.ticks, file.until, file.figures)
+            base = file.base and file.base.replace(_OWN_BASE, str(seed))
+            seeded = {seed_key: seed} if base == file.base else {}
+            members.append(Member(life, arm, seed, shared | own | seeded, base, ticks))
+    return Study(name, tuple(members), file.until, file.figures)
 
 
 def _check(file: StudyFile) -> None:
@@ -87,7 +102,7 @@ def _check(file: StudyFile) -> None:
         raise InputError("figures must name at least one figure")
     for figure in file.figures:
         source, colon, name = figure.partition(":")
-        if colon and source not in ("metric", "stage"):
-            raise unknown("kind of figure", source, ("metric", "stage"))
+        if colon and source not in _SOURCES:
+            raise unknown("kind of figure", source, _SOURCES)
         if colon and source == "stage" and name not in (*STAGES, "*"):
             raise unknown("stage", name, STAGES)

@@ -92,6 +92,16 @@ def saved_assessment(connection: sa.Connection, life_id: str, tick: int) -> dict
     return figures
 
 
+def saved_assessments(
+    connection: sa.Connection, life_id: str, until: int
+) -> list[tuple[int, dict[str, Any]]]:
+    table = schema.assessments.c
+    query = sa.select(table.tick, table.figures).where(
+        table.life_id == life_id, table.tick <= until
+    )
+    return [(tick, figures) for tick, figures in connection.execute(query)]
+
+
 def save_assessment(
     connection: sa.Connection, life_id: str, tick: int, figures: dict[str, Any]
 ) -> None:

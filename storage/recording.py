@@ -70,6 +70,11 @@ class Recording:
     def append(self, row: Arrays) -> None:
         if not self._buffer:
             self._buffer = _allocate(self.layout, self.layout, SEGMENT_TICKS)
+        if self._buffered == len(self._buffer[CHECKSUM]):
+            # Only a copy that is never committed lives past the end of a segment.
+            self._buffer = {
+                name: np.concatenate([rows, rows]) for name, rows in self._buffer.items()
+            }
         checksum = self.checksum(row)
         for name, rows in self._buffer.items():
             rows[self._buffered] = checksum if name == CHECKSUM else row[name]

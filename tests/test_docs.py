@@ -24,6 +24,12 @@ def test_the_examples_are_valid(tmp_path):
     assert [len(read_study(f).members) for f in toml_examples("cohorts.md", tmp_path)] == [5, 10]
 
 
+def test_the_studies_are_valid():
+    for file in (ROOT / "studies").glob("*.toml"):
+        for member in read_study(file).members:
+            assert configuration.config_at_birth(member.changes).preset == "small"
+
+
 def test_every_command_is_documented():
     page = (ROOT / "docs" / "commands.md").read_text()
     assert [name for name in uema_agent.commands if not re.search(rf"`{name}\b", page)] == []

@@ -7,10 +7,10 @@ import numpy as np
 from uema.agent.action.babbling import Babbling
 from uema.agent.action.evaluation import Situation, choose, scores, steered
 from uema.agent.chance import Chance
-from uema.agent.coherence.modes import Mode
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.readings import Array
 from uema.agent.settings import MindSettings
+from uema.agent.vocabulary import Mode
 
 #: Ticks of a plan, of a response to large surprise, and of a hesitation.
 PLAN_TICKS, RESPONSE_TICKS, HESITATION_TICKS = 6, 8, 4
@@ -34,6 +34,8 @@ class Course:
     focus: int = 0
     #: Ticks for which the gate stays shut to imagine.
     pausing: int = 0
+    #: Whether it is intention's proposal, in which the specialists have their shares.
+    intended: bool = False
 
     @staticmethod
     def idle(motors: int) -> "Course":
@@ -43,10 +45,10 @@ class Course:
     def context_gate(self) -> float:
         return 1.0 if self.pausing else HESITATION_GATE * (self.mode == Mode.HESITANCE)
 
-    def following(self, goals: Array, **changes: int) -> "Course":
+    def following(self, goals: Array, intended: bool = False, **changes: int) -> "Course":
         padded = np.zeros_like(self.goals)
         padded[: len(goals)] = goals
-        return replace(self, goals=padded, ticks_left=len(goals), **changes)
+        return replace(self, goals=padded, ticks_left=len(goals), intended=intended, **changes)
 
     def a_tick_later(self) -> "Course":
         return replace(
@@ -75,13 +77,15 @@ class Conduct:
             imagines = stage >= Stage.IMAGINATION
             ticks = IMAGINED_TICKS if imagines else PLAN_TICKS
             leisurely = replace(calm, at_leisure=imagines)
-            goals, take = self._pick(course, leisurely, tick + PAUSE_TICKS, ticks)
+            goals, take, intended = self._pick(course, leisurely, tick + PAUSE_TICKS, ticks)
             held_back = np.concatenate([goals[:1].repeat(PAUSE_TICKS, 0), goals])
-            return course.following(held_back, take=take, mode=Mode.CALM, pausing=PAUSE_TICKS)
+            return course.following(
+                held_back, intended, take=take, mode=Mode.CALM, pausing=PAUSE_TICKS
+            )
         if course.ticks_left:
             return course
-        goals, take = self._pick(course, calm, tick, PLAN_TICKS)
-        return course.following(goals, take=take, mode=Mode.CALM, pausing=0)
+        goals, take, intended = self._pick(course, calm, tick, PLAN_TICKS)
+        return course.following(goals, intended, take=take, mode=Mode.CALM, pausing=0)
 
     def _respond(self, course: Course, now: Situation, tick: int) -> Course:
         if now.mode == Mode.HESITANCE:
@@ -95,7 +99,9 @@ class Conduct:
             goals = candidates[choose(worth, self.settings.temperature, random)]
         return course.following(goals, mode=now.mode, focus=now.focus, pausing=0)
 
-    def _pick(self, course: Course, now: Situation, tick: int, ticks: int) -> tuple[Array, int]:
+    def _pick(
+        self, course: Course, now: Situation, tick: int, ticks: int
+    ) -> tuple[Array, int, bool]:
         candidates, temperature = self._takes(tick, ticks), self.settings.temperature
         takes, under_way = len(candidates), course.take % len(candidates)
         if now.pursuit:
@@ -107,9 +113,9 @@ class Conduct:
             worth[under_way] += PERSISTENCE * temperature
         chosen = choose(worth, temperature, self.chance.stream("choice", tick))
         if chosen < takes:
-            return candidates[chosen], chosen
+            return candidates[chosen], chosen, False
         # A search holds only for the near future, however far ahead it was imagined.
-        return candidates[chosen, :PLAN_TICKS], under_way
+        return candidates[chosen, :PLAN_TICKS], under_way, True
 
     def _takes(self, tick: int, ticks: int) -> Array:
         takes = range(self.settings.candidates)

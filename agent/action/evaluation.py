@@ -1,6 +1,6 @@
 """S3Q layer 4: candidate movements are projected through T, scored, and chosen by softmax."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,10 +8,10 @@ from torch import Tensor
 
 from uema.agent.action.babbling import commands_toward
 from uema.agent.action.intention import Pursuit
-from uema.agent.coherence.modes import Mode
 from uema.agent.knowledge import Knowledge
 from uema.agent.perception.slot_attention import NEARNESS, PLACE
 from uema.agent.readings import Array
+from uema.agent.vocabulary import Mode
 
 #: What it is worth, in valence, to bring a surprising thing one unit of the view nearer.
 INTEREST = 2.0
@@ -52,7 +52,9 @@ def choose(worth: Tensor, temperature: float, random: np.random.Generator) -> in
 def steered(knowledge: Knowledge, now: Situation, ticks: int) -> Array:
     """(candidate, tick, motor) goals that follow T's gradient of the score, gently and firmly."""
     plan, efference = knowledge.plan, knowledge.efference
-    with torch.enable_grad():
+    with torch.inference_mode(False), torch.enable_grad():
+        tensors = {name: t.clone() for name, t in vars(now).items() if torch.is_tensor(t)}
+        now = replace(now, **tensors)  # type: ignore[arg-type]
         push = torch.zeros(len(plan.motors), requires_grad=True)
         commands = (push / efference.scale).expand(1, ticks, -1)
         (slope,) = torch.autograd.grad(_worth(knowledge, now, commands).sum(), push)

@@ -10,6 +10,14 @@ from uema.agent.readings import Array, BodyPlan, Readings
 _SAME_PRESSURE = 0.15
 
 
+def points_on(parts: Tensor, along: Tensor) -> Tensor:
+    """Where (point, 3) points lie that are fixed in the frames of (..., point, 9) poses."""
+    place, x, z = parts.split(3, -1)
+    y = torch.linalg.cross(z, x)
+    places: Tensor = place + along[:, :1] * x + along[:, 1:2] * y + along[:, 2:] * z
+    return places
+
+
 class Geography:
     def __init__(self, plan: BodyPlan) -> None:
         self.plan = plan
@@ -29,11 +37,7 @@ class Geography:
 
     def patch_places(self, parts: Tensor, patches: Array | slice = slice(None)) -> Tensor:
         """(..., patch, 3) from felt or predicted (..., part, 9) poses."""
-        place, x, z = parts[..., self._parts[patches], :].split(3, -1)
-        along = self._centres[patches]
-        y = torch.linalg.cross(z, x)
-        places: Tensor = place + along[:, :1] * x + along[:, 1:2] * y + along[:, 2:] * z
-        return places
+        return points_on(parts[..., self._parts[patches], :], self._centres[patches])
 
     def from_eyes(self, parts: Tensor, places: Tensor) -> Tensor:
         """(..., eye, place, 3): (..., place, 3) places in the frame of each eye's part."""

@@ -6,10 +6,11 @@ import numpy as np
 import torch
 
 from uema.agent.action.geography import Geography
-from uema.agent.action.outcomes import NEVER, Kind, Remembered, kinds_of
+from uema.agent.action.outcomes import NEVER, Remembered, kinds_of
 from uema.agent.action.sighting import line_of_sight
 from uema.agent.prediction.outlook import Outlook
 from uema.agent.readings import Array, BodyPlan
+from uema.agent.vocabulary import Kind
 
 #: A sight, or a place, is wanted when none has been for this many ticks. Otherwise a touch is.
 DRIVES = {Kind.SIGHT: 520, Kind.PLACE: 600}

@@ -1,5 +1,6 @@
 """UEMA's intention: it keeps a goal, and offers layer 4 the movements that would reach it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,13 +8,14 @@ from torch import Tensor
 
 from uema.agent.action.geography import Geography
 from uema.agent.action.goals import GOAL_TICKS, PLAY_TICKS, Goal, pick, played_with
-from uema.agent.action.outcomes import Kind, Remembered, remember
+from uema.agent.action.outcomes import Remembered, remember
 from uema.agent.action.search import Search, targets_along
 from uema.agent.chance import Chance
 from uema.agent.prediction.outlook import Outlook
 from uema.agent.readings import Array, Readings
 from uema.agent.selfhood.self_state import STRIDE, Condition
 from uema.agent.selfhood.wellness import forecast_wellness
+from uema.agent.vocabulary import Kind
 
 #: What the candidate that comes nearest the goal is worth, in valence, over the farthest.
 RESOLVE = 0.4
@@ -29,11 +31,14 @@ class Pursuit:
     self_state: Tensor
     condition: Condition
     grounded: bool
+    #: From the mind's own (tick, motor) goals, and babbling's, to the blend with its specialists'.
+    consult: Callable[[Array, Array], Array]
 
     def proposals(self, otherwise: Array) -> Array:
         """(candidate, tick, motor) goals: the best movement found, and the same at half pace."""
-        best, target = self.search.best(otherwise), self.condition.target[0].numpy()
-        return np.stack([best, np.where(self.search.motors, (best + target) / 2, best)])
+        best = self.consult(self.search.best(otherwise), otherwise)
+        halfway = (best + self.condition.target[0].numpy()) / 2
+        return np.stack([best, np.where(self.search.motors, halfway, best)])
 
     def worth(self, candidates: Array) -> Tensor:
         """Predicted nearness to the goal, and forecast wellness, for each candidate."""
@@ -71,10 +76,10 @@ class Intention:
     ) -> "Intention":
         """Remember this tick, and let the goal run on. A touch is over once it is felt."""
         memory, goal = self.memory, self.goal
-        pursued = None if babbling else goal.outcome if goal.ticks_left else -1
-        remember(memory, geography, readings, sight, ease, tick, pursued)
+        pursued = goal.outcome if goal.ticks_left and not babbling else -1
+        remember(memory, geography, readings, sight, ease, tick, pursued, babbling)
         ticks_left = max(goal.ticks_left - 1, 0)
-        if pursued is not None and pursued >= 0:
+        if pursued >= 0:
             memory.ease[goal.outcome] += _REAPPRAISAL * (ease - memory.ease[goal.outcome])
             ticks_left *= int(memory.last_had[goal.outcome] != tick)
         return replace(self, goal=replace(goal, ticks_left=ticks_left))

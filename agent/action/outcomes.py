@@ -6,13 +6,13 @@ something labelled self was in the middle of the view. A place is any moment at 
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
 from uema.agent.action.geography import Geography
 from uema.agent.action.sighting import line_of_sight, no_tallies, tally
 from uema.agent.readings import Array, Readings
+from uema.agent.vocabulary import Kind
 
 SIGHTS, PLACES = 12, 32
 #: Ticks between two remembered places.
@@ -25,13 +25,6 @@ _FORGIVING_TICKS = 20_000
 #: Metres by which a miss must shrink to make up for one setback.
 PROGRESS = 0.01
 NEVER = -(10**9)
-
-
-class Kind(IntEnum):
-    NONE = 0
-    TOUCH = 1
-    SIGHT = 2
-    PLACE = 3
 
 
 @dataclass(frozen=True)
@@ -84,12 +77,13 @@ def remember(
     sight: tuple[float, float],
     ease: float,
     tick: int,
-    pursued: int | None,
+    pursued: int,
+    babbling: bool,
 ) -> None:
     """Keep this tick for every outcome that it comes nearer to than what is kept.
 
-    `pursued` is None in calm babbling. Sights are gathered only then: among goals, limbs often lie
-    across the face, and the head in postures that it cannot find again.
+    `pursued` is an outcome, or -1. Sights are gathered only while `babbling`: among goals, limbs
+    often lie across the face, and the head in postures that it cannot find again.
     """
     touches = len(geography.pairs)
     misses = np.full(len(memory.miss), np.inf)
@@ -97,10 +91,10 @@ def remember(
     met = np.flatnonzero(misses == 0)
     (seen, quality), seen_limb = sight, 0
     can_see_limbs = len(geography.plan.eye_parts) and len(geography.limb_patches)
-    if pursued is not None and touches <= pursued < touches + SIGHTS:
+    if touches <= pursued < touches + SIGHTS:
         # A sight that was only a glimpse, and cannot be had again, soon counts for less.
         memory.miss[pursued] += _SIGHT_DOUBT * (1 - quality - memory.miss[pursued])
-    elif pursued is None and can_see_limbs and tick % 2:
+    elif babbling and can_see_limbs and tick % 2:
         places, patches = geography.limbs_from_eye(readings), geography.limb_patches
         tally(memory.tallies, places, geography.plan.patch_size[patches], seen)
         if quality:

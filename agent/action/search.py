@@ -1,27 +1,30 @@
 """The search through the forward model for commands whose predicted consequences match a goal."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from uema.agent.action.babbling import commands_toward
+from uema.agent.action.delegation import Errand
 from uema.agent.action.geography import Geography
 from uema.agent.action.goals import Goal
-from uema.agent.action.outcomes import Kind
 from uema.agent.body_model import BodyModel
-from uema.agent.prediction.outlook import HORIZON, KNOTS, Stance
+from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
 from uema.agent.readings import TARGET_STEP, Array, BodyPlan
+from uema.agent.vocabulary import Kind
 
 #: Rounds of the search, and the trial step by which it feels its way, in half ranges.
 ROUNDS, _TRIAL = 3, 0.05
 #: What counts as one unit of mismatch: in a joint, in metres at a limb's end or between two
 #: patches that are to meet, and in radians off the line of sight.
-_JOINT, _END, _MEETING, _BEARING = 0.2, 0.03, 0.03, 0.09
+JOINT, END, _MEETING, _BEARING = 0.2, 0.03, 0.03, 0.09
 #: What the joints count for where they are only a means, and what a second touch counts for.
 _MEANS, _SECOND = 0.7, 0.5
 #: A target this far from its joint costs a unit of mismatch. Holding a sight takes a steady hand.
-_EFFORT = {Kind.TOUCH: 0.6, Kind.PLACE: 0.6, Kind.SIGHT: 0.27}
+EFFORT = {Kind.TOUCH: 0.6, Kind.PLACE: 0.6, Kind.SIGHT: 0.27}
 #: No target leads its joint by more than this. A blocked joint would only be wound up.
 LONGEST_LEAD = 0.8
 #: No target goes nearer a joint's limit than this, which would strain it.
@@ -44,15 +47,16 @@ class Search:
         self.motors: Array = goal.limbs[plan.motor_limb]
         if goal.kind == Kind.TOUCH:
             self.motors &= ~plan.eye_motors
+        self._touches = [touch for touch in (goal.outcome, goal.companion) if touch >= 0]
 
     def mismatch(self, angles: Tensor, parts: Tensor) -> Tensor:
         """(batch, ...) differences from the goal, of felt or predicted readings."""
         goal, plan = self.goal, self.plan
         wanted = torch.tensor((goal.angles + goal.play).clip(-1, 1))
-        joints = (angles - wanted)[:, goal.limbs[plan.joint_limb]] / _JOINT
+        joints = (angles - wanted)[:, goal.limbs[plan.joint_limb]] / JOINT
         if goal.kind == Kind.TOUCH:
-            touches = [touch for touch in (goal.outcome, goal.companion) if touch >= 0]
-            places = self.geography.patch_places(parts, self.geography.pairs[touches].ravel())
+            patches = self.geography.pairs[self._touches].ravel()
+            places = self.geography.patch_places(parts, patches)
             gaps = places[:, ::2] - places[:, 1::2]
             gaps[:, 1:] *= _SECOND
             return torch.cat([_MEANS * joints, gaps.flatten(1) / _MEETING], 1)
@@ -60,33 +64,71 @@ class Search:
             end = self.geography.from_eyes(parts, parts[:, plan.limb_ends[[goal.seen_end]], :3])
             off = normalize(end, dim=-1) - normalize(torch.tensor(goal.bearing), dim=-1)
             return torch.cat([_MEANS * joints, off.flatten(1) / _BEARING], 1)
-        ends = (parts[:, plan.limb_ends, :3] - torch.tensor(goal.ends)) / _END
+        ends = (parts[:, plan.limb_ends, :3] - torch.tensor(goal.ends)) / END
         return torch.cat([joints, ends.flatten(1)], 1)
 
     def predicted(self, goals: Array) -> Tensor:
         """The mismatch that (plan, tick, motor) goals are expected to leave."""
-        path = targets_along(self.plan, goals, self.now.target[0].numpy(), HORIZON)
-        return self.mismatch(*self.model.outlook(self.now, path[:, np.array(KNOTS) - 1]))
+        return self.mismatch(*foresee(self.model.outlook, self.plan, self.now, goals))
 
     def best(self, otherwise: Array) -> Array:
-        """(tick, motor) goals: `otherwise`, with the goal's own motors sent where they do best.
+        """(tick, motor) goals: `otherwise`, with the goal's own motors sent where they do best."""
+        effort = EFFORT[Kind(self.goal.kind)]
+        return descend(self.plan, self.now, self.motors, otherwise, effort, self.predicted)
 
-        Each round tries a small step of every motor at once, and moves by damped least squares.
-        """
-        motors, start = np.flatnonzero(self.motors), self.now.target[0].numpy()[self.motors]
-        middle = start if self.plan.direct_torque else self.now.pose[0].numpy()[self.motors]
-        low, high = ((middle + side * LONGEST_LEAD).clip(-_FARTHEST, _FARTHEST) for side in (-1, 1))
-        trials = np.vstack([np.zeros(len(motors)), _TRIAL * np.eye(len(motors))])
-        goals, aim = np.repeat(otherwise[None], len(trials), 0), start.clip(low, high).astype(float)
-        damping = _EFFORT[Kind(self.goal.kind)] ** -2
-        for _ in range(ROUNDS):
-            goals[:, :, motors] = (aim + trials)[:, None]
-            mismatch = self.predicted(goals).double().numpy()
-            slopes = (mismatch[1:] - mismatch[0]) / _TRIAL
-            uphill = slopes @ mismatch[0] + damping * (aim - middle)
-            free = np.where(uphill > 0, aim > low, aim < high)
-            curvature = slopes[free] @ slopes[free].T + damping * np.eye(free.sum())
-            aim[free] -= np.linalg.solve(curvature, uphill[free])
-            aim = aim.clip(low, high)
-        goals[0, :, motors] = aim[:, None]
-        return np.asarray(goals[0])
+    def errand(self, goals: Array) -> Errand:
+        """The goal for one limb at a time, given that the others follow (tick, motor) `goals`."""
+        goal, plan, kind = self.goal, self.plan, Kind(self.goal.kind)
+        parts, along = plan.limb_ends, np.zeros((len(plan.limb_ends), 3), np.float32)
+        places, units = goal.ends, np.full(len(parts), END)
+        if kind != Kind.PLACE:
+            foreseen = foresee(self.model.outlook, plan, self.now, goals[None])[1][0]
+        if kind == Kind.TOUCH:
+            patches = self.geography.pairs[self._touches]
+            parts, along = plan.patch_part[patches.ravel()], plan.patch_centre[patches.ravel()]
+            places = self.geography.patch_places(foreseen, patches[:, ::-1].ravel()).numpy()
+            units = np.repeat([_MEETING, _MEETING / _SECOND], 2)[: len(parts)]
+        elif kind == Kind.SIGHT:
+            parts, along, units = parts[[goal.seen_end]], along[:1], units[:1] / 2
+            places = foreseen[parts, :3].numpy()
+        joint_unit = JOINT if kind == Kind.PLACE else JOINT / _MEANS
+        angles = (goal.angles + goal.play).clip(-1, 1)
+        return Errand(self.motors, angles, joint_unit, parts, along, places, units, EFFORT[kind])
+
+
+def foresee(outlook: Outlook, plan: BodyPlan, now: Stance, goals: Array) -> tuple[Tensor, Tensor]:
+    """The joints and the parts after (plan, tick, motor) goals."""
+    path = targets_along(plan, goals, now.target[0].numpy(), HORIZON)
+    foreseen: tuple[Tensor, Tensor] = outlook(now, path[:, np.array(KNOTS) - 1])
+    return foreseen
+
+
+def descend(
+    plan: BodyPlan,
+    now: Stance,
+    commanded: Array,
+    otherwise: Array,
+    effort: float,
+    predicted: Callable[[Array], Tensor],
+) -> Array:
+    """`otherwise`, with the `commanded` motors sent where the predicted mismatch is least.
+
+    Each round tries a small step of every motor at once, and moves by damped least squares.
+    """
+    motors, start = np.flatnonzero(commanded), now.target[0].numpy()[commanded]
+    middle = start if plan.direct_torque else now.pose[0].numpy()[commanded]
+    low, high = ((middle + side * LONGEST_LEAD).clip(-_FARTHEST, _FARTHEST) for side in (-1, 1))
+    trials = np.vstack([np.zeros(len(motors)), _TRIAL * np.eye(len(motors))])
+    goals, aim = np.repeat(otherwise[None], len(trials), 0), start.clip(low, high).astype(float)
+    damping = effort**-2
+    for _ in range(ROUNDS):
+        goals[:, :, motors] = (aim + trials)[:, None]
+        mismatch = predicted(goals).double().numpy()
+        slopes = (mismatch[1:] - mismatch[0]) / _TRIAL
+        uphill = slopes @ mismatch[0] + damping * (aim - middle)
+        free = np.where(uphill > 0, aim > low, aim < high)
+        curvature = slopes[free] @ slopes[free].T + damping * np.eye(free.sum())
+        aim[free] -= np.linalg.solve(curvature, uphill[free])
+        aim = aim.clip(low, high)
+    goals[0, :, motors] = aim[:, None]
+    return np.asarray(goals[0])

@@ -6,9 +6,11 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.lamp import light
+from uema.agent.body.rendered_eyes import RenderedEyes
 from uema.agent.body.scenes import Scene
 from uema.agent.body.survey import BACKGROUND, JOINT_DRIVES, Survey
 from uema.agent.readings import FARTHEST, NEAREST, Array
+from uema.agent.settings import BodySettings
 
 _SKY = (0.6, 0.7, 0.85)
 _AMBIENT = 0.55
@@ -26,7 +28,10 @@ class View:
 
 
 class Eyes:
-    def __init__(self, survey: Survey, birth: mujoco.MjData, pixels: int, scene: Scene) -> None:
+    def __init__(
+        self, survey: Survey, birth: mujoco.MjData, body: BodySettings, scene: Scene
+    ) -> None:
+        pixels = body.eye_pixels
         model = self.model = survey.model
         self.cameras, self.pixels, self.scene = survey.cameras, pixels, scene
         # A ray that hits nothing gives geom -1, which indexes these last entries.
@@ -39,38 +44,41 @@ class Eyes:
             distance = np.linalg.norm(birth.geom_xpos - birth.cam_xpos[camera], axis=1)
             around = np.isin(model.geom_bodyid, socket) & (distance < 1.15 * model.geom_rbound)
             model.geom_group[around] = _UNSEEN_GROUP
+        self._rendered = RenderedEyes(model, pixels) if body.renderer == "opengl" else None
 
     def look(self, data: mujoco.MjData, eye: int) -> View:
         camera = self.cameras[eye]
         rays = self.rays[eye] @ data.cam_xmat[camera].reshape(3, 3).T
-        return self._cast(data, data.cam_xpos[camera], rays, self.pixels, _SHOWN_GROUPS)
-
-    def onlooker(self, data: mujoco.MjData, at: Array, toward: Array, pixels: int) -> View:
-        """The scene from outside, for pictures."""
-        back = (at - toward) / np.linalg.norm(at - toward)
-        right = np.cross((0, 0, 1), back)
-        right /= np.linalg.norm(right)
-        rays = _rays(45, pixels) @ np.stack([right, np.cross(back, right), back])
-        return self._cast(data, at, rays, pixels, np.array([1, 1, 1, 0, 0, 1], np.uint8))
-
-    def _cast(self, data: mujoco.MjData, at: Array, rays: Array, side: int, groups: Array) -> View:
-        count = len(rays)
-        geoms, distance, normals = np.empty(count, np.int32), np.empty(count), np.zeros(3 * count)
-        mujoco.mj_multiRay(
-            self.model, data, at, rays.ravel(), groups, True, -1,
-            geoms, distance, normals, count, mujoco.mjMAXVAL,
-        )  # fmt: skip
+        geoms, distance, normals = cast(
+            self.model, data, data.cam_xpos[camera], rays, _SHOWN_GROUPS
+        )
         missed = geoms < 0
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
-        shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals.reshape(-1, 3) @ direction)
+        shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals @ direction)
         shade[missed], distance[missed] = 1.0, FARTHEST
         colour = (self.colours[geoms] * shade[:, None] * (255 * tint)).clip(0, 255)
+        if self._rendered:
+            colour = (self._rendered.look(data, camera) * tint).clip(0, 255)
+        side = self.pixels
         depth = np.log(distance.clip(NEAREST, FARTHEST) / NEAREST) / np.log(FARTHEST / NEAREST)
         return View(
             np.rint(colour).astype(np.uint8).reshape(side, side, 3),
             np.rint(255 * depth).clip(min=1).astype(np.uint8).reshape(side, side),
             self.things[geoms].reshape(side, side),
         )
+
+
+def cast(
+    model: mujoco.MjModel, data: mujoco.MjData, at: Array, rays: Array, groups: Array
+) -> tuple[Array, Array, Array]:
+    """For each of (ray, 3) unit rays: the geom that it hits or -1, its distance, and the normal."""
+    count = len(rays)
+    geoms, distance, normals = np.empty(count, np.int32), np.empty(count), np.zeros((count, 3))
+    mujoco.mj_multiRay(
+        model, data, at, rays.ravel(), groups, True, -1,
+        geoms, distance, normals.ravel(), count, mujoco.mjMAXVAL,
+    )  # fmt: skip
+    return geoms, distance, normals
 
 
 def gaze_wiring(survey: Survey, birth: mujoco.MjData, lengths: Array) -> tuple[Array, Array]:

@@ -13,8 +13,8 @@ from uema.agent.body.scenes import Scene
 MAX_BYTES = 256 * 2**20
 MAX_MOTORS = 512
 _MODEL = "model.xml"
-#: The eyes see a texture's mean colour, and MIMo's own take a gigabyte when loaded. So each is kept
-#: whole, and loaded from a thumbnail with this suffix and this many pixels to a face.
+#: Ray-cast eyes see a texture's mean colour, and MIMo's own take a gigabyte when loaded. So each
+#: is kept whole, and loaded from a thumbnail with this suffix and this many pixels to a face.
 _THUMBNAIL, _FACE_PIXELS = ".thumbnail", 16
 
 
@@ -36,13 +36,13 @@ def freeze(path: Path) -> bytes:
     return archive.getvalue()
 
 
-def thaw(frozen: bytes) -> Scene:
+def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
     with zipfile.ZipFile(io.BytesIO(frozen)) as files:
         names = files.namelist()
         assets = {
             name.removesuffix(_THUMBNAIL): files.read(name)
             for name in names
-            if name + _THUMBNAIL not in names
+            if (not name.endswith(_THUMBNAIL) if with_textures else name + _THUMBNAIL not in names)
         }
     try:
         model = mujoco.MjModel.from_xml_string(assets.pop(_MODEL).decode(), assets)

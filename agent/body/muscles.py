@@ -89,9 +89,10 @@ class Muscles:
             data.ctrl[:] = low + (target + 1) / 2 * (high - low)
         self.model.actuator_forcerange[:] = self.strength * share[:, None]
 
-    def tire(self, data: mujoco.MjData) -> None:
+    def tire(self, data: mujoco.MjData, healing: float) -> None:
         effort = np.minimum((data.actuator_force / np.maximum(self.full_force, 1e-12)) ** 2, 1)
-        change = (1 - self.capacity) / RECOVERY_SECONDS - effort * self.capacity / TIRING_SECONDS
+        recovery = healing * (1 - self.capacity) / RECOVERY_SECONDS
+        change = recovery - effort * self.capacity / TIRING_SECONDS
         self.capacity = (self.capacity + TICK_SECONDS * change).clip(LEAST_CAPACITY, 1)
 
     def achieved_pose(self, data: mujoco.MjData) -> Array:

@@ -13,10 +13,10 @@ HALF_LOAD = 1.0
 FINEST_STEP = 0.05
 
 
-def worn(precision: Array, pressure: Array) -> Array:
+def worn(precision: Array, pressure: Array, healing: float = 1.0) -> Array:
     """Each site's precision after a tick under `pressure` newtons."""
     load = pressure.clip(min=0) / (pressure.clip(min=0) + HALF_LOAD)
-    change = (1 - precision) / RECOVERY_SECONDS - load * precision / DULLING_SECONDS
+    change = healing * (1 - precision) / RECOVERY_SECONDS - load * precision / DULLING_SECONDS
     return np.asarray(precision + TICK_SECONDS * change)
 
 

@@ -20,6 +20,9 @@ from uema.agent.settings import TICK_SECONDS, BodySettings, LesionSettings, Self
 SIDES = ("left", "right")
 #: Radians from the line of sight within which a goal toy counts as looked at.
 LOOKING_ANGLE = 0.3
+_DEFAULT_LIMB = LesionSettings().limb
+#: Muscles and skin recover this many times as fast in sleep.
+RESTORATION = 5.0
 _EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION
 _BALANCE = (mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtSensor.mjSENS_GYRO)
 _BLOW_UPS = [
@@ -50,7 +53,7 @@ class World:
         survey = self.survey = Survey(model)
         self.goal = _choose_goal(goal, survey.toys)
         self.muscles = Muscles(survey, data, body.control == "torque")
-        self.eyes = Eyes(survey, data, body.eye_pixels, scene)
+        self.eyes = Eyes(survey, data, body, scene)
         sharpness = np.array([1, 1, *(scene.sharpness.get(toy, 1.0) for toy in survey.toys)])
         self.skin = Skin(survey, sharpness[survey.geom_thing])
         self.skin_precision: Array = np.ones(len(self.skin.site_limb))
@@ -70,10 +73,16 @@ class World:
 
     def check(self, lesions: LesionSettings) -> None:
         # The default limb is MIMo's, and need not exist in another body until it is used.
-        chosen = lesions.weaken or lesions.hold or lesions.limb != LesionSettings().limb
+        chosen = lesions.weaken or lesions.hold or lesions.weight or lesions.limb != _DEFAULT_LIMB
         if chosen and lesions.limb not in self.plan.limbs:
             limbs = ", ".join(self.plan.limbs)
             raise ValueError(f"unknown limb {lesions.limb!r}; choose from {limbs}")
+        if lesions.weight and lesions.limb == self.plan.limbs[0]:
+            raise ValueError("lesions.weight hangs on a limb's end, and the trunk has none")
+        for word in lesions.silence:
+            if not word.isdecimal() and word not in self.plan.parts:
+                parts = ", ".join(self.plan.parts)
+                raise ValueError(f"cannot silence {word!r}; give an id, or one of {parts}")
 
     def modulate(self, function: SelfSettings) -> None:
         self.function = function
@@ -90,6 +99,9 @@ class World:
         self.model.dof_damping[:] = self._damping + grip
         # The contact solver does not see damping, and without this inertia a knock would blow up.
         self.model.dof_armature[:] = self._armature + 2 * self.model.opt.timestep * grip
+        self.data.xfrc_applied[:] = 0
+        if limb > 0:
+            self.data.xfrc_applied[self._hands[limb - 1], 2] = -9.81 * lesions.weight
         self._settle()
 
     def sense(self, eyes_open: bool = True) -> tuple[Readings, Truth]:
@@ -144,7 +156,7 @@ class World:
         )
         return readings, truth
 
-    def act(self, motor: Array) -> bool:
+    def act(self, motor: Array, asleep: bool = False) -> bool:
         """Live one tick. If the physics blows up, return False and stay in the last pose, still."""
         before = self.state()
         self.muscles.command(motor)
@@ -164,8 +176,9 @@ class World:
             self.muscles.capacity = np.ones_like(self.muscles.capacity)
             self.skin_precision = np.ones_like(self.skin_precision)
         else:
-            self.muscles.tire(self.data)
-            self.skin_precision = skin_function.worn(self.skin_precision, self._touch.forces[:, 0])
+            healing, pressure = RESTORATION if asleep else 1.0, self._touch.forces[:, 0]
+            self.muscles.tire(self.data, healing)
+            self.skin_precision = skin_function.worn(self.skin_precision, pressure, healing)
         self._settle()
         return sound
 
@@ -182,7 +195,10 @@ class World:
         }
 
     def restore(self, state: Arrays) -> None:
+        burden = self.data.xfrc_applied.copy()
         mujoco.mj_setState(self.model, self.data, state["physics"], _EVERYTHING)
+        # Like every lesion, a weight follows the settings and not the saved state.
+        self.data.xfrc_applied[:] = burden
         self.muscles.target, self.muscles.capacity = (
             state["target"].copy(),
             state["capacity"].copy(),
@@ -203,16 +219,6 @@ class World:
         self.muscles.activity, self.skin_precision = old.muscles.activity, old.skin_precision
         self.muscles.executed = old.muscles.executed
         self.impair(old.lesions)
-
-    def portrait(self, pose: Array, pixels: int) -> Array:
-        """The scene in a recorded pose, seen from outside."""
-        data = mujoco.MjData(self.model)
-        data.qpos[:] = pose[: self.model.nq]
-        mujoco.mj_kinematics(self.model, data)
-        parts = data.geom_xpos[self.survey.geom_thing > 0]
-        middle, size = (parts.max(0) + parts.min(0)) / 2, np.linalg.norm(np.ptp(parts, axis=0))
-        at = middle + max(float(size), 0.3) * np.array([-0.1, -1.35, 0.7])
-        return self.eyes.onlooker(data, at, middle, pixels).colour
 
     @property
     def _modulated(self) -> bool:

@@ -1,20 +1,13 @@
 """The three responses to surprise, and the learned thresholds that choose among them."""
 
-from enum import IntEnum
-
 import torch
 from torch import Tensor, nn
+
+from uema.agent.vocabulary import Mode
 
 #: Surprise is heavy-tailed, so "moderate" and "large" are quantiles of what has been felt.
 MODERATE, LARGE, AVERSIVE = 0.93, 0.975, 0.15
 _KEPT = 3000
-
-
-class Mode(IntEnum):
-    CALM = 0
-    HESITANCE = 1
-    CURIOSITY = 2
-    AVOIDANCE = 3
 
 
 class Thresholds(nn.Module):

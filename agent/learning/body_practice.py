@@ -1,5 +1,7 @@
 """Gradient steps of the body model on replayed passages."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -42,6 +44,8 @@ class BodyPractice:
         ticks = self.tokens.shape[1]
         touch = as_tensors({name: s for name, s in passages.senses.items() if name == "touch"})
         self.now = condition_of({n: column[:, :ticks] for n, column in course.items()} | touch)
+        self.now = replace(self.now, target=self.now.target.contiguous())
+        self.angles = course.get("proprioception", course["pose"][..., None])[..., 0].contiguous()
         self.wear = wear_of(course)
         self.distress = torch.stack([course["pain"].amax(-1), course["strain"]], -1)
         first = passages.course["tick"][:, :1, None]
@@ -100,6 +104,7 @@ class BodyPractice:
             torch.where(when[..., None] > 0, inside, self.old_events[passage]),
             (first[:, None] - when).clamp(min=0).float(),
             self.course["self_state"][passage, first - 1],
+            cut(self.course["specialist_state"], starts, ticks),
         )
 
     def _self_loss(
@@ -123,12 +128,11 @@ class BodyPractice:
         course, ticks, outlook = self.course, self.model.window, self.model.outlook
 
         def later(column: Tensor, ahead: int = 0) -> Tensor:
-            return cut(column[:, ahead:], starts, ticks).flatten(0, 1)
+            return cut(column, starts + torch.tensor([0, ahead]), ticks).flatten(0, 1)
 
-        angles, parts, target = course["proprioception"][..., 0], course["parts"], course["target"]
-        now = Stance(
-            understood.final.flatten(0, 1), *map(later, (angles, parts, target, course["pose"]))
-        )
+        angles, parts, target = self.angles, course["parts"], course["target"]
+        context = outlook.context(understood.final.flatten(0, 1))
+        now = Stance(context, *map(later, (angles, parts, target, course["pose"])))
         targets = torch.stack([later(target, knot) for knot in KNOTS], 1)
         angles_then = later(angles, HORIZON)
         angles, parts = angles.flatten(0, 1), parts.flatten(0, 1)

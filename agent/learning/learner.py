@@ -1,4 +1,4 @@
-"""The learning mind. A lesson is a pure function from one saved state to the next."""
+"""The learning mind: what a lesson does to all that it knows."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -11,6 +11,7 @@ from uema.agent.chance import Chance
 from uema.agent.coherence.valence import HORIZON
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.learning.body_practice import BodyPractice
+from uema.agent.learning.consolidation import consolidate
 from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, token_marks
 from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, pursues_goals, window_starts
 from uema.agent.learning.optimiser import Optimiser
@@ -30,8 +31,6 @@ PATTERN_EVERY = (4, 50)
 
 @dataclass(frozen=True)
 class Outcome:
-    #: None if the lesson came to numbers that are not finite. Its weights must not be used.
-    state: Arrays | None
     marks: Marks = field(default_factory=dict)
     #: Slots that now stand for something else.
     renewed: list[int] = field(default_factory=list)
@@ -50,21 +49,13 @@ class Learner:
             | under("body adam", self.body_optimiser.state())
         )
 
-    def teach(self, state: Arrays, lesson: Lesson) -> Outcome:
+    def restore(self, state: Arrays) -> None:
         self.knowledge.take(within("knowledge", state))
         self.optimiser.restore(within("adam", state))
         self.body_optimiser.restore(within("body adam", state))
-        try:
-            with torch.no_grad():
-                marks, renewed = self._learn(lesson)
-        except (FloatingPointError, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
-            return Outcome(None)
-        after = self.state()
-        # The thresholds hold NaN and infinity on purpose, until they are learned.
-        sound = all(np.isfinite(a).all() for name, a in after.items() if "thresholds" not in name)
-        return Outcome(after, marks, renewed) if sound else Outcome(None)
 
-    def _learn(self, lesson: Lesson) -> tuple[Marks, list[int]]:
+    @torch.no_grad()
+    def learn(self, lesson: Lesson) -> Outcome:
         knowledge, terms, stage = self.knowledge, lesson.terms, Stage(lesson.terms.stage)
         chance = Chance(terms.seed, terms.reseed)
         fresh = as_tensors(lesson.fresh)
@@ -82,8 +73,14 @@ class Learner:
         marks["slots.renewed"] = (len(renewed), 1)
         if stage >= Stage.DYNAMICS and lesson.stretches:
             random = chance.stream("practice", terms.tick)
-            marks |= self._practise(as_tensors(lesson.stretches), terms, precision, random)
-        return marks, renewed
+            stretches = as_tensors(lesson.stretches)
+            if terms.asleep:
+                stretches = consolidate(
+                    knowledge, stretches, torch.tensor(lesson.stretches["tick"])
+                )
+            stretches["slots"] = knowledge.rebound(stretches["slots"])
+            marks |= self._practise(stretches, terms, precision, random)
+        return Outcome(marks, renewed)
 
     def _study_body(
         self, lesson: Lesson, fresh: dict[str, Tensor], random: np.random.Generator
@@ -117,32 +114,34 @@ class Learner:
             gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
             knowledge.information.update(gaze, limbs, knowledge.views(slots[settled]))
         if knowledge.information.moments.count >= 2 * LEAST_SAMPLES:
-            spans = knowledge.spans
+            spans, holders = knowledge.spans, knowledge.body_tokens.holder
             knowledge.body_tokens.compete(*knowledge.information.explained(spans, spans[0]))
+            if not torch.equal(holders, knowledge.body_tokens.holder):
+                knowledge.memory.patterns = knowledge.rebound(knowledge.memory.patterns)
+                knowledge.memory.index()
         if stage >= Stage.DYNAMICS:
             every = PATTERN_EVERY[pursues_goals(fresh)]
-            knowledge.memory.store(slots[settled][::every], ticks[settled][::every])
+            moments = knowledge.rebound(slots[settled][::every])
+            knowledge.memory.store(moments, ticks[settled][::every])
             knowledge.thresholds.update(fresh["surprise"][settled], fresh["valence"][settled])
 
     def _replay_clips(
         self, lesson: Lesson, precision: Tensor, random: np.random.Generator
     ) -> list[int]:
-        """Perceive old moments again: the slots learn from them, and memory keeps them afresh."""
+        """Perceive old moments again, for the slots to learn from."""
         knowledge = self.knowledge
-        if not lesson.clips or not (usable := lesson.clips["settled"].all(1)).any():
+        if not lesson.clips or not knowledge.plan.eyes:
+            return []
+        if not (usable := lesson.clips["settled"].all(1)).any():
             return []
         clips = as_tensors({name: column[usable] for name, column in lesson.clips.items()})
         tracks, kept = knowledge.attention.at_home(int(usable.sum())), []
         for tick in range(CLIP_TICKS):
             frames = {name: column[:, tick] for name, column in clips.items()}
-            slots, glance, tokens = perceive(knowledge, frames, tracks)
+            _, glance, tokens = perceive(knowledge, frames, tracks)
             tracks = glance.tracks
             if tick % 3 == 2 and tick > 2:
                 kept.append((tokens, glance))
-        if lesson.terms.stage >= Stage.DYNAMICS and not pursues_goals(lesson.fresh):
-            knowledge.memory.store(slots, torch.tensor(lesson.clips["tick"][usable, -1]))
-        if not knowledge.plan.eyes:
-            return []
         tokens, glance = (_joined(records) for records in zip(*kept, strict=True))
         renewed = knowledge.slot_learning.update(
             knowledge.attention, tokens, glance, precision, random
@@ -155,6 +154,7 @@ class Learner:
             knowledge.information.moments.count.clamp_(max=5 * LEAST_SAMPLES * pursuing)
             knowledge.slow_features.forget(renewed)
             knowledge.labels.forget(renewed)
+            knowledge.memory.blur(renewed)
         return renewed
 
     def _practise(
@@ -175,7 +175,7 @@ class Learner:
             stretches["self_label"],
         )
         labels = torch.where(labels.isnan(), knowledge.labels.is_self, labels > 0)
-        used = changeable(slots[:, 0]).any(-1).any(0)
+        used = changeable(slots[:, -1]).any(-1).any(0)
         used_slots, used_labels = slots[:, :, used], labels[:, :, used]
         moments = window_starts(stretches["settled"], HORIZON + 2)
         led_to = (cut(slots, moments, 2)[:, 1], cut(efference, moments, 1)[:, 0])

@@ -13,13 +13,17 @@ from uema.agent.selfhood.self_state import FORECAST_TICKS
 STRETCH_TICKS, CLIP_TICKS = 32, 12
 #: The columns of the recording that a stretch holds, and those that fresh ticks hold besides.
 STRETCH_COLUMNS = ("slots", "efference", "reward", "self_label", "settled")
-FRESH_COLUMNS = ("gate", "surprise", "valence", "lambda", "goal", "token_error", "token_change")
+FRESH_COLUMNS = (
+    *("gate", "surprise", "valence", "lambda", "goal"),
+    *("token_error", "token_change", "body_context"),
+)
 #: A passage, which the body model learns from, holds this many windows, a tick apart.
 WINDOWS_A_PASSAGE = 8
 #: Its light columns, which are read on for a second past the last window.
 COURSE_COLUMNS = (
     *("tick", "settled", "motor", "target", "pose", "capacity", "pain", "strain"),
     *("self_state", "event_ticks", "skin_precision", "proprioception", "parts"),
+    "specialist_state",
 )
 
 
@@ -39,6 +43,8 @@ class Terms:
     token_batch: int = 1
     wiring: Wiring = field(default_factory=Wiring)
     schema_learns: bool = True
+    #: A lesson that is set in sleep goes back over the whole life, and perceives it anew.
+    asleep: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,8 @@ class Lesson:
     terms: Terms
     #: (tick, ...): all ticks since the last lesson, which nothing has been trained on.
     fresh: Arrays
-    #: (stretch, tick, ...) slots as they were recorded, and (clip, tick, ...) readings.
+    #: (stretch, tick, ...) slots as they were recorded, with their readings in sleep, and
+    #: (clip, tick, ...) readings.
     stretches: Arrays
     clips: Arrays
     passages: Passages | None
@@ -83,4 +90,5 @@ def window_starts(settled: Tensor, ticks: int) -> Tensor:
 
 def cut(column: Tensor, starts: Tensor, ticks: int) -> Tensor:
     """(window, tick, ...) out of (stretch, tick, ...)."""
-    return column[starts[:, :1], starts[:, 1:] + torch.arange(ticks)]
+    rows = starts[:, :1] * column.shape[1] + starts[:, 1:] + torch.arange(ticks)
+    return torch.unflatten(column.flatten(0, 1).index_select(0, rows.flatten()), 0, rows.shape)

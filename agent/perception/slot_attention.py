@@ -40,6 +40,9 @@ COLOUR_BLUR, HOME_BLUR = blur_of(*COLOUR_SPREAD), blur_of(0.15, 0.15, 0.12)
 ROUND_BLURS = (blur_of(0.1, 0.1, 0.06), blur_of(0.04, 0.04, 0.04))
 #: The chance that an object is not near where it was, and the density of "something new".
 JUMP, NOVELTY = 0.02, 2e-6
+#: The density of an object far from its home. Without it, each wide turn of the head would have a
+#: known toy taken for a new one.
+ASTRAY = 0.02
 #: How much a slot's home counts while it tracks. Without it, look-alikes that swap stay swapped.
 HOME_PULL = 0.3
 _LEAST_LOG = -35.0
@@ -119,7 +122,7 @@ class SlotAttention(nn.Module):
         place_keys = keys(tokens.place)
         looks_like = self.colour_fit(keys(colour)).sum(2) * self.active[:, None]
         at_home = _density(self._home_queries, place_keys)
-        strays = JUMP * self.usual_share[:, None] * at_home
+        strays = JUMP * self.usual_share[:, None] * (at_home + ASTRAY)
         looks_like *= (at_home + 1e-3) ** HOME_PULL
 
         # Out of sight, an object is expected to drift back to where it is usually found.

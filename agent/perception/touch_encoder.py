@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import HEADS, Attention, layers, normalised
+from uema.agent.networks import HEADS, SelfAttention, layers, normalised, only
 from uema.agent.perception.sense_encoder import SenseEncoder, Senses
 from uema.agent.readings import BodyPlan
 
 #: Most skin is untouched, so attention runs over this many of the most pressed sites.
 ATTENDED_SITES = 32
+_WORTH_SORTING = 64
 #: Weights in the gist: of a part being touched, of any force, and of one where the body rests.
 _PART, _FORCE, _SUPPORT = 3.0, 0.3, 4.0
 #: The onset of a touch cannot be foreseen, so it is kept in a small but clear part of the token.
@@ -23,37 +24,51 @@ class _AcrossSites(nn.Module):
         self.identifiers = nn.Parameter(torch.randn(sites, inner))
         #: Always attended beside the touched sites, so that how many there are can be told.
         self.nothing = nn.Parameter(torch.randn(1, 1, inner))
-        self.across = Attention(inner)
+        self.across = SelfAttention(inner, heads=2)
         self.widen = nn.Sequential(nn.Linear(inner, width), nn.GELU())
-        self.pooling_query = nn.Parameter(torch.randn(1, 1, width))
-        self.pool, self.out = Attention(width), layers(width, 2 * width, width)
+        self.pooling_query = nn.Parameter(torch.randn(width, HEADS) / width**0.5)
+        self.pool, self.out = nn.Linear(HEADS * width, width), layers(width, 2 * width, width)
 
     def forward(self, forces: Tensor) -> Tensor:
-        batch, pressure = len(forces), forces[..., 0]
-        count = min(int((pressure > 0).sum(1).max()), ATTENDED_SITES)
-        pressed, sites = pressure.topk(count, 1)
-        rows = self.each_site(forces[torch.arange(batch)[:, None], sites]) + self.identifiers[sites]
-        rows = torch.cat([self.nothing.expand(batch, -1, -1), rows], 1)
-        touched = nn.functional.pad(pressed > 0, (1, 0), value=True)[:, None, None]
-        alike = normalised(rows)
-        rows = self.widen(rows + self.across(alike, alike, touched))
-        pooled = self.pool(self.pooling_query.expand(batch, -1, -1), rows, touched)[:, 0]
+        """Ticks with few touched sites go through on their own, and are spared the padding."""
+        counts = (forces[..., 0] > 0).sum(1).clamp(max=ATTENDED_SITES)
+        if len(forces) < _WORTH_SORTING:
+            pooled = self._pooled(forces, int(counts.max()))
+        else:
+            counts, order = counts.sort(stable=True)
+            halves = zip(forces[order].chunk(2), counts.chunk(2), strict=True)
+            pooled = torch.cat([self._pooled(f, int(c[-1])) for f, c in halves])[order.argsort()]
+        pooled = self.pool(pooled)
         token: Tensor = pooled + self.out(pooled)
         return token
 
+    def _pooled(self, forces: Tensor, count: int) -> Tensor:
+        pressed, sites = forces[..., 0].topk(count, 1)
+        rows = self.each_site(forces.take_along_dim(sites[..., None], 1))
+        rows = rows + nn.functional.embedding(sites, self.identifiers)
+        rows = torch.cat([self.nothing.expand(len(forces), -1, -1), rows], 1)
+        touched = only(nn.functional.pad(pressed > 0, (1, 0), value=True))[:, None]
+        rows = self.widen(rows + self.across(normalised(rows), touched[:, None]))
+        weights = ((rows @ self.pooling_query).mT + touched).softmax(-1)
+        return torch.matmul(weights, rows).flatten(1)
+
 
 class TouchEncoder(SenseEncoder):
+    on_part: Tensor
+
     def __init__(self, plan: BodyPlan, width: int) -> None:
         sites, parts = len(plan.skin_limb), len(plan.parts)
         network = _AcrossSites(sites, width)
         super().__init__(("touch",), (1, sites + parts), network, width, 3 * sites + parts)
         self.gains[-parts:] = _PART_GAIN
         on_part = torch.tensor(plan.patch_part[plan.skin_patch])[:, None] == torch.arange(parts)
-        self._regions, self._sites = torch.cat([torch.eye(sites), on_part], 1), sites
+        self.register_buffer("on_part", on_part.float(), persistent=False)
+        self._sites = sites
 
     def table(self, senses: Senses) -> Tensor:
         """Whether each site, and each part, is touched."""
-        return torch.tanh(3 * senses["touch"][..., 0] @ self._regions)[:, None]
+        pressure = 3 * senses["touch"][..., 0]
+        return torch.cat([pressure, pressure @ self.on_part], 1).tanh()[:, None]
 
     def features(self, senses: Senses) -> Tensor:
         """Zero means untouched, so these readings are not standardised."""

@@ -2,7 +2,7 @@
 
 A twitch is a strong command to one limb, of which the gate lets a little through. What the body
 then feels is all that is known: Hopfield memory completes it to a whole moment, and T rolls that
-on under the movement that was commanded and not made.
+on with the motors suppressed.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.chance import Chance
 from uema.agent.knowledge import Knowledge
 from uema.agent.prediction.slot_dynamics import CAUSES, changeable
@@ -51,12 +50,11 @@ def dream(
     slots: Tensor,
     observed: Tensor,
     is_self: Tensor,
-    efference_state: Tensor,
     mixing: float,
-    chance: Chance,
-    tick: int,
+    limb: int,
 ) -> DreamContent:
-    plan, memory = knowledge.plan, knowledge.memory
+    """`limb` is only noted down. The dream knows no more of the twitch than what was felt."""
+    memory, efference = knowledge.memory, knowledge.efference
     missing = changeable(slots) & ~observed
     by_nearness = (
         memory.recall(slots[None], missing).weights[0].argsort(descending=True, stable=True)
@@ -64,17 +62,12 @@ def dream(
     # A moment that was perceived anew may be stored twice.
     nearest = list(dict.fromkeys(memory.ticks[by_nearness].tolist()))[:NEAREST_MEMORIES]
     completed = memory.complete(slots[None], missing, mixing)
-
-    limb, _ = twitch(plan, chance, tick)
-    target = efference_state[0].numpy()
-    onward = Babbling(plan, chance, "dream").goals(tick, DREAM_TICKS)
-    goals = np.where((plan.motor_limb == limb) | plan.gaze_motors, onward, target)
-    commands = torch.from_numpy(commands_toward(plan, goals[None], target))
-    copies = knowledge.efference.along(efference_state, commands)
+    suppressed = torch.zeros(1, DREAM_TICKS, len(knowledge.plan.motors))
+    copies = efference.along(efference.at_rest(), suppressed)
     causes = torch.zeros(1, len(slots), CAUSES)
     rollout = knowledge.imagine(completed, causes, is_self, copies, mixing)
     return DreamContent(
-        plan.limbs[limb],
+        knowledge.plan.limbs[limb],
         (slots * observed).half().numpy(),
         torch.cat([completed, rollout[0]]).half().numpy(),
         nearest,

@@ -27,11 +27,14 @@ class HopfieldMemory(nn.Module):
     patterns: Tensor
     ticks: Tensor
     written: Tensor
+    #: (pattern, slot): whether the slot still stands for what it did when the pattern was stored.
+    known: Tensor
 
     def __init__(self, capacity: int, slots: int, features: int) -> None:
         super().__init__()
         self.register_buffer("patterns", torch.zeros(capacity, slots, features, dtype=torch.half))
         self.register_buffer("ticks", torch.zeros(capacity, dtype=torch.long))
+        self.register_buffer("known", torch.ones(capacity, slots, dtype=torch.bool))
         self.register_buffer("written", torch.zeros((), dtype=torch.long))
         self.index()
 
@@ -43,33 +46,50 @@ class HopfieldMemory(nn.Module):
         slots, ticks = slots[-len(self.patterns) :], ticks[-len(self.patterns) :]
         places = (self.written + torch.arange(len(slots))) % len(self.patterns)
         self.patterns[places], self.ticks[places] = slots.half(), ticks
+        self.known[places] = True
         self.written += len(slots)
+        self.index()
+
+    def blur(self, slots: list[int]) -> None:
+        """These slots now stand for something else. Until patterns are stored anew, nothing is
+        known of them."""
+        self.patterns[:, slots] = 0
+        self.known[:, slots] = False
         self.index()
 
     def index(self) -> None:
         """Derive from the patterns what retrieval needs. Constant features are left out."""
-        stored = self.patterns[: max(len(self), 1)].flatten(1).float()
-        self.mean = stored.mean(0)
+        stored, known = (each[: max(len(self), 1)] for each in (self.patterns, self.known))
+        mean = stored.float().sum(0) / known.sum(0).clamp(min=1)[:, None]
+        stored, self.mean = torch.where(known[..., None], stored, mean).flatten(1), mean.flatten()
         variance = (stored - self.mean).square().mean(0)
         self._live = torch.nonzero(variance > 1e-6)[:, 0]
         self._centred = (stored - self.mean)[:, self._live]
         self._covariance = self._centred.T @ self._centred / len(stored)
+        self._keyed: dict[bytes, tuple[Tensor, ...]] = {}
 
     def recall(self, cue: Tensor, missing: Tensor) -> Recall:
         """One update from (batch, slot, feature) cues, of which (slot, feature) are `missing`."""
-        sought = missing.flatten()[self._live]
+        gap = missing.numpy().tobytes()
+        if gap not in self._keyed:
+            self._keyed[gap] = self._keys_for(missing.flatten()[self._live])
+        projection, keys, sizes, sought, values = self._keyed[gap]
+        scores = (cue.flatten(1) - self.mean)[:, self._live] @ projection @ keys.T - sizes
+        weights = (scores - scores.amax(1, keepdim=True)).clamp(min=-40).softmax(1)
+        recalled = self.mean.expand(len(cue), -1).index_add(1, sought, weights @ values)
+        return Recall(torch.where(missing, recalled.view_as(cue), cue), weights)
+
+    @torch.inference_mode(False)
+    def _keys_for(self, sought: Tensor) -> tuple[Tensor, ...]:
         known = self._covariance[~sought][:, ~sought]
         known = known + torch.diag(_RIDGE * known.diagonal() + 1e-4)
         projection = torch.zeros(len(sought), int(sought.sum()))
         projection[~sought] = torch.linalg.solve(known, self._covariance[~sought][:, sought])
         keys = self._centred @ projection
-        query = (cue.flatten(1) - self.mean)[:, self._live] @ projection
         sizes = keys.square().sum(1)
-        scores = (query @ keys.T - 0.5 * sizes) / (BASIN * sizes.mean() + 1e-9)
-        weights = (scores - scores.amax(1, keepdim=True)).clamp(min=-40).softmax(1)
-        recalled = self.mean.repeat(len(cue), 1)
-        recalled[:, self._live[sought]] += weights @ self._centred[:, sought]
-        return Recall(torch.where(missing, recalled.view_as(cue), cue), weights)
+        beta = 1 / (BASIN * sizes.mean() + 1e-9)
+        values = self._centred[:, sought]
+        return projection, beta * keys, beta * sizes / 2, self._live[sought], values
 
     def complete(self, cue: Tensor, missing: Tensor, mixing: float) -> Tensor:
         """Mix what is recalled into the cue by lambda."""

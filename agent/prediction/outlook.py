@@ -21,9 +21,9 @@ _CHANGE, _POSE = 0.25, torch.tensor([0.1] * 3 + [1.0] * 6)
 
 @dataclass(frozen=True)
 class Stance:
-    """(batch, ...): the forward model's final tokens, and the readings that a plan starts from."""
+    """(batch, ...): what the final tokens say, and the readings that a plan starts from."""
 
-    final: Tensor
+    context: Tensor
     angles: Tensor
     parts: Tensor
     target: Tensor
@@ -41,11 +41,16 @@ class Outlook(nn.Module):
         self.body_map = layers(joints, 4 * width, 4 * width, 9 * len(plan.parts))
         nn.init.zeros_(self.direct.weight)
 
+    def context(self, final: Tensor) -> Tensor:
+        """From (batch, sense, width) final tokens."""
+        context: Tensor = self.read_tokens(final.flatten(1))
+        return context
+
     def angles(self, now: Stance, targets: Tensor) -> Tensor:
         """(batch, joint) after (batch, knot, motor) targets. `now` may be one for the batch."""
         batch, steps = len(targets), (targets - now.target[:, None]).flatten(1)
         planned = torch.cat([steps, (now.target - now.pose).expand(batch, -1)], 1) / _CHANGE
-        context = torch.cat([self.read_tokens(now.final.flatten(1)), 2 * now.angles], 1)
+        context = torch.cat([now.context, 2 * now.angles], 1)
         detour = self.detour(torch.cat([context.expand(batch, -1), planned], 1))
         angles: Tensor = now.angles + _CHANGE * (self.direct(planned) + detour)
         return angles
@@ -57,7 +62,8 @@ class Outlook(nn.Module):
     def forward(self, now: Stance, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Joints and (batch, part, 9) poses. The map's error at the present pose is taken off."""
         angles = self.angles(now, targets)
-        return angles, now.parts + self.parts(angles) - self.parts(now.angles)
+        mapped = self.parts(torch.cat([now.angles, angles]))
+        return angles, now.parts + mapped[len(now.angles) :] - mapped[: len(now.angles)]
 
     def loss(self, now: Stance, targets: Tensor, angles: Tensor) -> Tensor:
         return ((self.angles(now, targets) - angles) / _CHANGE).square().mean()

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import layers
+from uema.agent.networks import Abreast
 
 #: Commands are mostly far below their limit of 1.
 _COMMAND_SCALE = 4.0
@@ -23,9 +23,7 @@ class PredictionHeads(nn.Module):
 
     def __init__(self, senses: int, motors: int, width: int) -> None:
         super().__init__()
-        self.heads = nn.ModuleList(
-            layers(width + motors, 2 * width, 2 * width, width + 2) for _ in range(senses)
-        )
+        self.heads = Abreast(senses, width + motors, 2 * width, 2 * width, width + 2)
         self.register_buffer("usual_change", torch.full((senses,), 0.3))
 
     def forward(self, final: Tensor, trends: Tensor, motor: Tensor) -> Tensor:
@@ -34,10 +32,11 @@ class PredictionHeads(nn.Module):
         A head gives a change, and how far each of the token's trends will go on or turn back.
         """
         command = 2 * torch.tanh(_COMMAND_SCALE / 2 * motor)
-        each = zip(self.heads, final.unbind(-2), strict=True)
-        outputs = torch.stack([head(torch.cat([token, command], -1)) for head, token in each], -2)
-        carried_on = (outputs[..., -2:, None] * trends).sum(-2)
-        return outputs[..., :-2] * self.usual_change[:, None] + carried_on
+        command = command[..., None, :].expand(*final.shape[:-1], -1)
+        outputs: Tensor = self.heads(torch.cat([final, command], -1))
+        change, leanings = outputs.split([final.shape[-1], 2], -1)
+        carried_on: Tensor = (leanings[..., None] * trends).sum(-2)
+        return carried_on.add(change * self.usual_change[:, None])
 
     def loss(self, final: Tensor, trends: Tensor, motor: Tensor, change: Tensor) -> Tensor:
         """Squared error in units of copying's, so that no sense gains by changing less.

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from uema.agent.networks import Attention, layers, normalised
 from uema.agent.readings import BodyPlan
+from uema.agent.settings import REPORTED, SEATS
 
 #: A forecast is made for every fourth tick, up to a second ahead.
 STRIDE, FORECAST_TICKS = 4, 20
@@ -57,6 +58,7 @@ class SelfState(nn.Module):
         self.skin = layers(2 * self.sites + 1, width, width)
         self.motors = layers(2 * motors, width, width)
         self.history = nn.Linear(senses * width, width)
+        self.specialists = nn.Linear(SEATS * len(REPORTED), width)
         self.recurrence = nn.GRU(3 * width, width, batch_first=True)
         self.attention = Attention(width)
         self.readout = nn.Linear(width, senses * width)
@@ -71,7 +73,7 @@ class SelfState(nn.Module):
         nn.init.zeros_(self.readout.weight)
 
     def forward(
-        self, condition: Condition, last_main: Tensor, hidden: Tensor
+        self, condition: Condition, last_main: Tensor, specialists: Tensor, hidden: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The (batch, tick, width) self state, and the recurrent state after each tick.
 
@@ -82,7 +84,8 @@ class SelfState(nn.Module):
         motors = both[..., self.sites :, :].flatten(-2)
         read = [self.skin(skin), self.motors(motors), self.history(last_main.detach().flatten(-2))]
         retained = self.recurrence(torch.cat(read, -1), hidden[None])[0]
-        among = normalised(torch.stack([*read, retained], -2)).flatten(0, 1)
+        reported = self.specialists(specialists.flatten(-2))
+        among = normalised(torch.stack([*read, reported, retained], -2)).flatten(0, 1)
         attended = self.attention(among[:, -1:], among).view_as(retained)
         return normalised(retained + attended), retained
 

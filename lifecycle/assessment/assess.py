@@ -1,240 +1,56 @@
 """Every figure of `assess`, each beside its baseline. docs/metrics.md says what they mean."""
 
 import math
+import re
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.body.world import World
-from uema.agent.chance import Chance
-from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.lesions import in_force, shuffled_labels
-from uema.agent.perception.slot_attention import SEEN
-from uema.agent.prediction.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
-from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
-from uema.lifecycle.assessment.clip import Clip, Figures, Percept, record, watch
-from uema.lifecycle.assessment.embodiment import body_model, skills
-from uema.lifecycle.assessment.probes import auc
+from uema.agent.knowledge import Stage
+from uema.lifecycle.assessment import body_model, things
+from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.dreams import dreams
+from uema.lifecycle.assessment.free_play import FREE_PLAY, free_play
+from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.reaching import reaching
+from uema.lifecycle.assessment.readings import errors_on_readings
 from uema.lifecycle.assessment.responses import responses
-from uema.lifecycle.assessment.segmentation import (
-    Matching,
-    colour_clusterings,
-    identity_switches,
-    match,
-)
-from uema.lifecycle.assessment.selfhood import schema
 from uema.lifecycle.organism import Organism
 
-#: Four minutes, which hold about 150 contacts. The `tiny` preset is only for tests.
-CLIP_TICKS, TINY_CLIP_TICKS = 4800, 160
-#: A contact begins after this many ticks without it. Valence is read this many ticks before.
-CLEAR_TICKS, FORESIGHT_TICKS = 4, 2
-_MI_TICKS, _TICKS_A_TRIAL = 200, 160
-
-
-def fresh_look(organism: Organism, ticks: int) -> tuple[World, Knowledge, Clip, Percept]:
-    config, knowledge = organism.config, organism.schooling.knowledge
-    world, lesions = organism.new_world(config), in_force(config.lesions, organism.tick)
-    if lesions.labels:
-        used = knowledge.attention.active | (knowledge.labels.information > 0)
-        random = Chance(config.seed, config.reseed).stream("label lesion", organism.tick)
-        knowledge.labels.is_self = shuffled_labels(
-            knowledge.labels.is_self, used, lesions.labels, random
-        )
-    clip = record(world, knowledge, config.seed, ticks, lesions)
-    return world, knowledge, clip, watch(knowledge, clip)
+#: The stage from which a group of figures counts, how their names begin, and what takes them.
+GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Look], Figures]], ...] = (
+    (Stage.SLOTS, ("slots.",), things.slots),
+    (Stage.CONTINGENCY, ("self.",), things.self_and_world),
+    (Stage.DYNAMICS, ("dynamics.",), things.dynamics),
+    (Stage.DYNAMICS, ("memory.",), things.completion),
+    (Stage.DYNAMICS, ("imagination.",), things.imagination),
+    (Stage.DYNAMICS, ("valence.",), things.valence),
+    (Stage.COHERENCE, ("precision.",), things.precision),
+    (Stage.COHERENCE, ("modes.",), responses),
+    (Stage.SLOTS, body_model.PREDICTION, body_model.predictions),
+    (Stage.SLOTS, ("tokens.probe",), body_model.read_outs),
+    (Stage.SLOTS, ("tokens.memory_gain",), body_model.memory),
+    (Stage.SLOTS, ("selfhood.forecast", "selfhood.learned_present"), body_model.forecasts),
+    (Stage.SLOTS, ("selfhood.schema", "selfhood.membership"), body_model.membership),
+    (Stage.DYNAMICS, ("readings.",), errors_on_readings),
+    (Stage.IMAGINATION, ("dreams.",), dreams),
+    (Stage.COHERENCE, ("skills.reach", "intention.gain", "intention.stillness"), reaching),
+    (Stage.COHERENCE, FREE_PLAY, free_play),
+)
 
 
 @torch.no_grad()
-def assess(organism: Organism) -> Figures:
-    """Uses the organism up. A figure is None until its stage, or where the scene cannot give it."""
-    config = organism.config
-    ticks = TINY_CLIP_TICKS if config.preset == "tiny" else CLIP_TICKS
-    world, knowledge, clip, percept = fresh_look(organism, ticks)
-    mixing = 1 - in_force(config.lesions, organism.tick).memory
-    seen, matching = _slots(world, clip, percept, config.mind.slots, Chance(config.seed))
-    toys = {t: slots[0] for t, slots in matching.slots.items() if t >= FIRST_TOY and slots}
-    trials = ticks // _TICKS_A_TRIAL * (organism.development.stage == Stage.COHERENCE)
-    by_stage = (
-        (Stage.SLOTS, seen),
-        (Stage.CONTINGENCY, _self(world, knowledge, clip, percept, matching)),
-        (Stage.DYNAMICS, _dynamics(knowledge, clip, percept, matching)),
-        (Stage.DYNAMICS, _completion(knowledge, percept, mixing)),
-        (Stage.DYNAMICS, _imagination(knowledge, clip, percept, mixing)),
-        (Stage.DYNAMICS, _valence(knowledge, clip, percept)),
-        (Stage.COHERENCE, _precision(world, knowledge, toys)),
-        (Stage.COHERENCE, responses(world, organism.mind, Chance(config.seed), toys, trials)),
-        (Stage.SLOTS, body_model(organism, clip)),
-        (Stage.SLOTS, schema(world, knowledge, clip, percept.slots, matching)),
-        (Stage.COHERENCE, skills(organism, clip)),
-    )
+def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
+    """The groups of figures that the patterns could match. Uses the organism up.
+
+    A figure is None until its stage, or where the scene cannot give it.
+    """
+    look, heads = Look(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
     return {
         name: float(value)
         if value is not None and math.isfinite(value) and stage <= organism.development.stage
         else None
-        for stage, figures in by_stage
-        for name, value in figures.items()
-    }
-
-
-def _ratio(top: Tensor, bottom: Tensor) -> float:
-    return float(top.sum() / bottom.sum())
-
-
-def _windows(clip: Clip, percept: Percept, ahead: int, stride: int) -> Windows:
-    def cut(column: Tensor) -> Tensor:
-        return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
-
-    return Windows(cut(percept.slots), cut(clip.efference))
-
-
-def _slots(
-    world: World, clip: Clip, percept: Percept, slots: int, chance: Chance
-) -> tuple[Figures, Matching]:
-    truth = clip.true_masks
-    matching = Matching({}, {}) if truth is None else match(percept.masks, truth, slots)
-    if truth is None or not matching.iou:
-        return {"slots.mean_iou": None, "slots.worst_iou": None}, matching
-    clusterings = colour_clusterings(clip.senses["eye_left"][::8], slots, chance.stream("k-means"))
-    # The baseline gets the best of its tries, picked with Truth.
-    by_colour = max((list(match(m, truth[::8], slots).iou.values()) for m in clusterings), key=sum)
-    names = {BODY: "body"} | dict(enumerate(world.survey.toys, start=FIRST_TOY))
-    figures: Figures = {
-        "slots.mean_iou": float(np.mean(list(matching.iou.values()))),
-        "slots.worst_iou": min(matching.iou.values()),
-        "slots.identity_switches": identity_switches(percept.masks, truth, slots),
-        "slots.colour_mean_iou": float(np.mean(by_colour)),
-        "slots.colour_worst_iou": min(by_colour),
-    }
-    return figures | {
-        f"slots.iou.{names[t]}": iou for t, iou in sorted(matching.iou.items())
-    }, matching
-
-
-def _self(
-    world: World, knowledge: Knowledge, clip: Clip, percept: Percept, matching: Matching
-) -> Figures:
-    gaze, limbs = knowledge.efference.split(clip.efference)
-    views = knowledge.views(percept.slots)
-
-    def information(commands: Tensor) -> Tensor:
-        estimate, spans = knowledge.information.estimate, knowledge.spans
-        blocks = torch.arange(len(views)).split(_MI_TICKS)
-        return torch.stack([estimate(gaze[b], commands[b], views[b], spans) for b in blocks]).mean(
-            0
-        )
-
-    nats, null = information(limbs), information(limbs.roll(len(limbs) // 2, 0))
-    seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
-
-    def best(slots: list[int], of: Tensor = nats) -> float | None:
-        return float(of[slots].max()) if slots else None
-
-    def moving(motion: str) -> list[int]:
-        toys = enumerate(world.survey.toys, start=FIRST_TOY)
-        things = [thing for thing, name in toys if world.scene.motions.get(name) == motion]
-        return [slot for thing in things for slot in matching.slots.get(thing, [])]
-
-    labelled = knowledge.labels.is_self & seeing
-    matched = {slot for slots in matching.slots.values() for slot in slots}
-    return {
-        "self.body_rank": 1 + int((nats[seeing] > nats[body].max()).sum()) if body else None,
-        "self.mi_body": best(body),
-        "self.mi_tethered": best(moving("tethered")),
-        "self.mi_self_moving": best(moving("drifting")),
-        "self.mi_hanging": best(moving("hanging")),
-        "self.mi_background": best(
-            [s for s in seeing.nonzero()[:, 0].tolist() if s not in matched]
-        ),
-        "self.mi_body_shifted": best(body, null),
-        "self.mi_felt": float(nats[0]),
-        "self.precision": _ratio(labelled[body], labelled),
-        "self.recall": float(labelled[body].float().mean()),
-    }
-
-
-def _dynamics(knowledge: Knowledge, clip: Clip, percept: Percept, matching: Matching) -> Figures:
-    windows = _windows(clip, percept, DYNAMICS_TICKS, 4)
-    error, copy = (
-        windows.errors(windows.rollout(knowledge, 0.0))[:, -1],
-        windows.copy_errors()[:, -1],
-    )
-    # Only the limbs' commands come from another time: a wrong gaze would spoil any slot.
-    other_time = windows.efference.roll(len(error) // 2, 0)
-    swapped = torch.where(knowledge.dynamics.is_gaze, windows.efference, other_time)
-    misled = windows.errors(windows.rollout(knowledge, 0.0, swapped))[:, -1]
-    own, body = knowledge.labels.is_self, matching.slots.get(BODY, [])
-    return {
-        "dynamics.vs_copy": _ratio(error, copy),
-        "dynamics.vs_copy_seen": _ratio(error[..., :SEEN], copy[..., :SEEN]),
-        "dynamics.velocity_vs_copy": _ratio(windows.velocity_errors()[:, -1], copy),
-        "dynamics.command_gain": _ratio(misled[:, own], error[:, own]) - 1,
-        "dynamics.command_gain_seen": _ratio(misled[:, body, :SEEN], error[:, body, :SEEN]) - 1,
-        "dynamics.coverage": _ratio(*windows.coverage(knowledge)),
-    }
-
-
-def _completion(knowledge: Knowledge, percept: Percept, mixing: float) -> Figures:
-    """Each slot in turn is hidden whole, and filled in from the others."""
-    slots = percept.slots[::8]
-    used, usual = changeable(slots).all(0), knowledge.memory.mean.view_as(slots[0])
-    completed = usual.lerp(knowledge.memory.each_from_the_rest(slots, used), mixing)
-    error = (completed - slots).square().mean(0) * used
-    spread = slots.var(0, correction=0) * used
-    return {
-        "memory.completion": _ratio(error, spread),
-        "memory.completion_seen": _ratio(error[:, :SEEN], spread[:, :SEEN]),
-    }
-
-
-def _imagination(knowledge: Knowledge, clip: Clip, percept: Percept, mixing: float) -> Figures:
-    windows = _windows(clip, percept, IMAGINATION_TICKS, 20)
-    baselines = (windows.copy_errors(), windows.errors(percept.slots.mean(0)))
-
-    def over_baseline(errors: Tensor, part: slice) -> float:
-        by_tick = [each[..., part].sum((0, 2, 3)) for each in (errors, *baselines)]
-        return _ratio(by_tick[0], by_tick[1].minimum(by_tick[2]))
-
-    completed, bare = (windows.errors(windows.rollout(knowledge, m)) for m in (mixing, 0.0))
-    return {
-        "imagination.vs_baseline": over_baseline(completed, slice(None)),
-        "imagination.without_memory": over_baseline(bare, slice(None)),
-        "imagination.vs_baseline_seen": over_baseline(completed, slice(SEEN)),
-        "imagination.without_memory_seen": over_baseline(bare, slice(SEEN)),
-    }
-
-
-def _precision(world: World, knowledge: Knowledge, toys: dict[int, int]) -> Figures:
-    """Alpha of the goal toy's slot, beside that of toys which neither reward nor hurt."""
-    alpha, names = knowledge.valence.precision(), world.survey.toys
-    by_toy = {thing - FIRST_TOY: float(alpha[slot]) for thing, slot in toys.items()}
-    goal = None if world.goal is None else by_toy.pop(world.goal, None)
-    neutral = [value for toy, value in by_toy.items() if names[toy] not in world.scene.sharpness]
-    return {
-        "precision.goal": goal,
-        "precision.neutral": float(np.mean(neutral)) if neutral else None,
-    }
-
-
-def _valence(knowledge: Knowledge, clip: Clip, percept: Percept) -> Figures:
-    """Contacts with toys that begin while nothing hurts: does valence know which are going to?"""
-    valence = knowledge.valence(percept.slots, clip.efference.roll(1, 0)).numpy()
-    onsets = np.array([
-        tick
-        for tick in range(CLEAR_TICKS, len(valence) - CLEAR_TICKS)
-        if (clip.touching[tick] & ~clip.touching[tick - CLEAR_TICKS : tick].any(0)).any()
-        and not clip.pain[tick - CLEAR_TICKS : tick].any()
-    ], int)  # fmt: skip
-    hurts = np.array([clip.pain[tick : tick + 2].any() for tick in onsets], bool)
-
-    def foresight(scores: np.ndarray) -> float | None:
-        return auc(*(scores[onsets[which] - FORESIGHT_TICKS] for which in (~hurts, hurts)))
-
-    return {
-        "valence.auc": foresight(valence),
-        "valence.auc_shifted": foresight(np.roll(valence, len(valence) // 2)),
-        "valence.painful_contacts": int(hurts.sum()),
-        "valence.harmless_contacts": int((~hurts).sum()),
+        for stage, beginnings, take in GROUPS
+        if any(a.startswith(b) or b.startswith(a) for a in heads for b in beginnings)
+        for name, value in take(look).items()
     }

@@ -39,6 +39,8 @@ class Clip:
     touching: Array
     poses: Array
     motor: Tensor
+    #: Where every limb ends.
+    ends: Array
     #: Where the hands are, which way is up for the head, which parts touch, and which limb is held.
     hands: Array
     upward: Array
@@ -70,6 +72,7 @@ def record(
     """
     plan, data, chance = world.plan, world.data, Chance(seed)
     babbling, observer = Babbling(plan, chance, "assessment"), Observer(world.survey)
+    ends = world.survey.hands()
     data.time = _START_SECONDS
     world.impair(lesions)
     state, held, moments = knowledge.efference.at_rest(), 0, {}
@@ -91,7 +94,8 @@ def record(
         rows.append({
             **readings.by_column(), "efference": copy.numpy(), "pain": readings.pain.max(),
             "true_masks": truth.mask, "touching": truth.touching, "poses": truth.pose,
-            "motor": motor, "hands": data.xpos[observer.hands], "upward": observer.upward(data),
+            "motor": motor, "ends": data.xpos[ends],
+            "hands": data.xpos[observer.hands], "upward": observer.upward(data),
             "contact": observer.contact(data), "answers": answer_begins(data.time),
             "limb_held": np.arange(1, len(plan.limbs)) == held,
         })  # fmt: skip

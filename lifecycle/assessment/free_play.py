@@ -9,14 +9,18 @@ from uema.agent.action.babbling import Babbling
 from uema.agent.body.observer import Observer
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
+from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.agent.readings import Array
+from uema.agent.selfhood.wellness import wellness
 from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.policies import Policy, by_babbling, by_mind
 
 #: Smooth noise is an Ornstein-Uhlenbeck process on the commands: its time constant in ticks, its
 #: standard deviation, and the draws that are averaged.
 NOISE_TICKS, NOISE_SIZE, NOISE_DRAWS = 5, 0.5, 3
+_FELT_EVERY = 2
 
 
 @dataclass(frozen=True)
@@ -25,29 +29,51 @@ class Play:
     hand_regard: float
     #: Metres that a limb's end moves in a tick.
     speed: float
+    #: Mean wellness without the extent of the self, and the share of ticks that hurt.
+    wellness: float
+    pain: float
 
 
 def play(world: World, policy: Policy, ticks: int) -> Play:
     """The world is left as it was found."""
     observer, before, ends = Observer(world.survey), world.state(), world.survey.hands()
     touched, regard, places = observer.self_touches(world.data), [], []
+    felt = []
     for tick in range(ticks):
         world.act(policy(tick))
         touched |= observer.self_touches(world.data)
         regard.append(observer.hand_regard(world.data))
         places.append(world.data.xpos[ends])
+        if tick % _FELT_EVERY == 0:
+            readings = world.sense(eyes_open=False)[0]
+            felt.append((wellness(readings), readings.pain.any()))
     world.restore(before)
     moves = np.linalg.norm(np.diff(places, axis=0), axis=-1)
     return Play(
         _over(touched.sum(), observer.touchable),
         float(np.mean(regard)),
         _over(moves.sum(), moves.size),
+        *np.mean(felt, 0).tolist(),
     )
 
 
-def free_play(world: World, mind: Mind, age: int, ticks: int, chance: Chance) -> Figures:
-    """The mind goes on from its `age`, with what it remembers, and learns nothing."""
-    plan, agent = world.plan, by_mind(world, mind, age)
+FREE_PLAY = (
+    *("skills.self_touch", "skills.hand_regard"),
+    *("intention.speed", "intention.wellness", "intention.pain"),
+)
+
+
+def free_play(look: Look) -> Figures:
+    """The mind goes on from its age, with what it remembers, and learns nothing."""
+    organism, world, mind, chance = (
+        look.organism,
+        look.new_world(),
+        look.new_mind(Mind),
+        look.chance,
+    )
+    ticks = look.ticks * 5 // 4 if organism.development.stage == Stage.COHERENCE else 2
+    mind.restore(organism.mind.state())
+    plan, agent = world.plan, by_mind(world, mind, organism.tick)
     babble = by_babbling(world, Babbling(plan, chance, "free play"))
     mind.lose_track()
     own, babbled = play(world, agent, ticks), play(world, babble, ticks)
@@ -62,6 +88,10 @@ def free_play(world: World, mind: Mind, age: int, ticks: int, chance: Chance) ->
         "skills.hand_regard_babbling": babbled.hand_regard,
         "skills.hand_regard_vs_babbling": _over(own.hand_regard, babbled.hand_regard),
         "intention.speed_vs_babbling": _over(own.speed, babbled.speed),
+        "intention.wellness": own.wellness,
+        "intention.wellness_babbling": babbled.wellness,
+        "intention.pain": own.pain,
+        "intention.pain_babbling": babbled.pain,
     }
 
 

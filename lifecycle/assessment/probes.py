@@ -22,8 +22,8 @@ def probes(model: BodyModel, newborn: BodyModel, clip: Clip, resisted: Clip) -> 
     for suffix, encoders in (("", model), ("_untrained", newborn)):
         free, held = tokens_of(encoders, clip), tokens_of(encoders, resisted)
         figures |= {
-            f"tokens.probe.hand_position{suffix}": _explained(free, clip.hands),
-            f"tokens.probe.head_tilt{suffix}": _explained(free, clip.upward),
+            f"tokens.probe.hand_position{suffix}": explained(free, clip.hands),
+            f"tokens.probe.head_tilt{suffix}": explained(free, clip.upward),
             f"tokens.probe.contact{suffix}": _told_apart(free, clip.contact),
             f"tokens.probe.resistance{suffix}": _told_apart(held, resisted.limb_held),
         }
@@ -36,7 +36,7 @@ def auc(yes: Array, no: Array) -> float | None:
     return float(mannwhitneyu(yes, no).statistic / (len(yes) * len(no)))
 
 
-def _explained(tokens: Tensor, truth: Array) -> float | None:
+def explained(tokens: Tensor, truth: Array) -> float | None:
     """R squared, over all coordinates together."""
     if not truth.size:
         return None

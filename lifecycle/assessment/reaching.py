@@ -11,18 +11,19 @@ from uema.agent.action.goals import Goal
 from uema.agent.action.intention import Pursuit
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.world import World
-from uema.agent.chance import Chance
 from uema.agent.embodiment import Embodiment
+from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.agent.parts import Part, restore_parts, save_parts
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON
 from uema.agent.readings import Array, Readings
-from uema.agent.settings import MindSettings
-from uema.lifecycle.assessment.clip import Clip, Figures
+from uema.agent.settings import TICK_SECONDS, MindSettings
+from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.policies import by_babbling, by_mind
 
-_TICKS_BETWEEN = 16
+_TICKS_BETWEEN, _TICKS_A_TRIAL = 16, 80
 _NAMES = (
     *("skills.reach", "skills.reach_babbling", "skills.reach_still"),
     *("intention.gain_predicted", "intention.gain_achieved", "intention.stillness_best"),
@@ -49,47 +50,59 @@ class _Directed(Mind):
         return super()._act(readings, now, *rest, **options)
 
 
-def reaching(world: World, like: Mind, clip: Clip, trials: int, chance: Chance) -> Figures:
+def reaching(look: Look) -> Figures:
     """Each trial starts from babbling. The baselines start from the very same moment."""
-    plan, observer = world.plan, Observer(world.survey)
-    if not observer.hands or "proprioception" not in clip.senses:
+    world, mind = look.new_world(), look.new_mind(_Directed)
+    plan, hands = world.plan, Observer(world.survey).hand_ends
+    if look.organism.development.stage < Stage.COHERENCE or not hands or not len(plan.joint_limb):
         return dict.fromkeys(_NAMES)
-    mind = _Directed(like.knowledge, like.settings, like.switches, like.chance)
-    mind.embodiment = _Eager(like.knowledge)
+    mind.embodiment = _Eager(mind.knowledge, mind.delegates)
+    trials = [_trial(look, world, mind, n) for n in range(look.ticks // _TICKS_A_TRIAL)]
+    ticks, planning = (np.ma.masked_invalid(each) for each in zip(*trials, strict=True))
+    arrived = ticks < REACH_TICKS
+    means = [*arrived[..., hands].mean((0, 2)).tolist(), *planning.mean(0).tolist()]
+    by_limb = {"reach": arrived[:, 0].mean(0), "reach_seconds": TICK_SECONDS * ticks[:, 0].mean(0)}
+    return dict(zip(_NAMES, means, strict=True)) | {
+        f"skills.{name}.{limb}": value
+        for name, values in by_limb.items()
+        for limb, value in zip(plan.limbs[1:], values.tolist(), strict=True)
+    }
+
+
+def _trial(look: Look, world: World, mind: _Directed, number: int) -> tuple[Array, list[float]]:
+    """(policy, limb) ticks until each end arrived, for the agent, babbling and holding still: NaN
+    for one that began too near. And the figures of the first plan."""
+    plan, clip, chance, ends = world.plan, look.clip, look.chance, world.survey.hands()
+    agent, start = by_mind(world, mind), (number + 1) * (_TICKS_BETWEEN + REACH_TICKS)
+    mind.direct(Goal.none(plan))
+    for tick in range(start - _TICKS_BETWEEN, start):
+        world.act(agent(tick))
+    far = np.linalg.norm(clip.ends - world.data.xpos[ends], axis=-1) >= REACH_FROM
+    # The limbs take turns to be sure of a goal that is far enough.
+    moments = np.flatnonzero(far[:, number % len(ends)])
+    ticks = np.full((3, len(ends)), np.nan)
+    if not len(moments):
+        return ticks, [np.nan] * 3
+    moment = chance.stream("reach", number).choice(moments)
+    angles = clip.senses["proprioception"][moment, :, 0].astype(np.float32)
+    places = clip.senses["parts"][moment, plan.limb_ends, :3].astype(np.float32)
+    if chance.stream("intention lesion", number).random() >= world.lesions.intention:
+        mind.direct(Goal.place(plan, angles, places))
     parts: dict[str, Part] = {"world": world, "mind": mind}
-    agent, results = by_mind(world, mind), []
+    before = save_parts(parts)
+    agent(start)
+    planning = _one_plan(world, mind.pursuit) if mind.pursuit else [np.nan] * 3
     babble = by_babbling(world, Babbling(plan, chance, "between reaches"))
-
-    def keep_still(tick: int) -> Array:
-        return np.zeros(len(plan.motors), np.float32)
-
-    for trial in range(trials):
-        start, hand = (trial + 1) * (_TICKS_BETWEEN + REACH_TICKS), trial % len(observer.hands)
-        mind.direct(Goal.none(plan))
-        for tick in range(start - _TICKS_BETWEEN, start):
-            world.act(agent(tick))
-        at = world.data.xpos[observer.hands[hand]]
-        far = np.flatnonzero(np.linalg.norm(clip.hands[:, hand] - at, axis=1) >= REACH_FROM)
-        if not len(far):
-            continue
-        moment = chance.stream("reach", trial).choice(far)
-        angles = clip.senses["proprioception"][moment, :, 0].astype(np.float32)
-        ends = clip.senses["parts"][moment, plan.limb_ends, :3].astype(np.float32)
-        if chance.stream("intention lesion", trial).random() >= world.lesions.intention:
-            mind.direct(Goal.place(plan, angles, ends))
-        before, reached = save_parts(parts), []
-        agent(start)
-        planning = _one_plan(world, mind.pursuit) if mind.pursuit else [np.nan] * 3
-        for policy in (keep_still, babble, agent):
-            restore_parts(parts, before)
-            nearest = np.inf
-            for tick in range(start, start + REACH_TICKS):
-                world.act(policy(tick))
-                nearest = min(nearest, float(np.linalg.norm(at - clip.hands[moment, hand])))
-            reached.append(nearest <= REACH_WITHIN)
-        results.append([*reversed(reached), *planning])
-    means = np.ma.masked_invalid(results).mean(0).tolist() if results else [None] * len(_NAMES)
-    return dict(zip(_NAMES, means, strict=True))
+    policies = (agent, babble, lambda _tick: np.zeros(len(plan.motors), np.float32))
+    ticks[:, far[moment]] = REACH_TICKS
+    # The agent comes last, so that the next trial starts from where it got to.
+    for policy, arrival in reversed(list(zip(policies, ticks, strict=True))):
+        restore_parts(parts, before)
+        for tick in range(REACH_TICKS):
+            world.act(policy(start + tick))
+            near = np.linalg.norm(world.data.xpos[ends] - clip.ends[moment], axis=1) <= REACH_WITHIN
+            arrival[near] = arrival[near].clip(max=tick)
+    return ticks, planning
 
 
 def _one_plan(world: World, pursuit: Pursuit) -> list[float]:

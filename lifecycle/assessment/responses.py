@@ -9,14 +9,14 @@ from uema.agent.action.conduct import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.action.evaluation import Situation
 from uema.agent.body.survey import BODY, FIRST_TOY
 from uema.agent.body.truth import Truth
-from uema.agent.body.world import World
-from uema.agent.chance import Chance
-from uema.agent.coherence.modes import Mode
 from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.agent.parts import Part, restore_parts, save_parts
+from uema.agent.vocabulary import Mode
+from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.look import Look
 
-_TICKS_BETWEEN = 12
+_TICKS_BETWEEN, _TICKS_A_TRIAL = 12, 160
 
 
 class _Provoked(Mind):
@@ -29,19 +29,15 @@ class _Provoked(Mind):
         return replace(super()._situation(*arguments, **options), mode=mode, focus=focus)
 
 
-def responses(
-    world: World,
-    like: Mind,
-    chance: Chance,
-    toy_slots: dict[int, int],
-    trials: int,
-) -> dict[str, float | None]:
-    """Each mode's mean effect, against babbling on calmly. `toy_slots` maps things to slots."""
+def responses(look: Look) -> Figures:
+    """Each mode's mean effect, against babbling on calmly."""
     names = ("hesitance_speed", "curiosity_gaze", "curiosity_distance", "avoidance_distance")
-    if not trials or not toy_slots or not len(world.survey.hands()):
+    world, trials = look.new_world(), look.ticks // _TICKS_A_TRIAL
+    has_modes = look.organism.development.stage == Stage.COHERENCE and len(world.survey.hands())
+    if not has_modes or not (toy_slots := look.toy_slots):
         return {f"modes.{name}": None for name in names}
-    settings = like.settings.model_copy(update={"reflex": False})
-    mind = _Provoked(like.knowledge, settings, like.switches, chance)
+    mind = look.new_mind(_Provoked)
+    mind.configure(mind.settings.model_copy(update={"reflex": False}), mind.switches, look.chance)
     without_goals = world.lesions.model_copy(update={"intention": 1.0})
     parts: dict[str, Part] = {"world": world, "mind": mind}
 

@@ -43,15 +43,14 @@ def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
     condition = [each[None].clone() for each in vars(condition_of(senses)).values()]
     events, retained, motor = torch.randn(1, 10, 16), torch.randn(1, 16), torch.rand(1, ticks, 44)
 
-    def predictions(tokens, wear, load, motor, events=events, retained=retained):
+    def predictions(tokens, wear, load, motor, specialists, events=events, retained=retained):
         elapsed = torch.arange(1.0, 11)[None]
-        now = model(
-            Window(tokens, Condition(wear, load, None), events, elapsed, retained), Wiring()
-        )
+        condition = Condition(wear, load, None)
+        now = model(Window(tokens, condition, events, elapsed, retained, specialists), Wiring())
         changes = model.heads(now.final, now.trends, motor).flatten(2)
         return torch.cat([changes, now.self_state], -1)[0]
 
-    inputs = [tokens, *condition[:2], motor]
+    inputs = [tokens, *condition[:2], motor, torch.rand(1, ticks, 8, 3)]
     before = predictions(*inputs)
     for changed in range(len(inputs)):
         for tick in range(ticks):

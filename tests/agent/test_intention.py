@@ -11,7 +11,7 @@ from uema.agent.action import sighting
 from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.action.geography import Geography
 from uema.agent.action.goals import Goal, pick
-from uema.agent.action.outcomes import NEVER, Kind, Remembered, kinds_of, remember
+from uema.agent.action.outcomes import NEVER, Remembered, kinds_of, remember
 from uema.agent.action.search import Search
 from uema.agent.body.observer import Observer
 from uema.agent.body.scenes import build_room
@@ -21,6 +21,7 @@ from uema.agent.learning.optimiser import Optimiser
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
 from uema.agent.settings import BodySettings, SceneSettings
+from uema.agent.vocabulary import Kind
 
 
 def room():
@@ -47,7 +48,7 @@ def stance(readings):
         }
     )
     return Stance(
-        torch.zeros(len(readings), 1, 24), felt["proprioception"][..., 0], felt["parts"],
+        torch.zeros(len(readings), 24), felt["proprioception"][..., 0], felt["parts"],
         felt["target"], felt["pose"],
     )  # fmt: skip
 
@@ -122,7 +123,7 @@ def test_the_nearest_miss_is_kept_with_its_readings(babbled):
     geography, readings, _ = babbled
     memory, misses = Remembered.nothing_yet(geography), []
     for tick, each in enumerate(readings[:200]):
-        remember(memory, geography, each, (0.0, 0.0), 0.0, tick, -1)
+        remember(memory, geography, each, (0.0, 0.0), 0.0, tick, -1, False)
         misses.append(geography.misses(each))
     for touch in range(len(geography.pairs)):
         when = memory.ticks[touch]

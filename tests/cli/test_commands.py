@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import xarray
 
+from uema.cli.main import uema_agent
+
 ODD_NAME = 'Zoë\'s "[bold]baby" :smile: 100%'
 
 
@@ -107,7 +109,7 @@ def test_an_export_opens_in_xarray(uema, tmp_path):
     dreams = xarray.open_zarr(tmp_path / "cut.zarr", group="dreams")
     assert dreams.slots[:, 0, 0].values.tolist() == [140, 150, 290]
     assert "already exists" in uema.refused("export", "a", tmp_path / "cut.zarr")
-    assert "no tick to export" in uema.refused("export", "a", tmp_path / "x", "--since=2000")
+    assert "no tick in that range" in uema.refused("export", "a", tmp_path / "x", "--since=2000")
 
 
 def test_queries_import_neither_torch_nor_mujoco(uema):
@@ -116,7 +118,8 @@ def test_queries_import_neither_torch_nor_mujoco(uema):
     script = """
 import sys
 from uema.cli.main import run
-for query in ("list", "status a", "history a", "dreams a", "logs a", "config a", "compare a b"):
+asked = [f"{query} a" for query in "status history dreams specialists logs config".split()]
+for query in ("list", "compare a b", *asked):
     assert run([*query.split(), "--json"]) == 0
 assert not {"torch", "mujoco", "zarr", "alembic"} & sys.modules.keys()
 """
@@ -139,3 +142,27 @@ def test_doctor_reports_a_database_that_cannot_be_used(uema):
     assert (answer.status, report["database"]["state"]) == (1, "unusable")
     assert len(report["problems"]) == 1 and report["home"]["free_bytes"] > 0
     assert report["versions"]["numpy"] == np.__version__
+
+
+@pytest.mark.parametrize("name", uema_agent.commands)
+def test_every_help_has_an_example_that_parses(uema, name):
+    examples = uema(name, "--help").partition("Examples:")[2].strip().splitlines()
+    assert examples
+    for example in examples:
+        program, command, *arguments = shlex.split(example)
+        assert (program, command) == ("uema-agent", name)
+        uema_agent.commands[name].make_context(name, arguments)
+
+
+def test_the_shell_completes_commands_lives_stages_and_settings(uema):
+    uema.live("ada", 90)
+
+    def offered(line):
+        words = {"COMP_WORDS": f"uema-agent {line}", "COMP_CWORD": str(len(line.split()))}
+        variables = os.environ | uema.variables | words | {"_UEMA_AGENT_COMPLETE": "bash_complete"}
+        said = subprocess.check_output([sys.executable, "-m", "uema.cli"], env=variables, text=True)
+        return [line.partition(",")[2] for line in said.splitlines()]
+
+    assert offered("spec") == ["specialists"] and offered("status a") == ["ada"]
+    assert offered("branch ada@d") == ["ada@dynamics"]
+    assert offered("branch ada b --set lesions.ho") == ["lesions.hold="]

@@ -96,3 +96,20 @@ def test_a_wrong_study_is_refused_before_any_life_is_born(uema, study, old, new,
     study.write_text(BIRTHS.replace(old, new))
     assert message in uema.refused("cohort", study)
     assert not uema.path.exists() and not study.with_suffix(".csv").exists()
+
+
+def test_paired_branches_come_from_each_seeds_own_life_and_an_arm_has_its_own_length(uema, study):
+    for seed in (0, 1):
+        uema.live(f"base-{seed}", 100, f"--seed={seed}")
+    study.write_text(
+        'base = "base-{seed}@100"\nseeds = [0, 1]\nticks = 100\n'
+        'figures = ["count.*", "mean:loss"]\n'
+        "arms.before.ticks = 0\narms.after = {}"
+    )
+    rows = run(uema, study)
+    for seed in (0, 1):
+        assert uema.live(f"base-{seed}", 200)["digest"] == uema.status(f"s-after-{seed}")["digest"]
+        assert rows[f"s-before-{seed}", "count.tick"]["value"] == "100.0"
+        losses = uema.json("history", f"base-{seed}", "--metric=loss", "--since=101")
+        mean = float(rows[f"s-after-{seed}", "mean:loss"]["value"])
+        assert mean == pytest.approx((losses[0]["value"] + losses[1]["value"]) / 2)

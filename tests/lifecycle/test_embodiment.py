@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.lives import Life, assert_same
 from tests.support.shell import ROOT
-from uema.agent.action.outcomes import Kind
+from uema.agent.vocabulary import Kind
 from uema.lifecycle import milestones
 from uema.lifecycle.assessment.assess import assess
 

@@ -56,6 +56,9 @@ class Organism:
         sleep = self._config.sleep
         return self.tick % (sleep.awake_ticks + sleep.asleep_ticks) >= sleep.awake_ticks
 
+    def anatomy(self):
+        return {"senses": ["touch"], "motors": ["counter"]}
+
     def step(self):
         if self._pace:
             time.sleep(self._pace)
@@ -129,6 +132,6 @@ class Organism:
         pass
 
 
-def assess(organism):
+def assess(organism, patterns=("*",)):
     state = organism.state()
     return {"count.tick": float(state["count/tick"]), "count.value": state["count/value"] / 2**32}

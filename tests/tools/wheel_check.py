@@ -11,7 +11,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("agent", "cli", "lifecycle", "migrations", "storage")
+PACKAGES = ("agent", "api", "cli", "lifecycle", "migrations", "specialists", "storage")
 STAGES = ["contingency", "dynamics", "imagination", "coherence"]
 
 
@@ -53,6 +53,8 @@ def main():
         uema("start", "twin", "--until", "200", "--quiet")
         parent, twin = json.loads(uema("list", "--json"))
         assert parent["digest"] == twin["digest"]
+        uema("report", "--moments", "2")
+        assert "window.REPORT" in (folder / "default.html").read_text()
         print(uema("verify"), end="")
 
 

@@ -1,0 +1,137 @@
+"""The body as an onlooker sees it, and a map of its skin. Ray-cast, so no display is needed."""
+
+from copy import copy
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+from scipy import ndimage
+
+from uema.agent.body.eyes import cast
+from uema.agent.body.world import World
+from uema.agent.readings import Array
+
+#: Geom groups of its own copy of the model: the body, all else that is drawn, and what is not.
+_BODY, _OTHERS, _HIDDEN = 0, 1, 2
+_SCENE, _BODY_ONLY = (np.array([1, others, 0, 0, 0, 0], np.uint8) for others in (1, 0))
+_FROM, _LIGHT = np.array([0.1, -0.85, 0.52]), np.array([-0.25, -0.45, 0.86])
+_WALL, _FLOOR = np.array([0.95, 0.96, 0.975]), np.array([0.86, 0.885, 0.92])
+#: Pixels are first tried this far apart, and only those near a hit are cast.
+_COARSE, _SHADOW_PIXELS = 4, 80
+
+
+@dataclass(frozen=True)
+class SkinMap:
+    """The body laid out flat, from the front and from the back side by side."""
+
+    #: (height, width) shades from 0 to 1, with NaN beside the body; (site, 2) x and y in pixels.
+    shades: Array
+    sites: Array
+
+
+class Portraitist:
+    def __init__(self, world: World) -> None:
+        model = self.model = copy(world.model)
+        self.world, self.data = world, mujoco.MjData(model)
+        self._is_body = world.survey.is_body[model.geom_bodyid]
+        planes = model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
+        unseen = planes | np.isin(model.geom_group, (3, 4))
+        model.geom_group[:] = np.where(unseen, _HIDDEN, np.where(self._is_body, _BODY, _OTHERS))
+        self._pose(world.scene.birth_pose)
+        shown = (world.survey.geom_thing > 0) & ~planes
+        places, radii = self.data.geom_xpos[shown], model.geom_rbound[shown, None]
+        low, high = (places - radii).min(0), (places + radii).max(0)
+        self._root = int(world.survey.is_body.argmax())
+        self._offset = (low + high) / 2 - self.data.xpos[self._root]
+        self._size = float(np.linalg.norm(high - low))
+        floors = self.data.geom_xpos[planes & (self.data.geom_xmat[:, 8] > 0.9), 2]
+        self._floor = float(floors.min() if len(floors) else low[2])
+
+    def picture(self, pose: Array, width: int, height: int) -> Array:
+        """(height, width, 3) bytes of the scene in a recorded pose."""
+        self._pose(pose)
+        middle = self.data.xpos[self._root] + self._offset
+        back = _FROM / np.linalg.norm(_FROM)
+        right = np.cross((0, 0, 1), back) / np.linalg.norm(back[:2])
+        up, at = np.cross(back, right), middle + 1.7 * self._size * back
+        rays = _fan(-back, right, up, 0.29 / max(width, 1.3 * height) * 2, width, height)
+        down = np.minimum(rays[..., 2], -1e-3)
+        ground = at[:2] + rays[..., :2] * ((self._floor - at[2]) / down)[..., None]
+        nearness = np.linspace(0, 1, height, dtype=np.float32)[:, None, None]
+        image = (_WALL + nearness * (_FLOOR - _WALL)) * self._shadow(ground, middle)[..., None]
+
+        tried = rays[::_COARSE, ::_COARSE]
+        hit = cast(self.model, self.data, at, tried.reshape(-1, 3), _SCENE)[0] >= 0
+        near = ndimage.maximum_filter(hit.reshape(tried.shape[:2]), 3)
+        near = near.repeat(_COARSE, 0).repeat(_COARSE, 1)[:height, :width]
+        geoms, _, normals = cast(self.model, self.data, at, rays[near], _SCENE)
+        lit = 0.5 + 0.42 * (normals @ _LIGHT).clip(min=0) + 0.18 * np.abs(normals @ back)
+        shaded = self.world.eyes.colours[geoms] * lit[:, None]
+        image[near] = np.where(geoms[:, None] >= 0, shaded, image[near])
+        return np.asarray((255 * image).clip(0, 255), np.uint8)
+
+    def skin_map(self, height: int) -> SkinMap:
+        """Each joint is put at zero, but those near a limb's root, which hold it from the body."""
+        skin, data = self.world.skin, self.data
+        self._pose(self._spread_pose())
+        turns = data.geom_xmat[skin.site_geom].reshape(-1, 3, 3)
+        outward = np.einsum("swl,sl->sw", turns, skin.points)
+        sites = data.geom_xpos[skin.site_geom] + outward
+        middle = (sites.min(0) + sites.max(0)) / 2
+        front, _, up = np.linalg.eigh(np.cov(sites.T) + 1e-9 * np.eye(3))[1].T
+        eyes = (
+            data.cam_xpos[self.world.survey.cameras].sum(0)
+            - len(self.world.survey.cameras) * middle
+        )
+        front, up = (axis * (-1 if axis @ eyes < 0 else 1) for axis in (front, up))
+        right = np.cross(up, front)
+        extent = [2.1 * np.abs((sites - middle) @ axis).max() + 0.02 for axis in (right, up)]
+        pixel = extent[1] / height
+        width, far = int(np.ceil(extent[0] / pixel)), 50 * extent[1]
+        shades = []
+        for side in (1, -1):
+            rays = _fan(-side * front, side * right, up, pixel / far, width, height).reshape(-1, 3)
+            geoms, _, normals = cast(
+                self.model, data, middle + side * far * front, rays, _BODY_ONLY
+            )
+            shades.append(np.where(geoms < 0, np.nan, np.abs(normals @ front)).reshape(height, -1))
+        across, behind = (sites - middle) @ right / pixel, outward @ front < 0
+        x = np.where(behind, 1.5 * width - across, width / 2 + across)
+        return SkinMap(
+            np.hstack(shades), np.stack([x, height / 2 - (sites - middle) @ up / pixel], 1)
+        )
+
+    def _spread_pose(self) -> Array:
+        pose: Array = self.model.qpos0.copy()
+        for joint in range(self.model.njnt):
+            if self.model.joint(joint).name.endswith("shoulder_raise"):
+                pose[self.model.jnt_qposadr[joint]] = 0.45
+        return pose
+
+    def _pose(self, pose: Array) -> None:
+        self.data.qpos[:] = np.nan_to_num(pose[: self.model.nq])
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_comPos(self.model, self.data)
+        mujoco.mj_camlight(self.model, self.data)
+
+    def _shadow(self, ground: Array, middle: Array) -> Array:
+        """The light that reaches (..., 2) places on the floor, from straight above."""
+        axes, far, pixel = np.eye(3), 50 * self._size, 1.5 * self._size / _SHADOW_PIXELS
+        rays = _fan(-axes[2], axes[0], -axes[1], pixel / far, _SHADOW_PIXELS, _SHADOW_PIXELS)
+        geoms, distance, _ = cast(
+            self.model, self.data, middle + far * axes[2], rays.reshape(-1, 3), _SCENE
+        )
+        above = (middle[2] + far - distance - self._floor).clip(min=0) / self._size
+        dark = np.where(geoms >= 0, 0.3 / (1 + 5 * above), 0).reshape(rays.shape[:2])
+        cells = (ground - middle[:2]) / pixel + (_SHADOW_PIXELS - 1) / 2
+        soft = ndimage.gaussian_filter(dark, 1.0)
+        return np.asarray(
+            1 - ndimage.map_coordinates(soft, [cells[..., 1], cells[..., 0]], order=1)
+        )
+
+
+def _fan(ahead: Array, right: Array, up: Array, step: float, width: int, height: int) -> Array:
+    """(height, width, 3) unit rays, `step` radians apart in the middle."""
+    across, down = (step * (np.arange(count) - (count - 1) / 2) for count in (width, height))
+    rays = (ahead + across[:, None] * right) - down[:, None, None] * up
+    return np.asarray(rays / np.sqrt(1 + across**2 + down[:, None] ** 2)[..., None])

@@ -1,0 +1,16 @@
+"""From settings to a world."""
+
+from uema.agent.body.model_file import thaw
+from uema.agent.body.scenes import build_room
+from uema.agent.body.world import World
+from uema.agent.settings import BodySettings, SceneSettings
+
+
+def new_world(body: BodySettings, scene: SceneSettings, model: bytes | None) -> World:
+    """`model` is a frozen body file, or None for MIMo."""
+    if model is None:
+        return World(build_room(scene, body.field_of_view), body, scene.goal)
+    for name, value in scene:
+        if name != "goal" and value != getattr(SceneSettings(), name):
+            raise ValueError(f"scene.{name} is for `mimo`; a body file is its own scene")
+    return World(thaw(model, with_textures=body.renderer == "opengl"), body, scene.goal)

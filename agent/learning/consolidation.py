@@ -1,0 +1,36 @@
+"""Sleep's second look at old episodes, through the slots as they are now."""
+
+import torch
+from torch import Tensor
+
+from uema.agent.knowledge import Knowledge
+from uema.agent.learning.lesson import STRETCH_COLUMNS
+from uema.agent.perception.perceiver import perceive
+
+#: Ticks in which the slots find their objects, and ticks between two patterns after that.
+_FINDING_TICKS, _PATTERN_EVERY = 3, 4
+#: Stretches that are perceived together. Many more would not fit in the processor's cache.
+_AT_ONCE = 16
+
+
+def consolidate(
+    knowledge: Knowledge, stretches: dict[str, Tensor], ticks: Tensor
+) -> dict[str, Tensor]:
+    """The (stretch, tick, ...) columns with their slots perceived anew.
+
+    Their calm moments take the place of the Hopfield patterns that were encoded longest ago.
+    """
+    slots = torch.empty_like(stretches["slots"])
+    for some in torch.arange(len(slots)).split(_AT_ONCE):
+        tracks = knowledge.attention.at_home(len(some))
+        for tick in range(slots.shape[1]):
+            frames = {name: column[some, tick] for name, column in stretches.items()}
+            slots[some, tick], glance, _ = perceive(knowledge, frames, tracks)
+            tracks = glance.tracks
+    settled = stretches["settled"].clone()
+    settled[:, :_FINDING_TICKS] = 0
+    calm = (settled > 0) & ~(stretches["goal"] > 0).any(1, keepdim=True)
+    knowledge.memory.store(slots[calm][::_PATTERN_EVERY], ticks[calm][::_PATTERN_EVERY])
+    labels = knowledge.labels.is_self.float().expand_as(stretches["self_label"])
+    anew = {"slots": slots, "settled": settled, "self_label": labels}
+    return {name: stretches[name] for name in STRETCH_COLUMNS} | anew

@@ -1,0 +1,67 @@
+"""A copy of an agent in its world, to step and to look into."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import xarray
+
+from uema.api.episodes import dataset_of
+from uema.lifecycle import configuration
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.life import Life
+from uema.storage.records import Json
+
+if TYPE_CHECKING:
+    from uema.agent.body.world import World
+    from uema.agent.knowledge import Knowledge
+    from uema.lifecycle.organism import Organism
+
+
+class Agent:
+    """It senses, acts and learns exactly as the life would, and nothing of that is stored."""
+
+    def __init__(self, life: Life) -> None:
+        self._life, self._organism = life, cast("Organism", life.organism)
+
+    @property
+    def tick(self) -> int:
+        return self._life.tick
+
+    @property
+    def stage(self) -> str:
+        return self._organism.stage
+
+    @property
+    def knowledge(self) -> "Knowledge":
+        """All that the acting mind has learned, as a torch module. Each lesson replaces it."""
+        return self._organism.schooling.knowledge
+
+    @property
+    def world(self) -> "World":
+        """The body in its scene. Its `model` and `data` are MuJoCo's."""
+        return self._organism.world
+
+    @property
+    def events(self) -> list[Json]:
+        """What has happened to this copy."""
+        return [
+            {"tick": e.tick, "kind": e.kind} | e.details for _, e in self._life.uncommitted.events
+        ]
+
+    def step(self, ticks: int = 1) -> xarray.Dataset:
+        """Live on. Returns those ticks, with every array of the recording."""
+        if ticks < 1:
+            raise InputError(f"ticks must be at least 1, not {ticks}")
+        rows = [self._life.step().row for _ in range(ticks)]
+        columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        return dataset_of(columns, self._life.recording.layout)
+
+    def set(self, settings: Mapping[str, Any]) -> None:
+        """Change settings from this tick on, as a branch would."""
+        changes = configuration.changes_from_table(settings)
+        config = configuration.config_of_branch(self._life.config, changes, self.tick)
+        try:
+            self._life.reconfigure(config)
+        except ValueError as error:
+            raise InputError(str(error)) from error

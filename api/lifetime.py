@@ -1,0 +1,160 @@
+"""One stored life: its tables and episodes, the agent at any tick, and its branches."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray
+
+from uema.api.agent import Agent
+from uema.api.episodes import lazy_dataset
+from uema.lifecycle import (
+    birth,
+    branching,
+    configuration,
+    control,
+    daemon,
+    minds,
+    queries,
+    scoring,
+    species,
+)
+from uema.lifecycle.errors import LifeError
+from uema.lifecycle.export import kept_ticks
+from uema.lifecycle.names import life_named, lineage_at, stage_ticks, tick_or_stage, usual_home
+from uema.lifecycle.revival import recording_of, revived
+from uema.lifecycle.scoring import Figures
+from uema.lifecycle.wall_clock import signals_raising_flags
+from uema.storage.home import Home
+from uema.storage.lineage import Lineage
+from uema.storage.records import Json
+
+#: A tick, or the name of a stage for its first tick.
+When = int | str
+Folder = str | os.PathLike[str] | None
+
+
+class Lifetime:
+    """Every call reads the newest commit, so it follows a life that is running."""
+
+    def __init__(self, home: Home, name: str) -> None:
+        self._home, self.name = home, life_named(home, name).name
+
+    def __repr__(self) -> str:
+        life = self._lineage().life
+        return f"<Lifetime {life.name!r} at tick {life.tick}, in {life.stage}>"
+
+    @property
+    def tick(self) -> int:
+        """The number of ticks that are committed."""
+        return self._lineage().tick
+
+    @property
+    def stages(self) -> dict[str, int]:
+        """The first tick of each stage that it has reached."""
+        return stage_ticks(self._lineage())
+
+    def status(self) -> Json:
+        return queries.status(self._home, self._lineage().life)
+
+    def config(self, at: When | None = None) -> Json:
+        return branching.config_at(self._lineage(at)).model_dump(mode="json")
+
+    def history(self, *kinds: str) -> pd.DataFrame:
+        """A row for each event, inherited ones included, with a column for each detail."""
+        return _table(queries.history(self._lineage(), kinds), "tick", "kind", "life")
+
+    def metrics(self, *names: str) -> pd.DataFrame:
+        """By tick: these recorded metrics, or all."""
+        lineage = self._lineage()
+        entries = queries.metric_history(lineage, names or sorted(lineage.life.metrics))
+        table = _table(entries, "tick", "metric", "value").astype({"value": float})
+        return table.pivot(index="tick", columns="metric", values="value")
+
+    def assessments(self) -> pd.DataFrame:
+        """By tick: the figures of every assessment that has been made."""
+        found = scoring.assessed_ticks(self._lineage())
+        return pd.DataFrame(list(found.values()), pd.Index(list(found), name="tick"), dtype=float)
+
+    def specialists(self) -> pd.DataFrame:
+        return _table(minds.minds(self._lineage()), "id").set_index("id")
+
+    def dreams(self) -> pd.DataFrame:
+        return _table(queries.dreams(self._lineage()), "number", "tick").set_index("number")
+
+    def episodes(self, truth: bool = False) -> xarray.Dataset:
+        """Every tick since the last that was dropped. Nothing is read until it is used."""
+        lineage = self._lineage()
+        return lazy_dataset(recording_of(lineage), kept_ticks(lineage, None, None), truth)
+
+    @contextmanager
+    def agent(self, at: When | None = None) -> Iterator[Agent]:
+        """A copy of the agent as it was, made by living again from the checkpoint before."""
+        with revived(self._lineage(at)) as found:
+            yield Agent(found.life)
+
+    def assess(self, *patterns: str, at: When | None = None) -> Figures:
+        """The figures that match, such as `skills.*`, or all. They are also kept."""
+        wanted = patterns or scoring.EVERYTHING
+        return scoring.matching(scoring.assess(self._lineage(at), None, wanted), wanted)
+
+    def branch(
+        self, name: str, at: When | None = None, settings: Mapping[str, Any] | None = None
+    ) -> "Lifetime":
+        """A new life, stopped, that shares this one's past."""
+        changes = configuration.changes_from_table(settings or {})
+        return Lifetime(self._home, branching.branch(self._lineage(at), name, changes).name)
+
+    def live(self, until: When) -> "Lifetime":
+        """Let it live in this process. An interrupt commits first."""
+        goal, life = tick_or_stage(str(until)), self._lineage().life
+        control.refuse_running(self._home, life)
+        run = daemon.Run(
+            tick=goal if isinstance(goal, int) else None,
+            stage=goal if isinstance(goal, str) else None,
+            parallel=species.usable_cores() > 1,
+            unattended=True,
+        )
+        with signals_raising_flags() as flags:
+            life, reason = daemon.live(self._home, life, run, flags)
+        if reason == "SIGINT":
+            raise KeyboardInterrupt
+        if not run.is_done(life.tick, life.stage):
+            raise LifeError(f"{life.name!r} stopped at tick {life.tick}: {reason}")
+        return self
+
+    def _lineage(self, at: When | None = None) -> Lineage:
+        return lineage_at(self._home, self.name if at is None else f"{self.name}@{at}")
+
+
+def open_life(name: str = "default", home: Folder = None) -> Lifetime:
+    """`home` is the data folder; by default the one that the command line uses."""
+    return Lifetime(_home(home), name)
+
+
+def start_life(
+    name: str, settings: Mapping[str, Any] | None = None, home: Folder = None
+) -> Lifetime:
+    """The life of that name, born now if need be. Settings that contradict it are refused."""
+    changes, place = configuration.changes_from_table(settings or {}), _home(home)
+    return Lifetime(place, birth.ensure_life(place, name, changes).name)
+
+
+def lives(home: Folder = None) -> pd.DataFrame:
+    """By name: each life's state, age, stage and parent."""
+    columns = ["name", "state", "tick", "stage", "parent", "branch_tick"]
+    found = [life for life in queries.family(_home(home)) if life["state"] != "deleted"]
+    return _table(found, *columns)[columns].set_index("name")
+
+
+def _home(folder: Folder) -> Home:
+    return usual_home(None if folder is None else Path(folder))
+
+
+def _table(rows: Sequence[Json], *first: str) -> pd.DataFrame:
+    """The `first` columns are there even if no row is."""
+    later: Iterable[str] = (key for row in rows for key in row)
+    return pd.DataFrame(list(rows), columns=list(dict.fromkeys([*first, *later])))

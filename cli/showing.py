@@ -1,0 +1,88 @@
+"""`view`, `report` and `video`."""
+
+from pathlib import Path
+
+import click
+
+from uema.cli.options import PATH, TICK, name_argument, with_home
+from uema.cli.printing import progress_bar, say
+from uema.lifecycle import outputs
+from uema.lifecycle.errors import InputError, needing
+from uema.lifecycle.export import kept_ticks
+from uema.lifecycle.names import life_named, lineage_at
+from uema.storage import files
+from uema.storage.home import Home
+
+#: Frames of a film for which no range is given.
+_LAST_FRAMES = 600
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--port", type=click.IntRange(0, 65535), default=8642, help="0 takes a free one.")
+@with_home
+def view(home: Home, name: str | None, port: int) -> None:
+    """Serve a read-only page about all lives, on loopback."""
+    first = None if name is None else life_named(home, name).name
+    with needing("view", "`view`"):
+        from uema.cli.viewer.server import serve
+
+    serve(home, port, first, lambda address: say(f"Open {address}; Ctrl-C ends this."))
+
+
+@click.command()
+@name_argument
+@click.option("--output", type=PATH, metavar="OUT.html", help="[default: NAME.html]")
+@click.option("--with", "others", multiple=True, metavar="NAME", help="Overlay this life's curves.")
+@click.option("--moments", type=click.IntRange(2, 1000), default=60, help="How many are pictured.")
+@with_home
+def report(
+    home: Home, name: str, output: Path | None, others: tuple[str, ...], moments: int
+) -> None:
+    """Write a life's story as one HTML file that needs no server."""
+    lineages = [lineage_at(home, each) for each in (name, *others)]
+    output = output or Path(f"{name}.html")
+    outputs.check_output(output, may_replace=True, suffixes=(".html", ".htm"))
+    with needing("view", "`report`"):
+        from uema.cli.viewer.report import report_page
+
+    with progress_bar("Drawing") as on_progress:
+        page = report_page(lineages[0], lineages[1:], moments, on_progress)
+    with files.replacing(output) as file:
+        file.write(page.encode())
+    say(f"Wrote {output}")
+
+
+@click.command()
+@name_argument
+@click.option("--since", type=TICK, metavar="TICK", help="[default: 30 s of film before --until]")
+@click.option("--until", type=TICK, metavar="TICK", help="The first tick that is left out.")
+@click.option("--output", type=PATH, metavar="OUT.mp4|OUT.gif", help="[default: NAME.mp4]")
+@click.option("--speed", type=click.IntRange(1, 10**6), default=1, help="Ticks to a frame.")
+@click.option("--height", type=click.IntRange(120, 1440), default=480, help="In pixels.")
+@with_home
+def video(
+    home: Home,
+    name: str,
+    since: int | None,
+    until: int | None,
+    output: Path | None,
+    speed: int,
+    height: int,
+) -> None:
+    """Film the body, its eyes and its masks, with no display."""
+    if since is not None and until is not None and until <= since:
+        raise InputError(f"--until {until} is not after --since {since}")
+    lineage, output = lineage_at(home, name), output or Path(f"{name}.mp4")
+    outputs.check_output(output, may_replace=True, suffixes=(".mp4", ".gif"))
+    ticks = kept_ticks(lineage, since, until)[::speed]
+    ticks = ticks[-_LAST_FRAMES:] if since is None else ticks
+    from uema.lifecycle.pictures.album import Album
+    from uema.lifecycle.pictures.video import write_video
+
+    with progress_bar("Filming") as on_progress:
+        write_video(Album(lineage), ticks, output, height, on_progress)
+    say(f"Wrote ticks {ticks[0]} to {ticks[-1]} to {output}")
+
+
+COMMANDS = (view, report, video)

@@ -1,0 +1,1 @@
+"""The page that `view` serves and `report` writes."""

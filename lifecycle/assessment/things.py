@@ -1,0 +1,181 @@
+"""The figures of the five layers: objects, self, dynamics, memory, imagination and valence."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.body.survey import BODY, FIRST_TOY
+from uema.agent.perception.slot_attention import SEEN
+from uema.agent.prediction.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
+from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
+from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.probes import auc
+from uema.lifecycle.assessment.segmentation import colour_clusterings, identity_switches, match
+
+#: A contact begins after this many ticks without it. Valence is read this many ticks before.
+CLEAR_TICKS, FORESIGHT_TICKS = 4, 2
+_MI_TICKS = 200
+
+
+def _ratio(top: Tensor, bottom: Tensor) -> float:
+    return float(top.sum() / bottom.sum())
+
+
+def windows_of(look: Look, ahead: int, stride: int) -> Windows:
+    def cut(column: Tensor) -> Tensor:
+        return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
+
+    return Windows(cut(look.percept.slots), cut(look.clip.efference))
+
+
+def slots(look: Look) -> Figures:
+    world, clip, percept, matching = look.world, look.clip, look.percept, look.matching
+    truth, slots, chance = clip.true_masks, look.config.mind.slots, look.chance
+    if truth is None or not matching.iou:
+        return {"slots.mean_iou": None, "slots.worst_iou": None}
+    clusterings = colour_clusterings(clip.senses["eye_left"][::8], slots, chance.stream("k-means"))
+    # The baseline gets the best of its tries, picked with Truth.
+    by_colour = max((list(match(m, truth[::8], slots).iou.values()) for m in clusterings), key=sum)
+    names = {BODY: "body"} | dict(enumerate(world.survey.toys, start=FIRST_TOY))
+    figures: Figures = {
+        "slots.mean_iou": float(np.mean(list(matching.iou.values()))),
+        "slots.worst_iou": min(matching.iou.values()),
+        "slots.identity_switches": identity_switches(percept.masks, truth, slots),
+        "slots.colour_mean_iou": float(np.mean(by_colour)),
+        "slots.colour_worst_iou": min(by_colour),
+    }
+    return figures | {f"slots.iou.{names[t]}": iou for t, iou in sorted(matching.iou.items())}
+
+
+def self_and_world(look: Look) -> Figures:
+    world, knowledge, matching = look.world, look.knowledge, look.matching
+    gaze, limbs = knowledge.efference.split(look.clip.efference)
+    views = knowledge.views(look.percept.slots)
+
+    def information(commands: Tensor) -> Tensor:
+        estimate, spans = knowledge.information.estimate, knowledge.spans
+        blocks = torch.arange(len(views)).split(_MI_TICKS)
+        return torch.stack([estimate(gaze[b], commands[b], views[b], spans) for b in blocks]).mean(
+            0
+        )
+
+    nats, null = information(limbs), information(limbs.roll(len(limbs) // 2, 0))
+    seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
+
+    def best(slots: list[int], of: Tensor = nats) -> float | None:
+        return float(of[slots].max()) if slots else None
+
+    def moving(motion: str) -> list[int]:
+        toys = enumerate(world.survey.toys, start=FIRST_TOY)
+        things = [thing for thing, name in toys if world.scene.motions.get(name) == motion]
+        return [slot for thing in things for slot in matching.slots.get(thing, [])]
+
+    labelled = knowledge.labels.is_self & seeing
+    matched = {slot for slots in matching.slots.values() for slot in slots}
+    return {
+        "self.body_rank": 1 + int((nats[seeing] > nats[body].max()).sum()) if body else None,
+        "self.mi_body": best(body),
+        "self.mi_tethered": best(moving("tethered")),
+        "self.mi_self_moving": best(moving("drifting")),
+        "self.mi_hanging": best(moving("hanging")),
+        "self.mi_background": best(
+            [s for s in seeing.nonzero()[:, 0].tolist() if s not in matched]
+        ),
+        "self.mi_body_shifted": best(body, null),
+        "self.mi_felt": float(nats[0]),
+        "self.precision": _ratio(labelled[body], labelled),
+        "self.recall": float(labelled[body].float().mean()),
+    }
+
+
+def dynamics(look: Look) -> Figures:
+    knowledge, matching, windows = (
+        look.knowledge,
+        look.matching,
+        windows_of(look, DYNAMICS_TICKS, 4),
+    )
+    error, copy = (
+        windows.errors(windows.rollout(knowledge, 0.0))[:, -1],
+        windows.copy_errors()[:, -1],
+    )
+    # Only the limbs' commands come from another time: a wrong gaze would spoil any slot.
+    other_time = windows.efference.roll(len(error) // 2, 0)
+    swapped = torch.where(knowledge.dynamics.is_gaze, windows.efference, other_time)
+    misled = windows.errors(windows.rollout(knowledge, 0.0, swapped))[:, -1]
+    own, body = knowledge.labels.is_self, matching.slots.get(BODY, [])
+    return {
+        "dynamics.vs_copy": _ratio(error, copy),
+        "dynamics.vs_copy_seen": _ratio(error[..., :SEEN], copy[..., :SEEN]),
+        "dynamics.velocity_vs_copy": _ratio(windows.velocity_errors()[:, -1], copy),
+        "dynamics.command_gain": _ratio(misled[:, own], error[:, own]) - 1,
+        "dynamics.command_gain_seen": _ratio(misled[:, body, :SEEN], error[:, body, :SEEN]) - 1,
+        "dynamics.coverage": _ratio(*windows.coverage(knowledge)),
+    }
+
+
+def completion(look: Look) -> Figures:
+    """Each slot in turn is hidden whole, and filled in from the others."""
+    knowledge, mixing, slots = look.knowledge, look.mixing, look.percept.slots[::8]
+    used, usual = changeable(slots).all(0), knowledge.memory.mean.view_as(slots[0])
+    completed = usual.lerp(knowledge.memory.each_from_the_rest(slots, used), mixing)
+    error = (completed - slots).square().mean(0) * used
+    spread = slots.var(0, correction=0) * used
+    return {
+        "memory.completion": _ratio(error, spread),
+        "memory.completion_seen": _ratio(error[:, :SEEN], spread[:, :SEEN]),
+    }
+
+
+def imagination(look: Look) -> Figures:
+    knowledge, mixing, percept = look.knowledge, look.mixing, look.percept
+    windows = windows_of(look, IMAGINATION_TICKS, 20)
+    baselines = (windows.copy_errors(), windows.errors(percept.slots.mean(0)))
+
+    def over_baseline(errors: Tensor, part: slice) -> float:
+        by_tick = [each[..., part].sum((0, 2, 3)) for each in (errors, *baselines)]
+        return _ratio(by_tick[0], by_tick[1].minimum(by_tick[2]))
+
+    completed, bare = (windows.errors(windows.rollout(knowledge, m)) for m in (mixing, 0.0))
+    return {
+        "imagination.vs_baseline": over_baseline(completed, slice(None)),
+        "imagination.without_memory": over_baseline(bare, slice(None)),
+        "imagination.vs_baseline_seen": over_baseline(completed, slice(SEEN)),
+        "imagination.without_memory_seen": over_baseline(bare, slice(SEEN)),
+    }
+
+
+def precision(look: Look) -> Figures:
+    """Alpha of the goal toy's slot, beside that of toys which neither reward nor hurt."""
+    world, toys = look.world, look.toy_slots
+    alpha, names = look.knowledge.valence.precision(), world.survey.toys
+    by_toy = {thing - FIRST_TOY: float(alpha[slot]) for thing, slot in toys.items()}
+    goal = None if world.goal is None else by_toy.pop(world.goal, None)
+    neutral = [value for toy, value in by_toy.items() if names[toy] not in world.scene.sharpness]
+    return {
+        "precision.goal": goal,
+        "precision.neutral": float(np.mean(neutral)) if neutral else None,
+    }
+
+
+def valence(look: Look) -> Figures:
+    """Contacts with toys that begin while nothing hurts: does valence know which are going to?"""
+    clip = look.clip
+    valence = look.knowledge.valence(look.percept.slots, clip.efference.roll(1, 0)).numpy()
+    onsets = np.array([
+        tick
+        for tick in range(CLEAR_TICKS, len(valence) - CLEAR_TICKS)
+        if (clip.touching[tick] & ~clip.touching[tick - CLEAR_TICKS : tick].any(0)).any()
+        and not clip.pain[tick - CLEAR_TICKS : tick].any()
+    ], int)  # fmt: skip
+    hurts = np.array([clip.pain[tick : tick + 2].any() for tick in onsets], bool)
+
+    def foresight(scores: np.ndarray) -> float | None:
+        return auc(*(scores[onsets[which] - FORESIGHT_TICKS] for which in (~hurts, hurts)))
+
+    return {
+        "valence.auc": foresight(valence),
+        "valence.auc_shifted": foresight(np.roll(valence, len(valence) // 2)),
+        "valence.painful_contacts": int(hurts.sum()),
+        "valence.harmless_contacts": int((~hurts).sum()),
+    }

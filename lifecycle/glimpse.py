@@ -1,0 +1,33 @@
+"""The newest tick, in a daemon's heartbeat, so that a viewer need not wait for a commit."""
+
+import base64
+
+import numpy as np
+
+from uema.storage.records import Arrays, Layout
+
+#: The columns that a picture of a moment is made from.
+SHOWN = (
+    *("tick", "stage", "asleep", "eye_left", "eye_right", "slot_mask", "self_label", "truth_pose"),
+    *(
+        "touch",
+        "skin_precision",
+        "gate",
+        "mode",
+        "surprise",
+        "wellness",
+        "goal",
+        "specialist_share",
+    ),
+)
+
+
+def packed(row: Arrays) -> dict[str, str]:
+    return {name: base64.b64encode(row[name].tobytes()).decode() for name in SHOWN if name in row}
+
+
+def unpacked(glimpse: dict[str, str], layout: Layout) -> Arrays:
+    return {
+        name: np.frombuffer(base64.b64decode(text), layout[name].dtype).reshape(layout[name].shape)
+        for name, text in glimpse.items()
+    }

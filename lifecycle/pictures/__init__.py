@@ -1,0 +1,1 @@
+"""Pictures of a stored life. Importing these loads MuJoCo."""

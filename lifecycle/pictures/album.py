@@ -1,0 +1,129 @@
+"""Any recorded moment of a life, as an onlooker would see it and as the agent imagined it."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from uema.agent.body.portrait import Portraitist
+from uema.agent.body.setting_up import new_world
+from uema.agent.readings import Array, Arrays
+from uema.agent.settings import BodySettings, SceneSettings
+from uema.lifecycle import configuration
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.glimpse import SHOWN
+from uema.lifecycle.names import stage_ticks
+from uema.lifecycle.pictures import drawing
+from uema.lifecycle.revival import recording_of, stored_model
+from uema.lifecycle.settings import Config
+from uema.storage import files, segments
+from uema.storage.errors import MissingEpisodesError
+from uema.storage.lineage import Lineage
+
+if TYPE_CHECKING:
+    from uema.lifecycle.pictures.imagery import Imagery
+
+
+@dataclass(frozen=True)
+class DreamPictures:
+    tick: int
+    twitch: str
+    #: The body as it lay, the dream's frames, and what the eye saw at the nearest memories.
+    sleeper: Array | None
+    frames: Array
+    memories: dict[int, Array]
+
+
+class Album:
+    """Not for two threads at once."""
+
+    def __init__(self, lineage: Lineage) -> None:
+        self.lineage, self.recording = lineage, recording_of(lineage)
+        self.has_eyes = "eye_left" in self.recording.layout
+        self._model, self._configs = stored_model(lineage), self._settings_by_tick()
+
+    def row(self, tick: int) -> Arrays:
+        columns = [name for name in SHOWN if name in self.recording.layout]
+        return {
+            name: rows[0] for name, rows in self.recording.read(columns, tick, tick + 1).items()
+        }
+
+    def config(self, tick: int) -> Config:
+        return next(config for since, config in self._configs if since <= tick)
+
+    def portraitist(self, tick: int) -> Portraitist:
+        config = self.config(tick)
+        rays_only = config.body.model_copy(update={"renderer": "rays", "senses": ()})
+        return _portraitist(rays_only, config.scene, self._model)
+
+    def imagery(self, tick: int) -> "Imagery | None":
+        """From the nearest checkpoint that has learned dynamics. None if there is none."""
+        from uema.lifecycle.pictures.imagery import imagined
+
+        if not self.has_eyes or not self._trained:
+            return None
+        then = min(self._trained, key=lambda trained: abs(trained - tick))
+        plan = self.portraitist(tick).world.plan
+        return imagined(self.recording, tick, plan, self.config(tick), self._trained[then], then)
+
+    def dream(self, number: int) -> DreamPictures:
+        """`number` counts from 1."""
+        dreams = self.lineage.dreams()
+        if not 1 <= number <= len(dreams):
+            raise InputError(
+                f"{self.lineage.life.name!r} has had {len(dreams)} dreams, not {number}"
+            )
+        if not self.has_eyes:
+            raise InputError("this body has no eyes, so its dreams have no pictures")
+        dream = dreams[number - 1]
+        path = self.lineage.home.folder(dream.life_id).data / dream.file
+        files.read_verified(path)
+        with segments.SegmentReader(path) as reader:
+            slots = reader.arrays()["slots"][dream.position]
+        rows = {tick: self._kept_row(tick) for tick in dream.details["nearest_ticks"]}
+        sleeper = None
+        if asleep := self._kept_row(dream.tick):
+            sleeper = self.portraitist(dream.tick).picture(asleep["truth_pose"], 192, 192)
+        memories = {tick: row["eye_left"] for tick, row in rows.items() if row}
+        frames = drawing.decoded(slots[::2])
+        return DreamPictures(dream.tick, dream.details["twitch"], sleeper, frames, memories)
+
+    def _kept_row(self, tick: int) -> Arrays | None:
+        try:
+            return self.row(tick)
+        except MissingEpisodesError:
+            return None
+
+    @cached_property
+    def _trained(self) -> dict[int, Path]:
+        begun = stage_ticks(self.lineage).get("dynamics", self.lineage.tick)
+        checkpoints = self.lineage.files("checkpoint")
+        return {f.start: self.lineage.home.path_of(f) for f in checkpoints if f.start > begun}
+
+    def _settings_by_tick(self) -> list[tuple[int, Config]]:
+        """Newest first: the first tick that was lived under each."""
+        whole = Lineage.of(self.lineage.home, self.lineage.life)
+        config, configs = configuration.stored_config(whole.life.config), []
+        for event in reversed(whole.events(["intervention"])):
+            if changes := event.details.get("changes"):
+                configs.append((event.tick, config))
+                config = configuration.changed(config, {k: p["from"] for k, p in changes.items()})
+        return [*configs, (0, config)]
+
+
+@lru_cache(maxsize=8)
+def _portraitist(body: BodySettings, scene: SceneSettings, model: bytes | None) -> Portraitist:
+    return Portraitist(new_world(body, scene, model))
+
+
+def dream_strip(dream: DreamPictures) -> Image.Image:
+    seconds = [f"{frame / 10:.1f} s" for frame in range(len(dream.frames))]
+    ticks = "\n".join(map(str, dream.memories))
+    rows = {
+        f"dream at\ntick {dream.tick}": list(dream.frames),
+        f"seed: twitch of\n{dream.twitch}": [] if dream.sleeper is None else [dream.sleeper],
+        f"nearest ticks\n{ticks}": list(dream.memories.values()),
+    }
+    return drawing.sheet(rows, seconds)

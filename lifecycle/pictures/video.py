@@ -1,0 +1,80 @@
+"""A stretch of a life as a film: the body from outside, its eyes, and its slots' masks."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import Mode
+from uema.lifecycle.errors import InputError, needing
+from uema.lifecycle.pictures import drawing
+from uema.lifecycle.pictures.album import Album
+from uema.lifecycle.revival import OnProgress
+from uema.lifecycle.settings import STAGES
+from uema.storage import files
+
+SUFFIXES = (".mp4", ".gif")
+#: A GIF is made in memory.
+MOST_GIF_FRAMES = 1200
+
+
+def write_video(
+    album: Album, ticks: range, path: Path, height: int, on_progress: OnProgress
+) -> None:
+    """One frame for each of `ticks`, played at 20 a second."""
+    is_gif = path.suffix.lower() == ".gif"
+    if is_gif and len(ticks) > MOST_GIF_FRAMES:
+        raise InputError(
+            f"a GIF has at most {MOST_GIF_FRAMES} frames, not {len(ticks)}; write an .mp4, or "
+            "use --since, --until or --speed"
+        )
+
+    def frames() -> Iterator[Image.Image]:
+        for done, tick in enumerate(ticks, start=1):
+            yield _frame(album, tick, height // 6 * 6)
+            on_progress(done, len(ticks))
+
+    with files.replacing(path) as file:
+        if is_gif:
+            first, *rest = (frame.quantize(128, dither=Image.Dither.NONE) for frame in frames())
+            first.save(
+                file, "GIF", save_all=True, append_images=rest, duration=1000 * TICK_SECONDS, loop=0
+            )
+            return
+        with needing("view", "MP4"):
+            import av
+
+        with av.open(file, "w", format="mp4") as film:
+            stream = film.add_stream("h264", rate=Fraction(round(1 / TICK_SECONDS)))
+            for number, frame in enumerate(frames()):
+                if not number:
+                    stream.width, stream.height = frame.size
+                film.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))
+            film.mux(stream.encode())
+
+
+def _frame(album: Album, tick: int, height: int) -> Image.Image:
+    row, side, width = album.row(tick), height // 3, height * 8 // 5 // 2 * 2
+    panels = {
+        name.replace("eye_", "") + " eye": row[name]
+        for name in ("eye_left", "eye_right")
+        if name in row
+    }
+    if album.has_eyes:
+        panels["slots, self hatched"] = drawing.masks(row["slot_mask"], row["self_label"], side)
+    portrait = album.portraitist(tick).picture(row["truth_pose"], 3 * width // 2, 3 * height // 2)
+    frame = Image.new("RGB", (width + side * bool(panels), height), "white")
+    frame.paste(Image.fromarray(portrait).resize((width, height), Image.Resampling.LANCZOS))
+    pen, size = ImageDraw.Draw(frame), max(height // 28, 10)
+    for place, (name, panel) in enumerate(panels.items()):
+        frame.paste(drawing.enlarged(panel, side), (width, place * side))
+        at = (width + 4, (place + 1) * side - size - 3)
+        pen.text(at, name, "white", font_size=0.8 * size, stroke_width=1, stroke_fill="#333")
+    doing = "asleep" if row["asleep"] else Mode(int(np.nan_to_num(row["mode"]))).name.lower()
+    minutes, seconds = divmod(tick * TICK_SECONDS, 60)
+    caption = f"{minutes:.0f} min {seconds:04.1f} s   {STAGES[row['stage']]}   {doing}"
+    pen.text((size, size), caption, "#222", font_size=size)
+    return frame

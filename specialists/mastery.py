@@ -1,0 +1,79 @@
+"""Mastery: error that has levelled off, well below that of guessing, in a domain that is in use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.learning.lesson import window_starts
+from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
+from uema.agent.readings import Array
+
+#: A domain is in use when its joints move this much in HORIZON ticks: the root mean square, in
+#: half ranges. Babbling moves them about four times as much.
+IN_USE = 0.04
+#: The share of lessons that must have used it, and the share that its error may still fall by.
+USED_SHARE, LEVELLED = 0.8, 0.1
+#: Lessons that a record holds: twice the longest patience.
+_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Moments of fresh experience, and where the joints were HORIZON ticks later."""
+
+    ticks: Tensor
+    targets: Tensor
+    before: Tensor
+    after: Tensor
+
+    @staticmethod
+    def of(fresh: dict[str, Tensor]) -> "Trial | None":
+        """None if there is too little waking experience to judge by."""
+        ticks = window_starts(fresh["settled"][None], HORIZON + 1)[:, 1]
+        if len(ticks) < len(fresh["settled"]) // 4:
+            return None
+        targets = torch.stack([fresh["target"][ticks + knot] for knot in KNOTS], 1)
+        angles = fresh["proprioception"][..., 0]
+        return Trial(ticks, targets, angles[ticks], angles[ticks + HORIZON])
+
+    def marks(self, outlook: Outlook, now: Stance) -> Array:
+        """(3, joint) squared errors: the model's, of "nothing changes", and of the joint's mean.
+
+        Noise is best guessed by its mean, which has half the error of "nothing changes".
+        """
+        guesses = (outlook.angles(now, self.targets), self.before, self.after.mean(0))
+        return torch.stack([(guess - self.after).square().mean(0) for guess in guesses]).numpy()
+
+
+def empty_record(joints: int) -> Array:
+    """(lesson, 3, joint) marks, oldest first. NaN until filled."""
+    return np.full((_KEPT, 3, joints), np.nan, np.float32)
+
+
+def with_marks(record: Array, marks: Array) -> Array:
+    return np.concatenate([record[1:], marks[None]])
+
+
+def in_use(marks: Array) -> Array:
+    return np.asarray(marks[..., 1, :].mean(-1) > IN_USE**2)
+
+
+def relative_error(marks: Array) -> float:
+    """Of (lesson, 3, joint) marks: the error over that of the better guess."""
+    error, *guesses = np.nansum(marks, (0, 2))
+    return float(error / (min(guesses) + 1e-9))
+
+
+def evidence_of_mastery(record: Array, patience: int, most: float) -> dict[str, float] | None:
+    """The figures that show it, from the record of a domain's joints. None if they do not."""
+    marks = record[-2 * patience :]
+    if np.isnan(marks).any():
+        return None
+    earlier, error = (relative_error(half) for half in np.split(marks, 2))
+    used = float(in_use(marks).mean())
+    if error > most or earlier - error > LEVELLED * earlier or used < USED_SHARE:
+        return None
+    figures = {"error": error, "earlier_error": earlier, "share_of_lessons_in_use": used}
+    return {name: round(value, 4) for name, value in figures.items()} | {"lessons": len(marks)}

@@ -1,0 +1,16 @@
+"""Settings of the specialists. Imports neither torch nor mujoco."""
+
+from uema.agent.settings import SEATS, Settings, setting
+
+
+class SpecialistSettings(Settings):
+    enabled: bool = setting(True, "If false, none is born, and those that live take no part.")
+    most: int = setting(6, "The most that live at once.", ge=1, le=SEATS)
+    depth: int = setting(2, "The most generations below the root mind.", ge=1, le=4)
+    updates: int = setting(8, "Gradient steps in a lesson, for each that learns.", ge=0, le=200)
+    mastery: float = setting(
+        0.35, 'The most error that is mastery, as a share of "nothing changes".', gt=0, le=100
+    )
+    patience: int = setting(
+        20, "Lessons over which error is compared with as many before.", ge=1, le=50
+    )

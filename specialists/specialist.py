@@ -1,0 +1,141 @@
+"""One specialist: encoders of its own senses, its own forward model, and how it stands."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uema.agent.learning.lesson import Passages
+from uema.agent.learning.optimiser import Optimiser
+from uema.agent.parts import record_arrays, record_from, under, within
+from uema.agent.perception.encoder_registry import EncoderRegistry
+from uema.agent.perception.perceiver import as_tensors
+from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
+from uema.agent.readings import Array, Arrays, BodyPlan
+from uema.specialists.domains import Domain, Selection
+from uema.specialists.mastery import IN_USE, empty_record
+
+_BATCH = 128
+
+
+class Phase(IntEnum):
+    LEARNING = 0
+    MASTERED = 1
+
+
+@dataclass
+class Standing:
+    id: int
+    parent: int
+    #: Its place in the recorded columns, and its generation: 1 for a child of the root.
+    seat: int
+    depth: int
+    #: Its marks on the lessons that used it, since it last began to learn.
+    record: Array
+    #: (joint,) running errors on fresh ticks: its own, and the root's on the same.
+    doubt: Array
+    rival_doubt: Array
+    phase: int = Phase.LEARNING
+    #: Its relative error on mastering, and lessons in a row in which it has been of little use.
+    mastered_error: float = 0.0
+    useless_lessons: int = 0
+
+
+class Specialist(nn.Module):
+    def __init__(self, whole: BodyPlan, domain: Domain, width: int, standing: Standing) -> None:
+        super().__init__()
+        self.domain, self.standing, self.selection = domain, standing, Selection(whole, domain)
+        plan = self.plan = self.selection.plan
+        self.name = domain.name(whole)
+        self.encoders = EncoderRegistry(plan, width)
+        self.outlook = Outlook(plan, len(self.encoders.by_sense), width)
+        #: Which of the motors and of the joints that it senses are its own.
+        self.own_motors, self.own_joints = plan.motor_limb > 0, plan.joint_limb > 0
+        #: Only while it learns.
+        self.optimiser: Optimiser | None = None
+
+    def stance(self, senses: dict[str, Tensor]) -> Stance:
+        """From a batch of its selected senses."""
+        context = self.outlook.context(self.encoders(self.encoders.features(senses)))
+        angles = senses["proprioception"][..., 0]
+        return Stance(context, angles, senses["parts"], senses["target"], senses["pose"])
+
+    def odds(self) -> Array:
+        """For each of its motors: its confidence over the root's, which is 1 / error for both."""
+        joints = self.domain.joint_of[self.domain.motors]
+        return np.asarray(
+            (self.standing.rival_doubt[joints] + 1e-5) / (self.standing.doubt[joints] + 1e-5)
+        )
+
+    def practise(
+        self, passages: Passages, updates: int, learning_rate: float, random: np.random.Generator
+    ) -> int:
+        """Learn from the passages in which it moved. Returns the updates made."""
+        course = self.selection.of(as_tensors(_only(passages.course, self.selection)), 2)
+        angles = course["proprioception"][..., 0]
+        moves = (angles[:, HORIZON:] - angles[:, :-HORIZON])[..., torch.tensor(self.own_joints)]
+        used = torch.nonzero(moves.square().mean((1, 2)) > IN_USE**2)[:, 0]
+        if not len(used):
+            return 0
+        senses = self.selection.of(as_tensors(_only(passages.senses, self.selection)), 2)
+        self.encoders.accustom({name: s[used].flatten(0, 1) for name, s in senses.items()})
+        self.optimiser = self.optimiser or Optimiser([self])
+        for _ in range(updates):
+            passage = used[random.integers(len(used), size=_BATCH)]
+            tick = torch.from_numpy(random.integers(senses["pose"].shape[1], size=_BATCH))
+            targets = torch.stack([course["target"][passage, tick + knot] for knot in KNOTS], 1)
+            later = (passage, tick + HORIZON)
+            with torch.enable_grad():
+                now = self.stance({name: sense[passage, tick] for name, sense in senses.items()})
+                loss = self.outlook.loss(now, targets, angles[later])
+                loss = loss + self.outlook.map_loss(angles[later], course["parts"][later])
+            self.optimiser.step(loss, learning_rate)
+        return updates
+
+    def state(self) -> Arrays:
+        weights = {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
+        return (
+            under("domain", record_arrays(self.domain))
+            | under("standing", record_arrays(self.standing))
+            | under("weights", weights)
+            | under("adam", self.optimiser.state() if self.optimiser else {})
+        )
+
+    def take(self, state: Arrays, learns: bool) -> None:
+        self.standing = record_from(self.standing, within("standing", state))
+        self.load_state_dict({n: torch.tensor(a) for n, a in within("weights", state).items()})
+        self.optimiser = None
+        if learns and (moments := within("adam", state)):
+            self.optimiser = Optimiser([self])
+            self.optimiser.restore(moments)
+
+
+def new_standing(id: int, parent: int, seat: int, depth: int, doubt: Array) -> Standing:
+    """It starts half as sure as the root, whose `doubt` this is, and has to earn the rest."""
+    return Standing(id, parent, seat, depth, empty_record(len(doubt)), 2 * doubt, doubt.copy())
+
+
+def roster_from(
+    state: Arrays, plan: BodyPlan, width: int, built: dict[int, Specialist], learns: bool
+) -> dict[int, Specialist]:
+    """The specialists of a saved state, by id. Those that are already `built` are used again."""
+    roster = {}
+    for id in state["ids"].tolist():
+        own = within(str(id), state)
+        known, saved = built.get(id), within("domain", own)
+        if known is None or not all(
+            np.array_equal(a, getattr(known.domain, n)) for n, a in saved.items()
+        ):
+            with torch.random.fork_rng(devices=[]):
+                known = Specialist(
+                    plan, Domain(**saved), width, new_standing(id, 0, 0, 0, np.zeros(0))
+                )
+        known.take(own, learns)
+        roster[id] = known
+    return roster
+
+
+def _only(columns: Arrays, selection: Selection) -> Arrays:
+    return {name: column for name, column in columns.items() if name in selection.rows}

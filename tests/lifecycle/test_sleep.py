@@ -1,0 +1,105 @@
+"""When sleep comes and ends, and what it does for the body and for memory."""
+
+import numpy as np
+import pytest
+import torch
+
+from tests.support.lives import Life
+from uema.agent.learning.lesson import Terms
+from uema.lifecycle import syllabus
+from uema.lifecycle.development_settings import SleepSettings
+from uema.lifecycle.sleep import Rhythm
+from uema.lifecycle.syllabus import Diary
+
+
+def days(ticks, capacity=1.0, surprise=1.0, pain_at=(), **settings):
+    rhythm, rules = Rhythm(), SleepSettings(awake_ticks=1000, asleep_ticks=100, **settings)
+    row = {"capacity": np.array([capacity]), "surprise": np.float32(surprise)}
+    return [
+        (event.tick, event.details.get("cause", "sleep"))
+        for tick in range(ticks)
+        for event in rhythm.advance(
+            row | {"tick": tick, "pain": np.array(tick in pain_at)}, rules, 0
+        )
+    ]
+
+
+def test_sleep_comes_by_the_rhythm_and_sooner_when_tired_or_surprised():
+    assert (
+        days(2150)
+        == days(2150, surprise=np.nan)
+        == [(1000, "sleep"), (1100, "rested"), (2100, "sleep")]
+    )
+    assert days(750, capacity=0.8) == [(pytest.approx(700, abs=1), "sleep")]
+    # t / 1000 + 0.2 * 3 t / 1000 = 1, and sleep leaves no surprise over for the next day.
+    assert [tick for tick, _ in days(1400, surprise=4)] == pytest.approx([625, 725, 1350], abs=1)
+    assert days(1001, capacity=0.5, surprise=4, pressure=0) == [(1000, "sleep")]
+    assert days(251, capacity=0.3) == [(250, "sleep")]
+
+
+def test_pain_breaks_sleep_and_the_rest_of_it_is_made_up():
+    story = [(1000, "sleep"), (1031, "pain"), (1051, "sleep"), (1120, "rested")]
+    assert days(1500, pain_at=[500, 1030]) == story
+
+
+def test_sleep_restores_the_body_faster_than_rest():
+    capacity = []
+    for asleep in (False, True):
+        world = Life().organism.world
+        world.muscles.capacity = np.full(44, 0.5)
+        for _ in range(100):
+            world.act(np.zeros(44), asleep)
+        capacity.append(world.muscles.capacity.mean())
+    assert capacity == pytest.approx(
+        [1 - 0.5 * np.exp(-5 / 40), 1 - 0.5 * np.exp(-25 / 40)], abs=0.02
+    )
+
+
+def chosen(diary, now, asleep):
+    terms = Terms(now, 4, updates=20, token_updates=16, token_batch=16, asleep=asleep)
+    return syllabus.choose(terms, diary, [(0, now)], 0, 8)
+
+
+def lived(diary, start, stop):
+    """Goals from tick 10,000 on, a sleep every 5,000 ticks, and one great surprise."""
+    for now in range(start + 100, stop + 1, 100):
+        ticks = np.arange(now - 100, now)
+        rows = {
+            "settled": ticks % 5000 >= 500,
+            "goal": ticks >= 10_000,
+            "surprise": 9.0 * (ticks == 3333),
+        }
+        diary = diary.with_lesson(rows, now, 5400)
+    return diary
+
+
+def test_only_sleep_reaches_back_over_the_whole_life_and_the_next_day_rehearses_it():
+    diary, old = lived(Diary.empty(), 0, 100_000), 100_000 - syllabus.RECENT_TICKS
+    awake, asleep = chosen(diary, 100_000, False), chosen(diary, 100_000, True)
+    for kind in ("stretches", "clips", "passages"):
+        by_day, by_night = getattr(awake, kind), getattr(asleep, kind)
+        assert len(by_day) == len(by_night) and by_day.min() >= old > by_night.min()
+        assert (by_night % 5000 >= 500).all()
+    assert ((asleep.passages <= 3333) & (asleep.passages + 17 >= 3333)).sum() >= 16
+    assert (asleep.stretches < 10_000).mean() > 0.6
+
+    next_day = lived(diary.having_slept_on(asleep), 100_000, 102_000)
+    again = chosen(next_day, 102_000, False).passages
+    assert set(again[again < old]) <= set(asleep.passages) and (again < old).mean() > 0.25
+    assert chosen(lived(next_day, 102_000, 106_000), 106_000, False).passages.min() >= old
+
+
+def test_sleep_makes_the_same_updates_as_waking_and_renews_stale_patterns():
+    life = Life({"sleep.awake_ticks": 190, "sleep.asleep_ticks": 70, "mind.updates": 6}).live(170)
+    learned = life.organism.schooling._learned
+    learned["knowledge/memory.patterns"][:] = 9
+    slept, sleepless = life.live(1).branch().live(120), life.branch({"lesions.sleep": 1})
+    sleepless.change({"mind.memory_patterns": 32}).live(54)
+    assert slept["asleep"][190:260].all() and not sleepless["asleep"].any()
+    memory = slept.organism.schooling.knowledge.memory
+    assert (memory.patterns.abs() < 9).all() and (memory.ticks < 100).any()
+    assert not torch.isin(memory.ticks, torch.arange(190, 263)).any()
+    steps = [
+        each.organism.schooling._learned["adam/steps.0"] for each in (slept, sleepless.live(66))
+    ]
+    assert steps[0] == steps[1] > 0

@@ -1,0 +1,155 @@
+"""Specialists in a whole `tiny` life, whose standard of mastery is low enough to be met at once."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+
+from tests.support.lives import Life, assert_same
+from tests.support.specialists import EAGER, born_having_babbled
+from uema.agent.perception.perceiver import as_tensors
+from uema.agent.prediction.outlook import Stance
+from uema.specialists import society
+from uema.specialists.inheritance import inherit
+from uema.specialists.specialist import Phase, Specialist
+
+
+@pytest.fixture(scope="module")
+def grown():
+    with born_having_babbled():
+        return Life(EAGER).live(610)
+
+
+@pytest.fixture(scope="module")
+def control(grown):
+    return grown.branch().live(40)
+
+
+def changes(life, since=0):
+    events = [event for event in life.events("specialist") if event.tick >= since]
+    return [(event.details["id"], event.details["change"]) for event in events]
+
+
+def named(life, part):
+    return next(each for each in life.organism.council.roster.values() if each.name == part)
+
+
+def edit(life, specialist, **standing):
+    """Changes what the next lesson starts from."""
+    for name, value in standing.items():
+        key = f"society/{specialist.standing.id}/standing/{name}"
+        saved = life.organism.schooling._learned
+        saved[key] = np.full_like(saved[key], value)
+
+
+def test_limbs_get_specialists_first_and_masters_become_parents_under_the_cap(grown):
+    births = [e.details for e in grown.events("specialist") if e.details["change"] == "born"]
+    limbs = set(grown.organism.world.plan.limbs[1:])
+    assert {birth["part"] for birth in births if birth["parent"] == 0} == limbs
+    (child,) = [birth for birth in births if birth["parent"]]
+    parent = next(birth for birth in births if birth["id"] == child["parent"])
+    assert set(child["motors"]) < set(parent["motors"]) and "vision" not in child["senses"]
+    story = changes(grown)
+    assert story.index((parent["id"], "mastered")) < story.index((child["id"], "born"))
+
+
+def test_a_specialist_is_blind_to_all_but_its_own_senses(grown):
+    arm = named(grown, "left_arm")
+    senses = as_tensors(grown.read(grown.organism.schooling.senses, 600, 601))
+    context = arm.stance(arm.selection.of(senses)).context
+    plan = grown.organism.world.plan
+    for column, limbs in (("touch", plan.skin_limb), ("parts", plan.part_limb)):
+        for limb, matters in ((1, True), (4, False)):
+            changed = senses | {column: senses[column].clone()}
+            changed[column][0, limbs == limb] += 1
+            assert torch.equal(arm.stance(arm.selection.of(changed)).context, context) != matters
+
+
+@torch.no_grad()
+def test_a_newborn_predicts_as_its_parent_does(grown):
+    root, like = grown.organism.schooling.knowledge.body, named(grown, "left_leg")
+    child = Specialist(grown.organism.world.plan, like.domain, 16, like.standing)
+    felt = as_tensors(grown.read([*grown.organism.schooling.senses, "body_context"], 600, 601))
+    angles = felt["proprioception"][..., 0]
+    now = Stance(felt["body_context"], angles, felt["parts"], felt["target"], felt["target"])
+    inherit(child, root.outlook, root.encoders, None, now)
+    targets = felt["target"][:, None] + 0.3 * torch.rand(5, 3, 44) * torch.tensor(
+        like.domain.motors
+    )
+    own = child.stance(child.selection.of(felt | {"pose": felt["target"]}))
+    rows = child.selection.rows
+    whole, narrow = (
+        root.outlook.angles(now, targets.float()),
+        child.outlook.angles(own, targets[..., rows["pose"]].float()),
+    )
+    torch.testing.assert_close(narrow, whole[:, rows["proprioception"]])
+    torch.testing.assert_close(
+        child.outlook.parts(own.angles), root.outlook.parts(angles)[:, rows["parts"]]
+    )
+
+
+def test_specialists_survive_a_restore_and_a_second_core_exactly(grown, control):
+    life = grown.branch().live(7).branch(parallel=True)
+    with closing(life.organism):
+        assert_same(life.live(33), control)
+    assert (control["specialist_share"][610:, :4] > 0).any(0).all()
+
+
+def test_silencing_one_changes_its_own_motors_first_and_its_share_goes(grown, control):
+    arm = named(grown, "right_arm")
+    by_id, by_part = (
+        grown.branch({"lesions.silence": [word]}).live(12)
+        for word in (str(arm.standing.id), "right_arm")
+    )
+    assert (by_id["motor"] == by_part["motor"]).all()
+    differs = by_id["command"] != control["command"][:622]
+    assert (differs[differs.any(1)][0] <= arm.domain.motors).all()
+    assert (
+        not by_id["specialist_share"][-1, arm.standing.seat] and by_id["specialist_share"][-1].any()
+    )
+
+
+def test_control_follows_confidence_motor_by_motor(grown):
+    life = grown.branch()
+    arm, council = named(life, "left_arm"), life.organism.council
+    council.roster = {arm.standing.id: arm}
+    arm.standing.rival_doubt[:], arm.standing.doubt[:] = 0.3, 0.1
+    arm.standing.doubt[arm.domain.joint_of[arm.domain.motors][:4]] = 0.9
+    shares = life.live(12)["specialist_share"][-6:, arm.standing.seat]
+    assert shares.max() == pytest.approx((0.75 + 0.25) / 2, abs=1e-3)
+
+
+def test_without_specialists_none_acts_learns_or_is_born(grown):
+    life = grown.branch({"specialists.enabled": False, "specialists.most": 8}).live(100)
+    assert not life["specialist_share"][610:].any() and not changes(life, 641)
+
+
+def test_a_master_stops_training_and_a_held_limb_does_not_wake_it_but_risen_error_does(grown):
+    life = grown.branch({"lesions.hold": 1, "lesions.limb": "left_leg"}).live(63)
+    leg = named(life, "left_leg")
+    id = leg.standing.id
+    edit(life, leg, phase=Phase.MASTERED, mastered_error=1e-6)
+    weights, doubt = leg.outlook.direct.weight.clone(), leg.standing.rival_doubt.copy()
+    life.live(64)
+    assert (id, "woke") not in changes(life, 673) and torch.equal(
+        leg.outlook.direct.weight, weights
+    )
+    assert (leg.standing.rival_doubt > doubt)[leg.domain.joints].all()
+    life.change({"lesions.hold": 0, "lesions.weight": 0.3}).live(64)
+    assert (id, "woke") in changes(life, 737) and not torch.equal(
+        leg.outlook.direct.weight, weights
+    )
+
+
+def test_one_that_stays_useless_is_retired_and_not_born_again_at_once(grown, monkeypatch):
+    life = grown.branch()
+    leg = named(life, "right_leg")
+    monkeypatch.setattr(society, "USELESS", 0.99)
+    edit(life, leg, useless_lessons=100)
+    life.live(31)
+    assert (leg.standing.id, "retired") in changes(life, 610)
+    monkeypatch.undo()
+    life.live(64)
+    assert "right_leg" not in [each.name for each in life.organism.council.roster.values()]
+    assert_same(life.branch().live(8), life.live(8))

@@ -1,0 +1,43 @@
+"""Ways to specialists that take hundreds of ticks, and not thousands."""
+
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cache
+from unittest import mock
+
+import numpy as np
+import torch
+
+from uema.agent.action.babbling import Babbling, commands_toward
+from uema.agent.body.setting_up import new_world
+from uema.agent.chance import Chance
+from uema.agent.perception.perceiver import as_tensors
+from uema.agent.settings import BodySettings, SceneSettings
+from uema.specialists.domains import Couplings
+
+EAGER = {
+    "sleep.asleep_ticks": 0,
+    "specialists.patience": 1,
+    "specialists.mastery": 50,
+    "specialists.most": 5,
+}
+
+
+@cache
+def couplings_after_babbling(model, ticks):
+    world = new_world(BodySettings(eye_pixels=8), SceneSettings(), model)
+    babbling, felt = Babbling(world.plan, Chance(0)), []
+    for tick in range(ticks):
+        felt.append(world.sense(eyes_open=False)[0].senses)
+        world.act(commands_toward(world.plan, babbling.goals(tick, 1), world.muscles.target)[0])
+    couplings = Couplings(world.plan)
+    columns = as_tensors({name: np.stack([each[name] for each in felt]) for name in felt[0]})
+    couplings.update(columns | {"settled": torch.ones(ticks)})
+    return couplings
+
+
+@contextmanager
+def born_having_babbled():
+    couplings = couplings_after_babbling(None, 1200)
+    with mock.patch("uema.specialists.society.Couplings", lambda plan: deepcopy(couplings)):
+        yield
