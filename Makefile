@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PACKAGES := agent api cli lifecycle migrations specialists storage
 
-.PHONY: start test install check lint wheel-check reference fixture soak long-life
+.PHONY: start test install check lint wheel-check reference fixture soak long-life long-view
 
 start: install  ## Begin or continue a life; ARGS="NAME --preset tiny" passes options on
 	$(BIN)/uema-agent start --body mimo $(ARGS)
@@ -43,3 +43,6 @@ soak: install  ## Kill daemons, branches and migrations 200 times
 
 long-life: install  ## Measure what a life costs at 100,000 and at 1,000,000 ticks
 	$(BIN)/python -m tests.tools.long_life $(ARGS)
+
+long-view: install  ## Time the viewer and the queries on ARGS=NAME, stretched to a million ticks
+	$(BIN)/python -m tests.tools.long_view $(ARGS)

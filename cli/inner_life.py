@@ -18,7 +18,7 @@ from uema.storage.records import Json
 
 _TITLES = {
     "error": 'its error, over "nothing changes"',
-    "root_error": "the root mind's error on the same ticks",
+    "parent_error": "its parent's error on the same ticks",
     "share": "its share of its motors' control",
     "wellness": "its wellness",
 }
@@ -42,7 +42,7 @@ def specialists(home: Home, name: str, id: int | None, as_json: bool) -> None:
 
 def _tree(found: list[Json]) -> list[str]:
     def rows(mind: Json, twig: str, below: str) -> Iterator[tuple[Any, ...]]:
-        figures = (mind.get(name) for name in ("share", "error", "root_error", "wellness"))
+        figures = (mind.get(name) for name in ("share", "error", "parent_error", "wellness"))
         facts = (mind["state"], mind["born_tick"], len(mind["motors"]), *figures)
         yield f"{twig}{mind['id']} {mind['part']}", *facts
         children = [each for each in found if each["parent"] == mind["id"]]
@@ -50,7 +50,7 @@ def _tree(found: list[Json]) -> list[str]:
             twig, indent = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
             yield from rows(child, below + twig, below + indent)
 
-    header = ("MIND", "STATE", "BORN", "MOTORS", "SHARE", "ERROR", "ROOT'S ERROR", "WELLNESS")
+    header = ("MIND", "STATE", "BORN", "MOTORS", "SHARE", "ERROR", "PARENT'S ERROR", "WELLNESS")
     return table([header, *rows(found[0], "", "")])
 
 

@@ -5,7 +5,7 @@ from uema.lifecycle.errors import unknown
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
 
-CURVES = ("error", "root_error", "confidence", "share", "wellness")
+CURVES = ("error", "parent_error", "confidence", "share", "wellness")
 #: A specialist's present figures are their means over this many ticks.
 _LATELY_TICKS = 5000
 _STATES = {"born": "learning", "woke": "learning", "mastered": "mastered", "retired": "retired"}

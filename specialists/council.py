@@ -73,14 +73,16 @@ class Council:
         chance: Chance,
         tick: int,
     ) -> Array:
-        """Motor by motor, each mind's goals are weighed by the inverse of its running error."""
+        """Motor by motor, each specialist's goals are blended into what its parent has come to,
+        and each of the two is weighed by the inverse of its running error."""
         self.seats.blended[:] = 0
         if not self.roster or not self.enabled:
             return own
         weights = np.zeros((SEATS, len(self.plan.motors)), np.float32)
         for each in self.roster.values():
-            weights[each.standing.seat, each.domain.motors] = each.odds()
-        weights /= 1 + weights.sum(0)
+            odds = each.odds()
+            weights[:, each.domain.motors] /= 1 + odds
+            weights[each.standing.seat, each.domain.motors] = odds / (1 + odds)
         silenced, errands = self.silenced(lesions), {0: errand_for(own)}
         blended = own * (1 - weights.sum(0))
         for id, each in self.roster.items():

@@ -13,7 +13,8 @@ from uema.agent.readings import Array
 #: A domain is in use when its joints move this much in HORIZON ticks: the root mean square, in
 #: half ranges. Babbling moves them about four times as much.
 IN_USE = 0.04
-#: The share of lessons that must have used it, and the share that its error may still fall by.
+#: The share of lessons that must have used it, and how far its error may still change, as a
+#: share of the most that is mastery.
 USED_SHARE, LEVELLED = 0.8, 0.1
 #: Lessons that a record holds: twice the longest patience.
 _KEPT = 100
@@ -61,19 +62,21 @@ def in_use(marks: Array) -> Array:
 
 
 def relative_error(marks: Array) -> float:
-    """Of (lesson, 3, joint) marks: the error over that of the better guess."""
-    error, *guesses = np.nansum(marks, (0, 2))
-    return float(error / (min(guesses) + 1e-9))
+    """Of (lesson, 3, joint) marks: the error over that of the better guess, in the median lesson.
+
+    A limb that is jammed for a moment has many times its usual error, and would decide a mean.
+    """
+    sums = marks[in_use(marks)].sum(2)
+    return float(np.median(sums[:, 0] / (sums[:, 1:].min(1) + 1e-9)))
 
 
 def evidence_of_mastery(record: Array, patience: int, most: float) -> dict[str, float] | None:
     """The figures that show it, from the record of a domain's joints. None if they do not."""
     marks = record[-2 * patience :]
-    if np.isnan(marks).any():
+    if np.isnan(marks).any() or (used := float(in_use(marks).mean())) < USED_SHARE:
         return None
     earlier, error = (relative_error(half) for half in np.split(marks, 2))
-    used = float(in_use(marks).mean())
-    if error > most or earlier - error > LEVELLED * earlier or used < USED_SHARE:
+    if error > most or abs(earlier - error) > LEVELLED * most:
         return None
     figures = {"error": error, "earlier_error": earlier, "share_of_lessons_in_use": used}
     return {name: round(value, 4) for name, value in figures.items()} | {"lessons": len(marks)}

@@ -1,6 +1,6 @@
 """The specialists' lesson: they are examined, learn or rest, and are born, woken and retired."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from uema.specialists.mastery import Trial
 from uema.specialists.specialist import Phase, Specialist, new_standing, roster_from
 
 ROOT = 0
-#: A master wakes at this many times its error on mastering, or of the root's present error.
+#: A master wakes at this many times its error on mastering, or of its parent's present error.
 RISEN, OVERTAKEN = 1.6, 1.5
 #: Below this confidence a specialist is of no use, and after so many patiences it is retired.
 USELESS, GRACE = 0.2, 3
@@ -80,8 +80,9 @@ class Society:
             at = {name: column[trial.ticks] for name, column in fresh.items()}
             now = Stance(at["body_context"], trial.before, at["parts"], at["target"], at["pose"])
             self.record = mastery.with_marks(self.record, trial.marks(root.outlook, now))
+            examined = {ROOT: self.record[-1]}
             for specialist in list(self.roster.values()):
-                self._examine(specialist, trial, at, charter, news)
+                self._examine(specialist, trial, at, examined, charter, news)
             self.barred = (self.barred - 1).clip(min=0)
             self._spawn(root, now, at, charter, chance, news)
         updates = 0
@@ -100,27 +101,30 @@ class Society:
         specialist: Specialist,
         trial: Trial,
         at: dict[str, Tensor],
+        examined: dict[int, Array],
         charter: Charter,
         news: News,
     ) -> None:
+        """`examined` holds the marks of this lesson by id, and gets this one's if it was in use."""
         standing, own, rows = (
             specialist.standing,
             specialist.domain.joints,
             specialist.selection.rows,
         )
-        rival, joints = self.record[-1], rows["proprioception"]
-        if not mastery.in_use(rival[:, own]):
-            standing.rival_doubt = (UNPROVEN * standing.rival_doubt).clip(max=1)
+        rival, joints = examined.get(standing.parent), rows["proprioception"]
+        if rival is None or not mastery.in_use(rival[:, own]):
+            if standing.parent == ROOT:
+                standing.rival_doubt = (UNPROVEN * standing.rival_doubt).clip(max=1)
             return
         narrowed = Trial(
             trial.ticks, trial.targets[..., rows["pose"]], trial.before[:, joints],
             trial.after[:, joints],
         )  # fmt: skip
-        marks = np.zeros_like(rival)
+        marks = examined[standing.id] = np.zeros_like(rival)
         marks[:, joints] = narrowed.marks(
             specialist.outlook, specialist.stance(specialist.selection.of(at))
         )
-        # A silent specialist foretells no change, and so the root comes to take its share over.
+        # A silent specialist foretells no change, and so its parent comes to take its share over.
         silenced, rate = charter.silenced[standing.seat], 1 / charter.patience
         standing.doubt += rate * (marks[int(silenced)] - standing.doubt)
         standing.rival_doubt += rate * (rival[0] - standing.rival_doubt)
@@ -128,7 +132,7 @@ class Society:
         confidence = float((odds / (1 + odds)).mean())
         news.marks |= {
             f"specialist.{standing.id}.error": (float(marks[0, own].sum()), guess),
-            f"specialist.{standing.id}.root_error": (float(rival[0, own].sum()), guess),
+            f"specialist.{standing.id}.parent_error": (float(rival[0, own].sum()), guess),
             f"specialist.{standing.id}.confidence": (confidence, 1),
         }
         if not silenced:
@@ -150,7 +154,7 @@ class Society:
                 if child.standing.parent == standing.id:
                     child.standing.parent = standing.parent
         elif standing.phase == Phase.MASTERED:
-            error = mastery.relative_error(record[-max(patience // 2, 1) :])
+            error = mastery.relative_error(record[-patience:])
             if error > RISEN * standing.mastered_error or confidence < 1 / (1 + OVERTAKEN):
                 figures = {"error": error, "mastered_error": standing.mastered_error}
                 change = "woke", figures | {"confidence": confidence}
@@ -216,11 +220,10 @@ class Society:
     ) -> Specialist:
         self.born += 1
         seat = min(set(range(SEATS)) - {each.standing.seat for each in self.roster.values()})
-        standing = new_standing(
-            self.born, ROOT, seat, 1, self.record[-charter.patience :, 0].mean(0)
-        )
-        if parent:
-            standing = replace(standing, parent=parent.standing.id, depth=parent.standing.depth + 1)
+        above = parent.standing if parent else None
+        doubt = (above.record if above else self.record)[-charter.patience :, 0].mean(0)
+        descent = (above.id, seat, above.depth + 1) if above else (ROOT, seat, 1)
+        standing = new_standing(self.born, *descent, doubt)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(chance.stream("specialist weights", self.born).integers(2**32)))
             child = self.roster[self.born] = Specialist(self.plan, domain, self.width, standing)

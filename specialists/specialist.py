@@ -34,7 +34,7 @@ class Standing:
     depth: int
     #: Its marks on the lessons that used it, since it last began to learn.
     record: Array
-    #: (joint,) running errors on fresh ticks: its own, and the root's on the same.
+    #: (joint,) running errors on fresh ticks: its own, and its parent's on the same.
     doubt: Array
     rival_doubt: Array
     phase: int = Phase.LEARNING
@@ -63,7 +63,7 @@ class Specialist(nn.Module):
         return Stance(context, angles, senses["parts"], senses["target"], senses["pose"])
 
     def odds(self) -> Array:
-        """For each of its motors: its confidence over the root's, which is 1 / error for both."""
+        """For each of its motors: its confidence over its parent's, which is 1 / error for both."""
         joints = self.domain.joint_of[self.domain.motors]
         return np.asarray(
             (self.standing.rival_doubt[joints] + 1e-5) / (self.standing.doubt[joints] + 1e-5)
@@ -113,7 +113,7 @@ class Specialist(nn.Module):
 
 
 def new_standing(id: int, parent: int, seat: int, depth: int, doubt: Array) -> Standing:
-    """It starts half as sure as the root, whose `doubt` this is, and has to earn the rest."""
+    """It starts half as sure as its parent, whose `doubt` this is, and has to earn the rest."""
     return Standing(id, parent, seat, depth, empty_record(len(doubt)), 2 * doubt, doubt.copy())
 
 

@@ -85,9 +85,10 @@ def test_a_moving_limb_that_is_steadily_well_predicted_is_mastered():
     assert found["error"] == pytest.approx(0.05**2 / (0.3**2 / 2), rel=0.1)
 
 
-def test_error_that_is_high_or_still_falling_is_no_mastery():
+def test_error_that_is_high_or_still_changing_is_no_mastery():
     assert evidence(swinging, lambda lesson, after: after + 0.2) is None
-    assert evidence(swinging, lambda lesson, after: after + 0.1 * 0.95**lesson) is None
+    assert evidence(swinging, lambda lesson, after: after + 0.15 * 0.95**lesson) is None
+    assert evidence(swinging, lambda lesson, after: after + 0.003 * lesson) is None
 
 
 def test_a_limb_that_lies_still_is_never_mastered_however_well_it_is_predicted():

@@ -10,7 +10,7 @@ from tests.support.lives import Life, assert_same
 from tests.support.specialists import EAGER, born_having_babbled
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import Stance
-from uema.specialists import society
+from uema.specialists import mastery, society
 from uema.specialists.inheritance import inherit
 from uema.specialists.specialist import Phase, Specialist
 
@@ -145,7 +145,8 @@ def test_a_master_stops_training_and_a_held_limb_does_not_wake_it_but_risen_erro
 def test_one_that_stays_useless_is_retired_and_not_born_again_at_once(grown, monkeypatch):
     life = grown.branch()
     leg = named(life, "right_leg")
-    monkeypatch.setattr(society, "USELESS", 0.99)
+    monkeypatch.setattr(society, "USELESS", 0.999)
+    monkeypatch.setattr(mastery, "IN_USE", 0.0)
     edit(life, leg, useless_lessons=100)
     life.live(31)
     assert (leg.standing.id, "retired") in changes(life, 610)

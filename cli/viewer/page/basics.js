@@ -5,7 +5,7 @@ const TICKS_A_SECOND = 20;
 const PALETTE = ["#0b63b6", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a4fbf", "#555"];
 
 /** What the page shows. `life` is the chosen one's document. */
-const shown = { family: [], life: null, tick: 0, overlaid: new Set(), dream: 0, skin: null };
+const shown = { family: [], life: null, tick: 0, overlaid: new Set(), dream: 0, moment: null };
 
 const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");

@@ -14,6 +14,7 @@ function drawSkinMaps(skin) {
     const sites = skin.sites.map(([cx, cy]) => svgElement("circle", { cx, cy, r: 0 }));
     byId(name).replaceChildren(svgElement("image", { href: skin.picture, width, height }), ...sites);
   }
+  if (shown.moment) drawMoment(shown.moment);
 }
 
 /** `levels` run from 0, which is a faint dot, to 1. */
@@ -26,6 +27,7 @@ function paintSkin(name, levels, low, high) {
 }
 
 function drawMoment(moment) {
+  shown.moment = moment;
   byId("moment").classList.toggle("missing", Boolean(moment.missing));
   byId("branch").textContent = moment.branch ?? "";
   byId("moment").dataset.tick = moment.tick;

@@ -74,15 +74,15 @@ const openLife = latestOnly(async () => {
   const name = wanted || (await family)[0]?.name;
   if (name === undefined) return complain("There are no lives in this home yet. `uema-agent start` begins one.");
   family.then((lives) => ((shown.family = lives), drawFamily()));
-  const [life, skin] = await Promise.all([ask("life", name), ask("skin", name)]);
+  const life = await ask("life", name);
   complain(null);
   byId("story").hidden = false;
   drawLife(life);
-  drawSkinMaps(skin);
-  shown.dream = -1;
+  Object.assign(shown, { dream: -1, moment: null });
   const lastSleep = life.events.findLast((event) => event.kind === "sleep" || event.kind === "wake");
   seek((lastSleep?.kind === "sleep" ? lastSleep.tick : life.committed_tick) - 22);
   if (life.state === "running") turn("live", true);
+  drawSkinMaps(await ask("skin", name));
   const kin = (await family).filter((other) => REPORT || other.name === life.parent || other.parent === name);
   shown.overlaid = new Set(kin.slice(0, REPORT ? undefined : 4).map((other) => other.name));
   drawFamily();
