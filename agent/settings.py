@@ -8,7 +8,6 @@ from uema.agent.scene_settings import SceneSettings as SceneSettings
 from uema.agent.setting import Settings as Settings
 from uema.agent.setting import setting as setting
 
-TICK_SECONDS = 0.05
 #: The most specialists that a mind can have at once, and what each tells it on every tick.
 SEATS = 8
 REPORTED = ("share", "unease", "miss")

@@ -1,6 +1,12 @@
-"""What the numbers in the recorded `mode` and `goal` stand for. Imports no torch."""
+"""What the recorded `tick`, `stage`, `mode` and `goal` stand for. Cheap to import."""
 
 from enum import IntEnum
+from typing import Literal, get_args
+
+TICK_SECONDS = 0.05
+
+StageName = Literal["slots", "contingency", "dynamics", "imagination", "coherence"]
+STAGES: tuple[StageName, ...] = get_args(StageName)
 
 
 class Mode(IntEnum):

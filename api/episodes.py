@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from uema.storage.recording import SEGMENT_TICKS, Recording
+from uema.storage.recording import Recording
 from uema.storage.records import StoredColumn
+from uema.storage.ticks import SEGMENT_TICKS
 
 
 class _Column(BackendArray):

@@ -197,6 +197,3 @@ def cohort(home: Home, file: Path, output: Path | None, jobs: int | None, reasse
             f"{len(unfinished)} of {len(results)} lives are unfinished ({unfinished[0]}: "
             f"{results[unfinished[0]].problem}); run the study again to go on"
         )
-
-
-COMMANDS = (branch, assess, export, compare, cohort)

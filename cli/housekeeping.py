@@ -168,6 +168,3 @@ def bench(
     with progress_bar("Living") as on_progress:
         figures = timed(preset or "small", base, ticks, on_progress)
     say_json(figures) if as_json else say(*table(figures.items()))
-
-
-COMMANDS = (verify, gc, delete, rebuild, pack, unpack, doctor, bench)

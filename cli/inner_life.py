@@ -101,6 +101,3 @@ def dreams(home: Home, name: str, number: int | None, picture: Path | None, as_j
         say(*table([("DREAM", "TICK", "AGE", *(key.upper() for key in keys)), *rows]))
     else:
         say(f"{name} has not dreamt yet.")
-
-
-COMMANDS = (specialists, dreams)

@@ -109,6 +109,3 @@ def _say_state(home: Home, life: LifeRecord) -> None:
     reason = f": {status['reason']}" if status["reason"] else ""
     process = f" in process {status['pid']}" if status["pid"] else ""
     say(f"{life.name} is {status['state']}{process} at tick {status['tick']}{reason}")
-
-
-COMMANDS = (start, pause, resume, stop)

@@ -1,17 +1,16 @@
 """The `uema-agent` command. Any failure is one line: status 2 for wrong input, else 1."""
 
+import importlib
 import os
 import sys
 from collections.abc import Sequence
 
 import click
 
-from uema.cli import experimenting, housekeeping, inner_life, living, querying, showing
-from uema.cli.completion import offer_completions
 from uema.cli.examples import epilog
 from uema.cli.options import home_option
 from uema.cli.printing import printable
-from uema.lifecycle.errors import InputError, LifeError
+from uema.lifecycle.errors import InputError, LifeError, unknown
 from uema.storage.errors import BadRequestError, StorageError
 
 _EPILOG = """\b
@@ -24,7 +23,47 @@ Completion in bash (or zsh_source, or fish_source):
 """
 
 
+#: The commands of each module.
+_MODULES = {
+    "living": ("start", "pause", "resume", "stop"),
+    "querying": ("list", "status", "history"),
+    "inspecting": ("logs", "config"),
+    "inner_life": ("specialists", "dreams"),
+    "experimenting": ("branch", "assess", "export", "compare", "cohort"),
+    "showing": ("view", "report", "video"),
+    "housekeeping": ("verify", "gc", "delete", "rebuild", "pack", "unpack", "doctor", "bench"),
+}
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
+
+
+class _Commands(click.Group):
+    """A command's module is imported only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(importlib.import_module(f"uema.cli.{COMMANDS[cmd_name]}")).values()
+        command = next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+        command.epilog = epilog(cmd_name)
+        if ctx.resilient_parsing:
+            from uema.cli.completion import offer_completions
+
+            offer_completions(command)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            raise unknown("command", args[0], COMMANDS)
+        return super().resolve_command(ctx, args)
+
+
 @click.group(
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EPILOG,
 )
@@ -32,13 +71,6 @@ Completion in bash (or zsh_source, or fish_source):
 @home_option
 def uema_agent() -> None:
     """Raise a simulated infant for one unbroken lifetime, and branch any moment of it."""
-
-
-for module in (living, querying, inner_life, experimenting, showing, housekeeping):
-    for command in module.COMMANDS:
-        command.epilog = epilog(str(command.name))
-        offer_completions(command)
-        uema_agent.add_command(command)
 
 
 def run(arguments: Sequence[str]) -> int:

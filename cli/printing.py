@@ -9,7 +9,7 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 from uema.lifecycle.names import is_printable
 
 

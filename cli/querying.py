@@ -1,4 +1,4 @@
-"""`list`, `status`, `history`, `logs` and `config`."""
+"""`list`, `status` and `history`. They must answer at once, so this imports little."""
 
 import json
 import time
@@ -7,14 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
-import yaml
 
 from uema.cli import wording
-from uema.cli.chart import chart
 from uema.cli.options import PATH, TICK, json_option, name_argument, with_home
-from uema.cli.printing import brief, say, say_json
-from uema.lifecycle import control, daemon_log, outputs, queries
-from uema.lifecycle.branching import config_at
+from uema.cli.printing import say, say_json
+from uema.lifecycle import outputs, queries
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import life_named, lineage_at
 from uema.storage.home import Home
@@ -95,7 +92,7 @@ def history(
         with suppress(KeyboardInterrupt):
             while is_running:
                 time.sleep(_FOLLOW_SECONDS)
-                is_running = control.live_daemon(home, lineage.life) is not None
+                is_running = queries.live_daemon(home, lineage.life) is not None
                 now = lineage_at(home, name)
                 latest = entries_of(now, seen[-1]["tick"] if seen else since)
                 yield from (entry for entry in latest if entry not in seen)
@@ -104,6 +101,8 @@ def history(
     if output:
         _write_table(output, shown)
     if metrics and not (as_json or follow):
+        from uema.cli.chart import chart
+
         say(*(wording.event_line(entry) for entry in shown if entry["kind"] != "metric"))
         for metric in metrics:
             points = [(e["tick"], e["value"]) for e in shown if e.get("metric") == metric]
@@ -125,36 +124,3 @@ def _write_table(path: Path, entries: list[Json]) -> None:
     cells = ([entry.get(key) for key in keys] for entry in entries)
     rows = [[json.dumps(c) if isinstance(c, dict | list) else c for c in row] for row in cells]
     outputs.write_csv(path, keys, rows)
-
-
-@click.command()
-@name_argument
-@click.option("--lines", "-n", type=click.IntRange(1), default=100, help="How many, from the end.")
-@json_option
-@with_home
-def logs(home: Home, name: str, lines: int, as_json: bool) -> None:
-    """Show what a life's daemons have logged."""
-    entries = daemon_log.entries(home.folder(life_named(home, name).id).log)[-lines:]
-    if as_json:
-        say_json(entries)
-        return
-    for entry in entries:
-        when, level, event = (entry.pop(key) for key in ("time", "level", "event"))
-        trace = entry.pop("exception", "").splitlines()
-        say(f"{when[:19]}Z  {level:<7}  {event:<12}  {brief(entry)}".rstrip(), *trace)
-
-
-@click.command()
-@name_argument
-@json_option
-@with_home
-def config(home: Home, name: str, as_json: bool) -> None:
-    """Print the settings of NAME or NAME@TICK, as YAML that --config reads."""
-    settings = config_at(lineage_at(home, name)).model_dump(mode="json")
-    if as_json:
-        say_json(settings)
-    else:
-        say(*yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).splitlines())
-
-
-COMMANDS = (list_lives, status, history, logs, config)

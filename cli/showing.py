@@ -83,6 +83,3 @@ def video(
     with progress_bar("Filming") as on_progress:
         write_video(Album(lineage), ticks, output, height, on_progress)
     say(f"Wrote ticks {ticks[0]} to {ticks[-1]} to {output}")
-
-
-COMMANDS = (view, report, video)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 from uema.cli.printing import age, brief, size, table
 
 Json = dict[str, Any]

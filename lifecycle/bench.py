@@ -14,7 +14,7 @@ import mujoco
 
 from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.chance import Chance
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 from uema.lifecycle import birth, configuration, moving, species
 from uema.lifecycle.committer import Committer
 from uema.lifecycle.life import Life

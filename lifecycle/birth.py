@@ -17,9 +17,10 @@ from uema.lifecycle.revival import stored_model
 from uema.lifecycle.settings import Config
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.recording import CHECKSUM, CHECKSUM_COLUMN, SEGMENT_TICKS, Recording
+from uema.storage.recording import CHECKSUM, CHECKSUM_COLUMN, Recording
 from uema.storage.records import Layout, LifeRecord, StoredColumn
 from uema.storage.segments import chunk_rows
+from uema.storage.ticks import SEGMENT_TICKS
 from uema.storage.writer import creating
 
 

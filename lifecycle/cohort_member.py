@@ -4,12 +4,13 @@ import statistics
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle import birth, branching, configuration, daemon, scoring, species
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import find_life, lineage_at, stage_ticks
 from uema.lifecycle.revival import stored_model
 from uema.lifecycle.scoring import Figures
-from uema.lifecycle.settings import STAGES, Config
+from uema.lifecycle.settings import Config
 from uema.lifecycle.study import Member, Study
 from uema.lifecycle.wall_clock import signals_raising_flags
 from uema.storage.home import Home

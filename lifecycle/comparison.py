@@ -5,18 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle import configuration, scoring
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import lineage_at, stage_ticks
 from uema.lifecycle.revival import OnProgress, recording_of
 from uema.lifecycle.scoring import Figures
-from uema.lifecycle.settings import STAGES, Config
+from uema.lifecycle.settings import Config
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.recording import CHECKSUM, SEGMENT_TICKS
+from uema.storage.recording import CHECKSUM
 from uema.storage.records import Json
+from uema.storage.ticks import SEGMENT_TICKS
 
 
 def compare(home: Home, moments: Sequence[str], assess: bool, on_progress: OnProgress) -> Json:

@@ -10,20 +10,15 @@ import time
 from uema.lifecycle.configuration import as_word
 from uema.lifecycle.daemon import Run
 from uema.lifecycle.errors import LifeError
+from uema.lifecycle.queries import live_daemon
 from uema.storage import daemons
-from uema.storage.daemons import DaemonRecord, Request
+from uema.storage.daemons import Request
 from uema.storage.errors import BusyError, DatabaseUnavailableError
 from uema.storage.home import Home
 from uema.storage.records import LifeRecord
 
 _LOOK_EVERY_SECONDS = 0.05
 _ANSWER_SECONDS = 120
-
-
-def live_daemon(home: Home, life: LifeRecord) -> DaemonRecord | None:
-    with home.database.read() as connection:
-        daemon = daemons.get(connection, life.id)
-    return daemon if daemon and daemon.is_alive(home.folder(life.id)) else None
 
 
 def refuse_running(home: Home, life: LifeRecord) -> None:

@@ -8,13 +8,14 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle import configuration, daemon_log, glimpse, species, wall_clock
 from uema.lifecycle.committer import Committer
 from uema.lifecycle.configuration import Changes
 from uema.lifecycle.contract import Event
 from uema.lifecycle.errors import LifeError
 from uema.lifecycle.revival import Revived, revived
-from uema.lifecycle.settings import STAGES, parse_hours
+from uema.lifecycle.settings import parse_hours
 from uema.lifecycle.wall_clock import Flags
 from uema.storage import daemons
 from uema.storage.errors import (

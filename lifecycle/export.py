@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import STAGES, TICK_SECONDS
 from uema.lifecycle import outputs, queries
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.revival import OnProgress
-from uema.lifecycle.settings import STAGES
 from uema.storage import files, segments
 from uema.storage.lineage import Lineage
-from uema.storage.recording import SEGMENT_TICKS, Recording, without
+from uema.storage.recording import Recording
 from uema.storage.records import DreamRecord, StoredColumn
+from uema.storage.ticks import SEGMENT_TICKS, without
 
 _CACHE_BYTES = 50_000_000
 

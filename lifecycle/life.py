@@ -9,9 +9,10 @@ from uema.lifecycle import configuration, species
 from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.settings import Config
 from uema.storage import checkpoints, segments
-from uema.storage.recording import CHECKSUM, SEGMENT_TICKS, Range, Recording
+from uema.storage.recording import CHECKSUM, Recording
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileRecord, plain
 from uema.storage.retention import CHECKPOINT_SPACING
+from uema.storage.ticks import SEGMENT_TICKS, Range
 from uema.storage.writer import Writer
 
 #: The checkpoint that is committed with one of these events is never thinned out.

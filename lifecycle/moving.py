@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle import configuration, outputs
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.names import checked_name, find_life
 from uema.lifecycle.revival import OnProgress
-from uema.lifecycle.settings import STAGES
 from uema.storage import packs
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage

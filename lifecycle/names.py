@@ -7,8 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle.errors import InputError, unknown
-from uema.lifecycle.settings import STAGES
 from uema.storage import catalogue, schema
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage

@@ -13,12 +13,13 @@ from uema.agent.mind import Mind
 from uema.agent.parts import Part, restore_parts, save_parts
 from uema.agent.prediction.dreaming import DreamContent
 from uema.agent.settings import REPORTED, LesionSettings
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle.columns import as_row, layout
 from uema.lifecycle.contract import Arrays, Criterion, Dream, Event, Moment, Past, Progress
 from uema.lifecycle.learner_process import fix_arithmetic
 from uema.lifecycle.milestones import Milestones
 from uema.lifecycle.schooling import Schooling
-from uema.lifecycle.settings import STAGES, Config
+from uema.lifecycle.settings import Config
 from uema.lifecycle.sleep import Rhythm
 from uema.lifecycle.stages import STALLED_AFTER, Development
 from uema.specialists.society import Charter

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 from uema.lifecycle.errors import InputError, unknown
 from uema.storage import catalogue, daemons, retention, schema
 from uema.storage.daemons import DaemonRecord
@@ -19,6 +19,12 @@ EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
     *("intervention", "fault", "environment", "milestone", "specialist", "slots", "self"),
 )
+
+
+def live_daemon(home: Home, life: LifeRecord) -> DaemonRecord | None:
+    with home.database.read() as connection:
+        daemon = daemons.get(connection, life.id)
+    return daemon if daemon and daemon.is_alive(home.folder(life.id)) else None
 
 
 def status(home: Home, life: LifeRecord) -> Json:

@@ -10,8 +10,9 @@ from uema.lifecycle.life import Life
 from uema.storage import checkpoints, files
 from uema.storage.errors import DamagedFileError, MissingEpisodesError
 from uema.storage.lineage import Lineage
-from uema.storage.recording import CHECKSUM, Range, Recording
+from uema.storage.recording import CHECKSUM, Recording
 from uema.storage.records import Arrays, EventRecord, FileRecord, Json
+from uema.storage.ticks import Range
 
 #: Told the ticks lived again so far, and how many there are.
 OnProgress = Callable[[int, int], None]

@@ -1,7 +1,7 @@
 """The one validated config of a life. Imports neither torch nor mujoco."""
 
 from datetime import datetime, time
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -16,9 +16,6 @@ from uema.agent.settings import (
 )
 from uema.lifecycle.development_settings import SleepSettings, StageSettings
 from uema.specialists.settings import SpecialistSettings
-
-Stage = Literal["slots", "contingency", "dynamics", "imagination", "coherence"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 class Change(Settings):

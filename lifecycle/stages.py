@@ -8,8 +8,8 @@ import numpy as np
 from uema.agent.knowledge import Stage
 from uema.agent.learning.exam import Marks
 from uema.agent.parts import under, within
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle.contract import Arrays, Criterion, Event
-from uema.lifecycle.settings import STAGES
 
 #: A stage is called stalled after this many ticks, which is several times what any should take.
 STALLED_AFTER = 24_000

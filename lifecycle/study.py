@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import Field
 
 from uema.agent.settings import Settings, setting
+from uema.agent.vocabulary import STAGES, StageName
 from uema.lifecycle import configuration
 from uema.lifecycle.configuration import Changes
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.names import checked_name
 from uema.lifecycle.setting_files import read_table
 from uema.lifecycle.setting_types import settings_of, validated
-from uema.lifecycle.settings import STAGES, Stage
 
 MAX_LIVES = 1000
 _OWN_BASE = "{seed}"
@@ -33,7 +33,7 @@ class StudyFile(Settings):
         {}, "Each arm's name, with the settings that make it differ, and any `ticks` of its own."
     )
     ticks: int = Field(ge=0, description="Ticks to live from birth or from the base, at most.")
-    until: Stage | None = setting(None, "End each life on reaching this stage.")
+    until: StageName | None = setting(None, "End each life on reaching this stage.")
     figures: tuple[str, ...] = setting(("*", "stage:*"), "What goes into the CSV.")
 
 
@@ -53,7 +53,7 @@ class Member:
 class Study:
     name: str
     members: tuple[Member, ...]
-    until: Stage | None
+    until: StageName | None
     figures: tuple[str, ...]
 
 

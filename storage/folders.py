@@ -6,31 +6,43 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter, ValidationError
 
 from uema.storage import files
 from uema.storage.errors import BusyError, DamagedFileError
 from uema.storage.records import Commit
 
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
 DISCARDED_SUFFIX = ".discarded"
-_COMMIT = TypeAdapter(Commit)
+
+
+@cache
+def _commit_type() -> "TypeAdapter[Commit]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Commit)
 
 
 def encode_manifest(commit: Commit) -> bytes:
     """A line with a hash, then the commit as JSON."""
-    body = _COMMIT.dump_json(commit)
+    body = _commit_type().dump_json(commit)
     return hashlib.sha256(body).hexdigest().encode() + b"\n" + body
 
 
 def decode_manifest(content: bytes, source: Path) -> Commit:
+    from pydantic import ValidationError
+
     checksum, _, body = content.partition(b"\n")
     if hashlib.sha256(body).hexdigest().encode() != checksum:
         raise DamagedFileError(source, "is damaged (its content does not match its hash)")
     try:
-        return _COMMIT.validate_json(body)
+        return _commit_type().validate_json(body)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise DamagedFileError(source, f"has an invalid entry at {field}") from None

@@ -15,24 +15,12 @@ from uema.storage import files
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.records import Arrays, FileRecord, StoredColumn
 from uema.storage.segments import SegmentReader
+from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
-#: No segment crosses a multiple of this many ticks.
-SEGMENT_TICKS = 1800
 CACHE_BYTES = 300_000_000
 CHECKSUM = "checksum"
 CHECKSUM_COLUMN = StoredColumn((), "uint64", (), "always", SEGMENT_TICKS)
 _CACHE_ENTRY_BYTES = 500
-
-Range = tuple[int, int]
-
-
-def without(ranges: Iterable[Range], gaps: Iterable[Range]) -> list[Range]:
-    """What is left of sorted (start, stop) ranges once the gaps are cut out."""
-    left = [(start, stop) for start, stop in ranges if start < stop]
-    for gap_start, gap_stop in gaps:
-        pieces = (((a, min(b, gap_start)), (max(a, gap_stop), b)) for a, b in left)
-        left = [(start, stop) for pair in pieces for start, stop in pair if start < stop]
-    return left
 
 
 class Recording:

@@ -1,23 +1,31 @@
 """The rows of the catalogue, as they are read, committed and written into manifests."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import Field
+from annotated_types import Ge, Lt, Predicate
 
-Arrays = dict[str, NDArray[Any]]
+# Queries import this, and must not wait for numpy or pydantic.
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Arrays = dict[str, "NDArray[Any]"]
 Json = dict[str, Any]
 FileKind = Literal["episodes", "checkpoint", "dreams", "model"]
 
+
+def _like(pattern: str) -> Predicate:
+    return Predicate(lambda text: re.fullmatch(pattern, text) is not None)
+
+
 # The patterns are checked whenever a manifest or a pack is read: these strings become paths.
-LifeId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
-FileName = Annotated[str, Field(pattern=r"^[0-9a-f]{64}\.[a-z.]{1,16}$")]
-ColumnName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
-Count = Annotated[int, Field(ge=0, lt=2**62)]
+LifeId = Annotated[str, _like(r"[0-9a-f]{32}")]
+FileName = Annotated[str, _like(r"[0-9a-f]{64}\.[a-z.]{1,16}")]
+ColumnName = Annotated[str, _like(r"\w[\w.]*")]
+Count = Annotated[int, Ge(0), Lt(2**62)]
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class StoredColumn:
     dtype: str
     dimensions: tuple[str, ...]
     export: str
-    chunk_ticks: Annotated[int, Field(ge=1)]
+    chunk_ticks: Annotated[int, Ge(1)]
 
 
 Layout = dict[ColumnName, StoredColumn]
@@ -120,7 +128,7 @@ class Commit:
 
 def plain(value: Any) -> Any:
     """A value as strict JSON holds it: Python numbers and lists, and None for NaN."""
-    if isinstance(value, np.generic | np.ndarray):
+    if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}

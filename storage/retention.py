@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from uema.storage import catalogue, schema
 from uema.storage.lineage import Span
-from uema.storage.recording import SEGMENT_TICKS, Range, without
 from uema.storage.records import FileRecord, LifeRecord
+from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
 #: The checkpoints at multiples of this many ticks are permanent: one in half a simulated hour.
 CHECKPOINT_SPACING = 20 * SEGMENT_TICKS

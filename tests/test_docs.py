@@ -2,7 +2,7 @@ import re
 
 from tests.support.shell import ROOT
 from tests.tools.settings_reference import pages
-from uema.cli.main import uema_agent
+from uema.cli.main import COMMANDS
 from uema.lifecycle import configuration
 from uema.lifecycle.study import read_study
 
@@ -32,4 +32,4 @@ def test_the_studies_are_valid():
 
 def test_every_command_is_documented():
     page = (ROOT / "docs" / "commands.md").read_text()
-    assert [name for name in uema_agent.commands if not re.search(rf"`{name}\b", page)] == []
+    assert [name for name in COMMANDS if not re.search(rf"`{name}\b", page)] == []

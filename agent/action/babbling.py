@@ -10,7 +10,7 @@ import numpy as np
 
 from uema.agent.chance import Chance
 from uema.agent.readings import TARGET_STEP, Array, BodyPlan
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 
 #: Ticks that a limb keeps to one pattern, and that the eyes hold one fixation.
 BOUT_TICKS, FIXATION_TICKS = 24, 12

@@ -12,7 +12,8 @@ from uema.agent.body.portrait import Portraitist
 from uema.agent.body.setting_up import new_world
 from uema.agent.readings import Array, Arrays
 from uema.agent.selfhood.wellness import accustomed, wellness
-from uema.agent.settings import TICK_SECONDS, BodySettings, LesionSettings, SceneSettings
+from uema.agent.settings import BodySettings, LesionSettings, SceneSettings
+from uema.agent.vocabulary import TICK_SECONDS
 
 #: A reset puts the scene's clock anywhere in this many seconds, and with it drift and light.
 _CLOCK_SECONDS = 600.0

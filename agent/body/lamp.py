@@ -4,7 +4,7 @@ import numpy as np
 
 from uema.agent.chance import Chance
 from uema.agent.readings import Array
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 
 #: Ticks of one signal: a coloured cue, a wait, a dimming that says "now", and the colour again.
 SIGNAL_TICKS, FLASH_TICKS = 48, 2

@@ -5,7 +5,7 @@ import numpy as np
 
 from uema.agent.body.survey import JOINT_DRIVES, Survey
 from uema.agent.readings import TARGET_STEP, Array
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 
 #: A motor gives its full force at this share of its half range from the target.
 FULL_FORCE_ERROR = 0.3

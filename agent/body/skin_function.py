@@ -3,7 +3,7 @@
 import numpy as np
 
 from uema.agent.readings import Array
-from uema.agent.settings import TICK_SECONDS
+from uema.agent.vocabulary import TICK_SECONDS
 
 #: Seconds in which full load dulls a site, and in which rest restores it.
 DULLING_SECONDS, RECOVERY_SECONDS = 4.0, 6.0

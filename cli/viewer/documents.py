@@ -8,13 +8,12 @@ import numpy as np
 from PIL import Image
 
 from uema.agent.readings import TOUCH_UNIT, Array, Arrays
-from uema.agent.vocabulary import Kind, Mode
+from uema.agent.vocabulary import STAGES, Kind, Mode
 from uema.cli.wording import story
 from uema.lifecycle import configuration, curves, minds, queries
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.pictures import drawing
 from uema.lifecycle.pictures.album import Album
-from uema.lifecycle.settings import STAGES
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json, plain

@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from uema.cli.viewer import documents
 from uema.cli.viewer.assets import asset
-from uema.lifecycle import control, glimpse
+from uema.lifecycle import glimpse, queries
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.names import life_named, living
 from uema.lifecycle.pictures.album import Album
@@ -70,7 +70,7 @@ class _Answers:
             life = album.lineage.life
             if number < life.tick:
                 return documents.moment(album, number, size)
-            daemon = control.live_daemon(self.home, life)
+            daemon = queries.live_daemon(self.home, life)
             if daemon and daemon.report.get("glimpse"):
                 row = glimpse.unpacked(daemon.report["glimpse"], life.layout)
                 return documents.moment(album, int(row["tick"]), size, row)

@@ -18,7 +18,8 @@ from uema.agent.parts import Part, restore_parts, save_parts
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON
 from uema.agent.readings import Array, Readings
-from uema.agent.settings import TICK_SECONDS, MindSettings
+from uema.agent.settings import MindSettings
+from uema.agent.vocabulary import TICK_SECONDS
 from uema.lifecycle.assessment.clip import Figures
 from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.policies import by_babbling, by_mind

@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from uema.agent.settings import TICK_SECONDS
-from uema.agent.vocabulary import Mode
+from uema.agent.vocabulary import STAGES, TICK_SECONDS, Mode
 from uema.lifecycle.errors import InputError, needing
 from uema.lifecycle.pictures import drawing
 from uema.lifecycle.pictures.album import Album
 from uema.lifecycle.revival import OnProgress
-from uema.lifecycle.settings import STAGES
 from uema.storage import files
 
 SUFFIXES = (".mp4", ".gif")

@@ -5,11 +5,12 @@ import subprocess
 import sys
 import unicodedata
 
+import click
 import numpy as np
 import pytest
 import xarray
 
-from uema.cli.main import uema_agent
+from uema.cli.main import COMMANDS, uema_agent
 
 ODD_NAME = 'Zoë\'s "[bold]baby" :smile: 100%'
 
@@ -17,6 +18,7 @@ ODD_NAME = 'Zoë\'s "[bold]baby" :smile: 100%'
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["statis"], "did you mean 'status'"),
         (["start", "--speed"], "No such option"),
         (["start", "../x"], "cannot be a name"),
         (["start", "a\x1b[2J"], r"a\x1b[2J"),
@@ -118,6 +120,9 @@ def test_queries_import_neither_torch_nor_mujoco(uema):
     script = """
 import sys
 from uema.cli.main import run
+for query in ("list", "status a", "history a"):
+    assert run(query.split()) == 0
+assert not {"numpy", "pydantic"} & sys.modules.keys()
 asked = [f"{query} a" for query in "status history dreams specialists logs config".split()]
 for query in ("list", "compare a b", *asked):
     assert run([*query.split(), "--json"]) == 0
@@ -144,14 +149,14 @@ def test_doctor_reports_a_database_that_cannot_be_used(uema):
     assert report["versions"]["numpy"] == np.__version__
 
 
-@pytest.mark.parametrize("name", uema_agent.commands)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_every_help_has_an_example_that_parses(uema, name):
     examples = uema(name, "--help").partition("Examples:")[2].strip().splitlines()
     assert examples
     for example in examples:
         program, command, *arguments = shlex.split(example)
         assert (program, command) == ("uema-agent", name)
-        uema_agent.commands[name].make_context(name, arguments)
+        uema_agent.get_command(click.Context(uema_agent), name).make_context(name, arguments)
 
 
 def test_the_shell_completes_commands_lives_stages_and_settings(uema):

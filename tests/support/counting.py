@@ -9,8 +9,8 @@ import zlib
 
 import numpy as np
 
+from uema.agent.vocabulary import STAGES
 from uema.lifecycle.contract import Column, Criterion, Dream, Event, Moment, Progress
-from uema.lifecycle.settings import STAGES
 
 #: Seconds that a tick takes, for tests that must catch a daemon while it runs.
 PACE = "COUNTING_TICK_SECONDS"
