@@ -54,7 +54,7 @@ class Portraitist:
         back = _FROM / np.linalg.norm(_FROM)
         right = np.cross((0, 0, 1), back) / np.linalg.norm(back[:2])
         up, at = np.cross(back, right), middle + 1.7 * self._size * back
-        rays = _fan(-back, right, up, 0.29 / max(width, 1.3 * height) * 2, width, height)
+        rays = _fan(-back, right, up, 0.58 / min(width, 1.6 * height), width, height)
         down = np.minimum(rays[..., 2], -1e-3)
         ground = at[:2] + rays[..., :2] * ((self._floor - at[2]) / down)[..., None]
         nearness = np.linspace(0, 1, height, dtype=np.float32)[:, None, None]
@@ -71,7 +71,7 @@ class Portraitist:
         return np.asarray((255 * image).clip(0, 255), np.uint8)
 
     def skin_map(self, height: int) -> SkinMap:
-        """Each joint is put at zero, but those near a limb's root, which hold it from the body."""
+        """In the pose that the model is written in, with MIMo's arms held a little away."""
         skin, data = self.world.skin, self.data
         self._pose(self._spread_pose())
         turns = data.geom_xmat[skin.site_geom].reshape(-1, 3, 3)

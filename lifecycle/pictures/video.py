@@ -37,7 +37,8 @@ def write_video(
 
     with files.replacing(path) as file:
         if is_gif:
-            first, *rest = (frame.quantize(128, dither=Image.Dither.NONE) for frame in frames())
+            palette, plain = _palette(album, ticks), Image.Dither.NONE
+            first, *rest = (frame.quantize(palette=palette, dither=plain) for frame in frames())
             first.save(
                 file, "GIF", save_all=True, append_images=rest, duration=1000 * TICK_SECONDS, loop=0
             )
@@ -52,6 +53,18 @@ def write_video(
                     stream.width, stream.height = frame.size
                 film.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))
             film.mux(stream.encode())
+
+
+def _palette(album: Album, ticks: range) -> Image.Image:
+    """One for the whole film, or it would flicker. Half goes to smooth shades of skin and backdrop,
+    and half to small, bright things."""
+    sample = Image.fromarray(
+        np.vstack([_frame(album, t, 180) for t in ticks[:: len(ticks) // 8 + 1]])
+    )
+    methods = (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([v for m in methods for v in sample.quantize(127, m).getpalette() or ()])
+    return palette
 
 
 def _frame(album: Album, tick: int, height: int) -> Image.Image:
@@ -74,5 +87,5 @@ def _frame(album: Album, tick: int, height: int) -> Image.Image:
     doing = "asleep" if row["asleep"] else Mode(int(np.nan_to_num(row["mode"]))).name.lower()
     minutes, seconds = divmod(tick * TICK_SECONDS, 60)
     caption = f"{minutes:.0f} min {seconds:04.1f} s   {STAGES[row['stage']]}   {doing}"
-    pen.text((size, size), caption, "#222", font_size=size)
+    pen.text((size, height - 2 * size), caption, "#222", font_size=size)
     return frame
