@@ -38,7 +38,7 @@ class Portraitist:
         unseen = planes | np.isin(model.geom_group, (3, 4))
         model.geom_group[:] = np.where(unseen, _HIDDEN, np.where(self._is_body, _BODY, _OTHERS))
         self._pose(world.scene.birth_pose)
-        shown = (world.survey.geom_thing > 0) & ~planes
+        shown = self._shown = (world.survey.geom_thing > 0) & ~planes
         places, radii = self.data.geom_xpos[shown], model.geom_rbound[shown, None]
         low, high = (places - radii).min(0), (places + radii).max(0)
         self._root = int(world.survey.is_body.argmax())
@@ -54,7 +54,12 @@ class Portraitist:
         back = _FROM / np.linalg.norm(_FROM)
         right = np.cross((0, 0, 1), back) / np.linalg.norm(back[:2])
         up, at = np.cross(back, right), middle + 1.7 * self._size * back
-        rays = _fan(-back, right, up, 0.58 / min(width, 1.6 * height), width, height)
+        # The view is as at birth, and widens only to keep everything in it.
+        away, radii = self.data.geom_xpos[self._shown] - at, self.model.geom_rbound[self._shown]
+        depth = (away @ -back).clip(min=self._size / 2)
+        needed = [2 * ((np.abs(away @ axis) + radii) / depth).max() for axis in (right, up)]
+        step = max(0.58 / min(width, 1.6 * height), needed[0] / width, needed[1] / height)
+        rays = _fan(-back, right, up, step, width, height)
         down = np.minimum(rays[..., 2], -1e-3)
         ground = at[:2] + rays[..., :2] * ((self._floor - at[2]) / down)[..., None]
         nearness = np.linspace(0, 1, height, dtype=np.float32)[:, None, None]

@@ -35,7 +35,8 @@ class _Night:
 
 
 def dreams(look: Look) -> Figures:
-    if look.organism.development.stage < Stage.IMAGINATION or not len(look.knowledge.memory):
+    dreams_yet = look.organism.development.stage >= Stage.IMAGINATION and len(look.knowledge.memory)
+    if not dreams_yet or not look.world.plan.eyes:
         return {f"dreams.{name}": None for name in _NAMES}
     count, waking = look.ticks // _TICKS_A_DREAM, look.percept.slots
     night = _sleep(look, look.config.mind.sleep_gate * (1 - look.lesions.gate), count)

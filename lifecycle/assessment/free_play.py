@@ -46,7 +46,7 @@ def play(world: World, policy: Policy, ticks: int) -> Play:
         places.append(world.data.xpos[ends])
         if tick % _FELT_EVERY == 0:
             readings = world.sense(eyes_open=False)[0]
-            felt.append((wellness(readings), readings.pain.any()))
+            felt.append((wellness(readings), float(readings.pain.any())))
     world.restore(before)
     moves = np.linalg.norm(np.diff(places, axis=0), axis=-1)
     return Play(

@@ -59,7 +59,7 @@ def _palette(album: Album, ticks: range) -> Image.Image:
     """One for the whole film, or it would flicker. Half goes to smooth shades of skin and backdrop,
     and half to small, bright things."""
     sample = Image.fromarray(
-        np.vstack([_frame(album, t, 180) for t in ticks[:: len(ticks) // 8 + 1]])
+        np.vstack([np.asarray(_frame(album, t, 180)) for t in ticks[:: len(ticks) // 8 + 1]])
     )
     methods = (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
     palette = Image.new("P", (1, 1))

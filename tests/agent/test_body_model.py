@@ -57,8 +57,8 @@ def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
             altered = [each.clone() for each in inputs]
             altered[changed][0, tick] += 0.3 * torch.rand_like(altered[changed][0, tick])
             moved = (predictions(*altered) != before).any(1).tolist()
-            # A command is for its own tick. All else reaches every later one.
-            assert moved == [t == tick if changed == 3 else t >= tick for t in range(ticks)]
+            # A command and the specialists' state are for their own tick. All else reaches on.
+            assert moved == [t == tick if changed >= 3 else t >= tick for t in range(ticks)]
     assert (predictions(*inputs, events=-events) != before).any(1).all()
     assert (predictions(*inputs, retained=-retained) != before).any(1).all()
 
@@ -111,6 +111,9 @@ def test_the_touch_token_tells_where_and_how_hard_whatever_else_is_in_the_batch(
     assert torch.pdist(tokens).min() > 1e-3
     alone = torch.cat([encoder(each[None]) for each in forces])
     torch.testing.assert_close(alone[:4], tokens[:4], atol=1e-5, rtol=0)
+    torch.testing.assert_close(
+        encoder(forces.repeat(20, 1, 1)), tokens.repeat(20, 1), atol=1e-5, rtol=0
+    )
 
 
 def test_the_guard_punishes_collapse(life, model):

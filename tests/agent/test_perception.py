@@ -98,3 +98,17 @@ def test_a_self_is_controllable_beside_the_others_and_slow():
     assert labelled([3, 2.0, 1.6, 0.7, 0]) == labelled([0.9, 0.6, 0.48, 0.2, 0]) == [1, 1, 1, 0, 0]
     assert labelled([3, 2.0, 1.6, 0.7, 0], [0.1, 1.9, 0.1, 0.1, 0.1]) == [1, 0, 1, 0, 0]
     assert not any(labelled([0.01, 0.03, 0.0, 0.02, -0.1]))
+
+
+def test_a_known_thing_far_from_its_home_is_not_taken_for_a_new_one():
+    random, slots, learning = np.random.default_rng(0), SlotAttention(6), SlotLearning(6)
+
+    def lesson(corner, colour):
+        image = torch.full((8, 24, 24, 3), 140.0)
+        image[:, corner : corner + 4, corner : corner + 4] = torch.tensor(colour)
+        tokens = pixel_tokens(image, 200.0 - 90 * (image[..., 0] != 140))
+        glance = slots(tokens, slots.at_home(8), torch.zeros(6, dtype=torch.bool))
+        return learning.update(slots, tokens, glance, torch.ones(6), random)
+
+    assert [len(lesson(1, (220, 30, 30))) for _ in range(3)] == [2, 0, 0]
+    assert not lesson(19, (220, 30, 30)) and lesson(19, (30, 30, 220))

@@ -128,3 +128,18 @@ def test_choice_follows_the_softmax():
     worth = torch.tensor([0.0, 0.1, 0.2])
     drawn = torch.tensor([choose(worth, 0.1, Chance(0).stream("", tick)) for tick in range(2000)])
     assert drawn.bincount() / 2000 == pytest.approx((worth / 0.1).softmax(0), abs=0.03)
+
+
+def test_what_a_renewed_slot_used_to_stand_for_no_longer_misleads_memory():
+    def moments(count, sign):
+        slots = torch.randn(count, 3, 2)
+        slots[:, 0], slots[:, 2] = slots[:, 1], sign * slots[:, 1] + 3 * sign
+        return slots
+
+    truth, missing = moments(100, 1), torch.tensor([True, False, False])[:, None].repeat(1, 2)
+    memory = HopfieldMemory(512, 3, 2)
+    memory.store(moments(512, -1), torch.arange(512))
+    memory.blur([2])
+    memory.store(moments(64, 1), torch.arange(64))
+    assert memory.mean.view(3, 2)[2] == pytest.approx([3, 3], abs=0.5)
+    assert (memory.complete(truth * ~missing, missing, 1.0) - truth)[:, 0].square().mean() < 0.1

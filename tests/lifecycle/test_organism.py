@@ -62,6 +62,14 @@ def test_asleep_the_eyes_are_shut_and_twitches_leak_and_seed_dreams(grown):
     assert max(dream.details["nearest_ticks"]) < 130
 
 
+def test_history_notes_when_a_seen_slot_first_becomes_self(grown):
+    life = grown.branch()
+    learned = life.organism.schooling._learned
+    learned["knowledge/labels.is_self"][2], learned["knowledge/labels.information"][2] = True, 1.5
+    (event,) = life.live(57).events("self")
+    assert (event.tick, event.details) == (224, {"slots": [2], "nats": [1.5]})
+
+
 def test_pain_opens_the_gate():
     burr = {"name": "burr", "position": (0.11, 0.1, 0.27), "colour": (0, 1, 0), "prickly": True}
     life = Life({"scene.toys": [burr], "sleep.awake_ticks": 1}).live(25)
