@@ -38,15 +38,11 @@ def measure(uema, ticks):
     first, *commits = [entry for entry in log if entry["event"] == "committed"][-LAST_COMMITS:]
     per_commit = [commit["cpu_seconds"] for commit in commits]
     living = commits[-1]["daemon_cpu_seconds"] - first["daemon_cpu_seconds"] - sum(per_commit)
-    recent = ("--metric=loss", f"--since={ticks - 10_000}")
     return {
         "Peak memory, MB": usage.ru_maxrss / 1000,
         "A tick with its replay, at the end, ms": living / (ticks - first["tick"]) * 1000,
         "A commit with its checkpoint, at the end, ms": statistics.median(per_commit) * 1000,
         "`start`, which resumes and stops, s": cpu_seconds(uema, "start", "a", f"--until={ticks}"),
-        "`status`, s": cpu_seconds(uema, "status", "a"),
-        "`history`, s": cpu_seconds(uema, "history", "a"),
-        "`history --metric` over 10,000 ticks, s": cpu_seconds(uema, "history", "a", *recent),
         "Checkpoints kept": len(uema.files("a", "checkpoint")),
     }
 
