@@ -11,7 +11,8 @@ from uema.agent.coherence.modes import Thresholds
 from uema.agent.coherence.valence import Valence
 from uema.agent.perception.body_tokens import BodyTokens
 from uema.agent.perception.mutual_information import MutualInformation
-from uema.agent.perception.slot_attention import GEOMETRY, SEEN, SlotAttention
+from uema.agent.perception.pixel_tokens import mean_of
+from uema.agent.perception.slot_attention import GEOMETRY, HOME, SEEN, SlotAttention
 from uema.agent.perception.slot_learning import SlotLearning
 from uema.agent.perception.slow_features import SlowFeatures
 from uema.agent.prediction.efference import Efference
@@ -21,6 +22,7 @@ from uema.agent.prediction.slot_dynamics import SlotDynamics
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.selfhood.body_schema import BodySchema
 from uema.agent.selfhood.labels import Labels
+from uema.agent.selfhood.poise import Poise
 from uema.agent.settings import MindSettings
 
 
@@ -51,7 +53,7 @@ class Knowledge(nn.Module):
         self.attention = SlotAttention(slots)
         self.slot_learning = SlotLearning(slots)
         self.slow_features = SlowFeatures(slots, features)
-        self.labels = Labels(slots)
+        self.labels, self.poise = Labels(slots), Poise(plan)
         self.memory = HopfieldMemory(settings.memory_patterns, slots, features)
         self.completion = Completion(slots, features)
         self.thresholds = Thresholds()
@@ -79,6 +81,17 @@ class Knowledge(nn.Module):
         """(..., slot, feature) slots of any age, with each felt token in its present holder."""
         felt = slots[..., SEEN:].sum(-2, keepdim=True) * self.body_tokens.attention()
         return torch.cat([slots[..., :SEEN], felt.to(slots.dtype)], -1)
+
+    def rehomed(self, slots: Tensor, ticks: Tensor) -> Tensor:
+        """(..., slot, feature) slots of (...) ticks, with the homes that their things have now.
+
+        Left as recorded, a home would tell T the age of an episode, and T would tie what it knows
+        of an earlier room to homes that never come again.
+        """
+        same_thing = (ticks[..., None] >= self.since) & self.attention.active
+        home, slots = mean_of(self.attention.home)[:, :2], slots.clone()
+        slots[..., HOME] = torch.where(same_thing[..., None], home, slots[..., HOME])
+        return slots
 
     def imagine(
         self, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor, mixing: float

@@ -20,6 +20,8 @@ from uema.specialists.society import Charter
 def fix_arithmetic() -> None:
     """The thread count changes torch's results, so every process of a life uses one."""
     torch.set_num_threads(1)
+    # oneDNN would only serve GELU here, and it builds and keeps a kernel for every shape.
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
 
 
 class LearnerProcess:

@@ -24,13 +24,12 @@ def read(
     syllabus: Syllabus, past: Past, readings: Sequence[str], fresh_ticks: int, model: BodyModel
 ) -> Lesson:
     """What has been dropped from the disk since the syllabus was set is left out."""
-    now, perceived = syllabus.terms.tick, (*readings, "tick")
-    anew = (*perceived, "goal") * syllabus.terms.asleep
+    now, anew = syllabus.terms.tick, (*readings, "goal") * syllabus.terms.asleep
     return Lesson(
         syllabus.terms,
-        past.read((*perceived, *STRETCH_COLUMNS, *FRESH_COLUMNS), now - fresh_ticks, now),
+        past.read((*readings, *STRETCH_COLUMNS, *FRESH_COLUMNS), now - fresh_ticks, now),
         _gather(past, (*STRETCH_COLUMNS, *anew), syllabus.stretches, STRETCH_TICKS),
-        _gather(past, (*perceived, "settled"), syllabus.clips, CLIP_TICKS),
+        _gather(past, (*readings, "settled"), syllabus.clips, CLIP_TICKS),
         _passages(past, syllabus.passages, readings, model),
     )
 

@@ -121,7 +121,7 @@ def _require_same_layout(life: Life, lineage: Lineage) -> None:
 def _restore(life: Life, state: Arrays) -> None:
     try:
         life.organism.restore(state)
-    except (KeyError, ValueError) as error:
+    except (KeyError, ValueError, RuntimeError) as error:
         raise LifeError(f"this version cannot take up the stored state: {error}") from error
 
 

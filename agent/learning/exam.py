@@ -28,13 +28,19 @@ _WORST_COLOUR_ERROR = 1.0
 def examine(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> Marks:
     """Mark the fresh ticks, and so tune the labels, T's calibration and trust in memory."""
     marks = _slots(knowledge, fresh) | _tokens(knowledge, fresh)
-    if stage >= Stage.CONTINGENCY and not pursues_goals(fresh):
+    if stage >= Stage.CONTINGENCY and shows_the_self(knowledge, fresh, stage):
         marks |= _contingency(knowledge, fresh)
     if stage >= Stage.DYNAMICS:
         marks |= _dynamics(knowledge, fresh) | _gate(fresh) | _valence(fresh)
     if stage >= Stage.IMAGINATION:
         marks |= _imagination(knowledge, fresh)
     return marks
+
+
+def shows_the_self(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> bool:
+    """Whether the MI critic can judge by these ticks: they were babbled, in the usual posture."""
+    is_askew = stage >= Stage.COHERENCE and knowledge.poise.is_askew(fresh["pose"])
+    return not (is_askew or pursues_goals(fresh))
 
 
 def token_marks(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:

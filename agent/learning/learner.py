@@ -12,7 +12,7 @@ from uema.agent.coherence.valence import HORIZON
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.learning.body_practice import BodyPractice
 from uema.agent.learning.consolidation import consolidate
-from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, token_marks
+from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, shows_the_self, token_marks
 from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, pursues_goals, window_starts
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.lesions import precision_distortion
@@ -73,12 +73,10 @@ class Learner:
         marks["slots.renewed"] = (len(renewed), 1)
         if stage >= Stage.DYNAMICS and lesson.stretches:
             random = chance.stream("practice", terms.tick)
-            stretches = as_tensors(lesson.stretches)
+            stretches, ticks = as_tensors(lesson.stretches), torch.tensor(lesson.stretches["tick"])
             if terms.asleep:
-                stretches = consolidate(
-                    knowledge, stretches, torch.tensor(lesson.stretches["tick"])
-                )
-            stretches["slots"] = knowledge.rebound(stretches["slots"])
+                stretches = consolidate(knowledge, stretches, ticks)
+            stretches["slots"] = knowledge.rehomed(knowledge.rebound(stretches["slots"]), ticks)
             marks |= self._practise(stretches, terms, precision, random)
         return Outcome(marks, renewed)
 
@@ -110,7 +108,8 @@ class Learner:
         if stage < Stage.CONTINGENCY or not pairs.any():
             return
         knowledge.slow_features.update(slots[:-1][pairs], slots[1:][pairs])
-        if not pursues_goals(fresh):
+        if shows_the_self(knowledge, fresh, stage):
+            knowledge.poise.accustom(fresh["pose"][settled])
             gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
             knowledge.information.update(gaze, limbs, knowledge.views(slots[settled]))
         if knowledge.information.moments.count >= 2 * LEAST_SAMPLES:

@@ -12,7 +12,7 @@ from uema.agent.selfhood.self_state import FORECAST_TICKS
 #: Ticks of a replayed stretch of slots, and of a replayed clip of readings.
 STRETCH_TICKS, CLIP_TICKS = 32, 12
 #: The columns of the recording that a stretch holds, and those that fresh ticks hold besides.
-STRETCH_COLUMNS = ("slots", "efference", "reward", "self_label", "settled")
+STRETCH_COLUMNS = ("tick", "slots", "efference", "reward", "self_label", "settled")
 FRESH_COLUMNS = (
     *("gate", "surprise", "valence", "lambda", "goal"),
     *("token_error", "token_change", "body_context"),

@@ -20,7 +20,7 @@ from uema.agent.readings import Array, BodyPlan
 MOST_LIMBS = 6
 PATCHES = 4
 #: The share of a token's variance that a slot must explain to win it, and a holder's advantage.
-WORTH_BINDING, LOYALTY = 0.17, 0.05
+WORTH_BINDING, LOYALTY = 0.17, 0.08
 #: Brings each reading to about the size of a slot's seen features.
 _SCALES = {"proprioception": (1, 0.03, 0.03), "pose": 0.5, "target": 0.5, "touch": 0.03}
 

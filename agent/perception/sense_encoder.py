@@ -65,13 +65,18 @@ class SenseEncoder(nn.Module):
         """The share of the gist's variance that the tokens lose, and how far they have shrunk."""
         gist = self.gist(features)
         lost: Tensor = (self.decoder(tokens) * self.gains - gist).square().mean()
-        narrow = (_SPREAD - (tokens.var(0) + 1e-4).sqrt()).clamp(min=0).square().mean()
-        return lost / (gist.var(0).mean() + 1e-3) + 4 * narrow
+        narrow = (_SPREAD - (_variance(tokens) + 1e-4).sqrt()).clamp(min=0).square().mean()
+        return lost / (_variance(gist).mean() + 1e-3) + 4 * narrow
 
     def accustom(self, senses: Senses) -> None:
         table = self.table(senses)
         self.count = (self.count + len(table)).clamp(max=_MEMORY)
         share, gap = len(table) / self.count, table.mean(0) - self.mean
         self.mean = self.mean + share * gap
-        self.variance = self.variance.lerp(table.var(0, correction=0), share)
+        self.variance = self.variance.lerp(_variance(table), share)
         self.variance += share * (1 - share) * gap.square()
+
+
+def _variance(batch: Tensor) -> Tensor:
+    """torch's own is many times slower across a batch."""
+    return (batch - batch.mean(0)).square().mean(0)

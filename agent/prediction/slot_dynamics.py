@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from uema.agent.perception.slot_attention import SEEN, SEEN_FEATURES
+from uema.agent.perception.slot_attention import HOME, SEEN
 
 CAUSES = 4
 #: The usual size of a feature's change in one tick, and the least spread that T may claim.
@@ -27,7 +27,6 @@ LEAD_IN = 3
 #: A normal variable lies within this many spreads of its mean nine times in ten.
 INTERVAL_90 = 1.6449
 _CAUSE_FADING = 0.5
-_HOME = slice(SEEN_FEATURES.index("home_x"), SEEN)
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def changeable(slots: Tensor) -> Tensor:
     """
     held = slots != 0
     held[..., :SEEN] = held[..., :SEEN].any(-1, keepdim=True)
-    held[..., _HOME] = False
+    held[..., HOME] = False
     return held
 
 

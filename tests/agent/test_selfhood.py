@@ -8,6 +8,9 @@ from tests.support.lives import Life
 from uema.agent.body import skin_function
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
+from uema.agent.knowledge import Stage
+from uema.agent.learning.exam import shows_the_self
+from uema.agent.perception.perceiver import as_tensors
 from uema.agent.perception.slot_attention import SEEN, SIZE
 from uema.agent.selfhood.body_schema import BodySchema
 from uema.agent.selfhood.wellness import wellness
@@ -114,3 +117,16 @@ def test_the_schema_learns_only_when_it_is_on():
         for mode in ("on", "off")
     ]
     assert counts[0] > 20 and counts[1] == 0
+
+
+def test_the_self_is_not_judged_while_the_head_is_wedged_back():
+    life = Life().live(130)
+    knowledge, motors = life.organism.schooling.knowledge, life.organism.world.plan.motors
+    upright = as_tensors(life.read(("pose", "goal"), 98, 130))
+
+    def counts(motor, stage):
+        pose = upright["pose"] - 0.6 * (torch.arange(44) == motors.index(motor))
+        return shows_the_self(knowledge, upright | {"pose": pose}, stage)
+
+    assert counts("left_knee", Stage.COHERENCE) and counts("neck_nod", Stage.IMAGINATION)
+    assert not counts("neck_nod", Stage.COHERENCE)

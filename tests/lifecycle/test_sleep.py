@@ -6,6 +6,7 @@ import torch
 
 from tests.support.lives import Life
 from uema.agent.learning.lesson import Terms
+from uema.agent.perception.slot_attention import HOME
 from uema.lifecycle import syllabus
 from uema.lifecycle.development_settings import SleepSettings
 from uema.lifecycle.sleep import Rhythm
@@ -103,3 +104,15 @@ def test_sleep_makes_the_same_updates_as_waking_and_renews_stale_patterns():
         each.organism.schooling._learned["adam/steps.0"] for each in (slept, sleepless.live(66))
     ]
     assert steps[0] == steps[1] > 0
+
+
+def test_old_slots_are_replayed_with_the_homes_that_their_things_have_now():
+    life = Life().live(140)
+    knowledge, ticks = life.organism.schooling.knowledge, torch.arange(100, 140)
+    recorded, (kept, renewed) = torch.tensor(life["slots"][100:]).float(), (1, 2)
+    knowledge.since[:], knowledge.since[renewed] = 0, 120
+    knowledge.attention.home[:, 1:3] = 0.75
+    changed = (replayed := knowledge.rehomed(recorded, ticks)) != recorded
+    assert (replayed[:, kept, HOME] == 0.75).all() and changed.sum() == changed[..., HOME].sum()
+    assert changed[:, renewed].any(1).tolist() == (ticks >= 120).tolist()
+    assert not changed[:, ~knowledge.attention.active].any()
