@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from uema.agent.body_model import BodyModel, Understanding, Window, Wiring
+from uema.agent.body_model import BodyModel, Understand, Understanding, Window, Wiring
 from uema.agent.prediction.persistent_memory import Events
 from uema.agent.selfhood.self_state import condition_of
 from uema.agent.settings import REPORTED, SEATS
@@ -40,8 +40,9 @@ def take_in(
     tick: int,
     settled: bool,
     wiring: Wiring,
+    twin: Understand | None = None,
 ) -> tuple[Recent, Understanding]:
-    """`senses` is a batch of one tick."""
+    """`senses` is a batch of one tick. A `twin` works the window in the model's place."""
     token = model.encoders(model.encoders.features(senses))
     recent = slid_on(model, recent, token[0], tick, settled)
     window = Window(
@@ -52,7 +53,7 @@ def take_in(
         recent.retained[None],
         senses.get("specialist_state", torch.zeros(1, SEATS, len(REPORTED)))[None],
     )
-    understood: Understanding = model(window, wiring)
+    understood: Understanding = (twin or model)(window, wiring)
     return replace(recent, retained=understood.retained[0, 0].half().float()), understood
 
 

@@ -1,10 +1,12 @@
 """UEMA's networks, joined: encoders, forward model, persistent memory, self state and heads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from uema.agent.devices import CPU
 from uema.agent.perception.encoder_registry import EncoderRegistry
 from uema.agent.prediction.forward_model import ForwardModel
 from uema.agent.prediction.outlook import Outlook
@@ -57,6 +59,9 @@ class Understanding:
     retained: Tensor
 
 
+Understand = Callable[[Window, Wiring], Understanding]
+
+
 class BodyModel(nn.Module):
     def __init__(self, plan: BodyPlan, settings: MindSettings) -> None:
         super().__init__()
@@ -69,10 +74,12 @@ class BodyModel(nn.Module):
         self.self_state = SelfState(plan, senses, width)
         self.heads = PredictionHeads(senses, len(plan.motors), width)
         self.outlook = Outlook(plan, senses, width)
+        self.arithmetic = CPU.arithmetic
 
     def forward(self, window: Window, wiring: Wiring) -> Understanding:
         ticks = window.condition.wear.shape[1]
-        mixed = self.forward_model(window.tokens, self.heads.usual_change)
+        with self.arithmetic():
+            mixed = self.forward_model(window.tokens, self.heads.usual_change)
         recalled = wiring.memory * self.memory(mixed, window.events, window.elapsed)
         main = mixed + recalled
         last_main = torch.cat([torch.zeros_like(main[:, :1]), main[:, :-1]], 1)

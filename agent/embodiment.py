@@ -74,7 +74,9 @@ class Embodiment:
         wiring = Wiring.of(switches, lesions)
         reports = self.delegates.report(readings, tick, settled)
         reported = {"specialist_state": torch.tensor(reports[None]).float()}
-        recent, understood = take_in(model, before, batch | reported, tick, settled, wiring)
+        recent, understood = take_in(
+            model, before, batch | reported, tick, settled, wiring, self.knowledge.twin
+        )
         context = model.outlook.context(understood.final[:, 0])
         extent = schema.extent(self.knowledge.labels.is_self, lesions.body_schema)
         well = wellness(readings, extent if switches.wellness_coherence == "extent" else 1.0)

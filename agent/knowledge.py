@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from uema.agent.body_model import BodyModel
+from uema.agent.body_twin import BodyTwin
 from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Thresholds
 from uema.agent.coherence.valence import Valence
@@ -49,6 +50,8 @@ class Knowledge(nn.Module):
             self.dynamics = SlotDynamics(slots, features, self.efference.is_gaze, settings.width)
             self.valence = Valence(slots, features, self.efference.width, settings.width // 4)
             self.body = BodyModel(plan, settings)
+        #: Only in an acting mind that has a GPU.
+        self.twin: BodyTwin | None = None
         self.schema = BodySchema(plan, slots)
         self.attention = SlotAttention(slots)
         self.slot_learning = SlotLearning(slots)
@@ -108,3 +111,5 @@ class Knowledge(nn.Module):
         self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
         self.attention.prepare()
         self.memory.index()
+        if self.twin:
+            self.twin.take(self.body)

@@ -59,7 +59,7 @@ class SelfAttention(nn.Module):
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
     # On a CPU the fused kernel is the slower one for many short sequences.
-    if not query.is_cpu or len(query) < 16:
+    if not query.is_cpu or len(query) < 16 or query.shape[-2] > 64:
         return nn.functional.scaled_dot_product_attention(query, key, value, bias)
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     return torch.matmul((scores if bias is None else scores + bias).softmax(-1), value)

@@ -152,10 +152,11 @@ def doctor(home: Home, as_json: bool) -> None:
 @click.argument("name", required=False)
 @click.option("--preset", metavar="NAME", help="Of the life that is grown for it. [default: small]")
 @click.option("--ticks", type=click.IntRange(1), help="[default: one cycle of waking and sleep]")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @json_option
 @with_home
 def bench(
-    home: Home, name: str | None, preset: str | None, ticks: int | None, as_json: bool
+    home: Home, name: str | None, preset: str | None, ticks: int | None, device: str, as_json: bool
 ) -> None:
     """Time a grown agent, or a copy of NAME, beside bare physics."""
     if name and preset:
@@ -166,5 +167,5 @@ def bench(
     from uema.lifecycle.bench import bench as timed
 
     with progress_bar("Living") as on_progress:
-        figures = timed(preset or "small", base, ticks, on_progress)
+        figures = timed(preset or "small", base, ticks, device, on_progress)
     say_json(figures) if as_json else say(*table(figures.items()))

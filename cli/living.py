@@ -16,13 +16,14 @@ from uema.storage.records import LifeRecord
 @click.command()
 @name_argument
 @click.option("--body", metavar="mimo|SCENE.xml", help="MIMo, or any actuated MJCF file.")
-@click.option("--scene", metavar="NAME", help="nursery or playroom.")
+@click.option("--scene", metavar="NAME", help="nursery, den or playroom.")
 @click.option("--preset", metavar="NAME", help="tiny, small or master. [default: small]")
 @click.option("--seed", metavar="N", help="Seed of every random stream. [default: 0]")
 @click.option("--config", "config_file", type=PATH, help="Settings in TOML or YAML.")
 @set_option
 @click.option("--until", metavar="TICK|STAGE", help="Commit and stop there.")
 @click.option("--for", "duration", metavar="8h", help="Stop after this much wall-clock time.")
+@click.option("--device", metavar="cpu|cuda", help="[default: as last time, and cpu at birth]")
 @click.option("--detach", is_flag=True, help="Live in the background.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
 @with_home
@@ -37,6 +38,7 @@ def start(
     assignments: tuple[str, ...],
     until: str | None,
     duration: str | None,
+    device: str | None,
     detach: bool,
     quiet: bool,
 ) -> None:
@@ -45,6 +47,7 @@ def start(
 
     with wall_clock.signals_raising_flags() as flags:
         options = {"body.model": body, "scene.name": scene, "preset": preset, "seed": seed}
+        options["daemon.device"] = device
         given = {key: value for key, value in options.items() if value is not None}
         changes = configuration.changes_from_file(config_file) if config_file else {}
         changes |= configuration.changes_from_table(given)

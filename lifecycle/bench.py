@@ -14,6 +14,7 @@ import mujoco
 
 from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.chance import Chance
+from uema.agent.devices import Device
 from uema.agent.vocabulary import TICK_SECONDS
 from uema.lifecycle import birth, configuration, moving, species
 from uema.lifecycle.committer import Committer
@@ -28,10 +29,14 @@ from uema.storage.writer import taking_over
 #: A life that is grown for the occasion: every stage is forced, and every limb gets a specialist.
 _HURRIED = {"stages.force_every": 400, "specialists": {"patience": 2, "mastery": 100, "most": 4}}
 _GROWING_TICKS, _BODY_TICKS, _BENCH_PIXELS = 2700, 1000, 64
+_PLAIN_LESSONS = 8
 
 
-def bench(preset: str, base: Lineage | None, ticks: int | None, on_progress: OnProgress) -> Figures:
+def bench(
+    preset: str, base: Lineage | None, ticks: int | None, device: str, on_progress: OnProgress
+) -> Figures:
     """Times one whole cycle of waking and sleep, or `ticks`, in a home that is then thrown away."""
+    species.require_device(device)
     with ExitStack() as stack:
         home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(closing(home.database))
@@ -46,6 +51,7 @@ def bench(preset: str, base: Lineage | None, ticks: int | None, on_progress: OnP
         lineage, parallel = Lineage.of(home, writer.life), species.usable_cores() > 1
         found = stack.enter_context(revived(lineage, on_progress, parallel))
         life, committer = found.life, Committer(writer, found)
+        life.use_device(device)
         sleep, lesson = life.config.sleep, life.config.mind.lesson_ticks
         growing = 2 * lesson if base else _GROWING_TICKS
         timed = ticks or sleep.awake_ticks + sleep.asleep_ticks
@@ -53,7 +59,10 @@ def bench(preset: str, base: Lineage | None, ticks: int | None, on_progress: OnP
         organism = cast(Organism, life.organism)
         body = _body(organism)
         whole = _whole(life, committer, timed, lambda n: on_progress(growing + n, growing + timed))
-    assert whole["tick_ms"] and body["physics_ms"]
+        assert whole["tick_ms"] and body["physics_ms"]
+        if device != "cpu":
+            plain = _plain_tick_ms(life, committer, organism, device)
+            whole |= {"plain_tick_ms": plain, "speed_vs_plain": plain / whole["tick_ms"]}
     return body | whole | {"tick_vs_physics": whole["tick_ms"] / body["physics_ms"]} | _memory()
 
 
@@ -66,6 +75,16 @@ def _live(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int],
             committer.commit()
             committed = time.monotonic()
         on_tick(done)
+
+
+def _plain_tick_ms(life: Life, committer: Committer, organism: Organism, device: str) -> float:
+    """The same life on the same GPU, in eager float32 and with no replay held there."""
+    organism.schooling.use(Device(device, tuned=False))
+    lesson = life.config.mind.lesson_ticks
+    _live(life, committer, 2 * lesson, lambda _: None)
+    began = time.perf_counter()
+    _live(life, committer, _PLAIN_LESSONS * lesson, lambda _: None)
+    return 1000 * (time.perf_counter() - began) / (_PLAIN_LESSONS * lesson)
 
 
 def _body(organism: Organism) -> Figures:
@@ -138,6 +157,7 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
     rows = life.recording.read(["asleep"], first, life.tick)
     return {
         "tick_ms": 1000 * total / ticks,
+        "ticks_per_second": ticks / total,
         "times_real_time": ticks * TICK_SECONDS / total,
         "storage_share": (spent["recording"] + spent["commits"]) / total,
         **{f"ms.{name}": 1000 * seconds / ticks for name, seconds in spent.items()},

@@ -37,6 +37,7 @@ def give_birth(home: Home, name: str, changes: Changes) -> LifeRecord:
     """Nothing is stored until the organism has accepted its body and all its settings."""
     changes, model_path = split_off_model(changes)
     config = configuration.config_at_birth(changes)
+    species.require_device(config.daemon.device)
     model = species.freeze(model_path) if model_path else None
     rehearse_schedule(config, 0, model)
     recording = Recording({})

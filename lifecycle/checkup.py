@@ -22,7 +22,7 @@ def checkup(home: Home) -> Json:
     problems = []
     environment = species.environment()
     processor = environment.pop("processor")
-    del environment["threads"]
+    del environment["threads"], environment["device"]
     probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
     if probe.returncode:
         said = probe.stderr.strip().rpartition("\n")[2] or f"status {probe.returncode}"

@@ -265,20 +265,21 @@ class Daemon:
     def _note_changes(self, found: Revived) -> None:
         """Enter in history what is not as the last daemon left it."""
         life, stored = self._life, self._writer.life
+        kept_as = configuration.changed(
+            configuration.stored_config(stored.config), self._run.settings
+        )
+        life.config = life.config.model_copy(update={"daemon": kept_as.daemon})
+        life.use_device(kept_as.daemon.device)
         for _, error in found.damaged:
             life.log(
                 "fault",
                 cause=f"the checkpoint {error.path.name} {error.problem}",
                 remedy=f"lived again from the checkpoint at tick {found.source.start}",
             )
-        now = species.environment()
+        now = species.environment(life.device)
         if changed := [key for key in now if stored.environment.get(key) != now[key]]:
             changes = {
                 key: {"from": stored.environment.get(key), "to": now[key]} for key in changed
             }
             life.log("environment", changes=changes, environment=now)
-        kept_as = configuration.changed(
-            configuration.stored_config(stored.config), self._run.settings
-        )
-        life.config = life.config.model_copy(update={"daemon": kept_as.daemon})
         self._flags.commit = True

@@ -51,7 +51,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "mind.candidates": 16,
         "mind.token_width": 256,
         "mind.blocks": 8,
-        "mind.window": 32,
+        "mind.window": 128,
+        "mind.token_updates": 50,
+        "mind.token_batch": 24,
+        "mind.learning_rate": 1e-3,
         "mind.event_spans": [16, 256, 4096],
     },
 }

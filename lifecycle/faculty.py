@@ -1,5 +1,6 @@
 """All who learn in a lesson. A lesson is a pure function from one saved state to the next."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 import torch
 
 from uema.agent.chance import Chance
+from uema.agent.devices import Device
 from uema.agent.learning.exam import Marks
 from uema.agent.learning.learner import Learner
 from uema.agent.learning.lesson import Lesson
+from uema.agent.learning.shelves import Shelf
 from uema.agent.parts import under, within
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
@@ -30,22 +33,24 @@ class Taught:
 
 
 class Faculty:
-    def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
-        self.root, self.society = (
-            Learner(plan, settings, chance),
-            Society(plan, settings.token_width),
-        )
+    def __init__(
+        self, plan: BodyPlan, settings: MindSettings, chance: Chance, device: Device
+    ) -> None:
+        self.root = Learner(plan, settings, chance, device)
+        self.society = Society(plan, settings.token_width, device)
+        self._shelves: dict[int, Shelf] = defaultdict(lambda: Shelf(device.name))
 
     def state(self) -> Arrays:
         return self.root.state() | under("society", self.society.state())
 
     def teach(self, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
+        passages = lesson.passages.unpacked(self._shelves) if lesson.passages else None
         self.root.restore(state)
         self.society.restore(within("society", state))
         try:
-            news = self.society.learn(self.root.knowledge.body, lesson, charter)
-            outcome = self.root.learn(lesson)
-        except (FloatingPointError, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
+            news = self.society.learn(self.root.knowledge.body, lesson, passages, charter)
+            outcome = self.root.learn(lesson, passages)
+        except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
             return Taught(None)
         after = self.state()
         if not all(np.isfinite(a).all() for n, a in after.items() if not n.endswith(_UNFILLED)):

@@ -1,4 +1,4 @@
-"""Runs lessons on the second core. The process holds no state, so losing it loses nothing."""
+"""Runs lessons on the second core. The process holds only copies, so losing it loses nothing."""
 
 import contextlib
 import signal
@@ -10,11 +10,16 @@ from multiprocessing.connection import Connection
 import torch
 
 from uema.agent.chance import Chance
+from uema.agent.devices import Device
 from uema.agent.learning.lesson import Lesson
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
 from uema.lifecycle.faculty import Faculty, Taught
+from uema.lifecycle.species import usable_cores
 from uema.specialists.society import Charter
+
+#: Beside a GPU nothing is exact anyway, and what stays on the CPU must keep up.
+_THREADS_BESIDE_A_GPU = 6
 
 
 def fix_arithmetic() -> None:
@@ -25,7 +30,7 @@ def fix_arithmetic() -> None:
 
 
 class LearnerProcess:
-    def __init__(self, plan: BodyPlan, settings: MindSettings) -> None:
+    def __init__(self, plan: BodyPlan, settings: MindSettings, device: Device) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -36,11 +41,13 @@ class LearnerProcess:
                 start_new_session=True,
             )
         self._link = Connection(ours.detach())
-        self._link.send((plan, settings))
+        self._link.send((plan, settings, device))
+        #: The state that the process came to last, and so need not be sent.
+        self._known: Arrays | None = None
 
     def begin(self, state: Arrays, lesson: Lesson, charter: Charter) -> None:
         with contextlib.suppress(OSError):
-            self._link.send((state, lesson, charter))
+            self._link.send((None if state is self._known else state, lesson, charter))
 
     def finish(self) -> Taught | None:
         """The outcome of the lesson begun last, or None if the process has died."""
@@ -48,6 +55,7 @@ class LearnerProcess:
             outcome: Taught = self._link.recv()
         except (EOFError, OSError):
             return None
+        self._known = outcome.state
         return outcome
 
     def close(self) -> None:
@@ -63,10 +71,16 @@ def _serve(link: Connection) -> None:
     fix_arithmetic()
     # The link closes when the daemon dies, however it dies.
     with contextlib.suppress(EOFError, OSError):
-        plan, settings = link.recv()
-        faculty = Faculty(plan, settings, Chance(0))
+        plan, settings, device = link.recv()
+        if device.name == "cuda":
+            torch.set_num_threads(min(_THREADS_BESIDE_A_GPU, max(usable_cores() - 1, 1)))
+        faculty = Faculty(plan, settings, Chance(0), device)
+        known: Arrays = {}
         while True:
-            link.send(faculty.teach(*link.recv()))
+            state, lesson, charter = link.recv()
+            outcome = faculty.teach(state or known, lesson, charter)
+            known = outcome.state or {}
+            link.send(outcome)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 
 from uema.lifecycle import configuration, species
 from uema.lifecycle.contract import Dream, Event, Living, Moment
+from uema.lifecycle.errors import InputError
 from uema.lifecycle.settings import Config
 from uema.storage import checkpoints, segments
 from uema.storage.recording import CHECKSUM, Recording
@@ -33,7 +34,7 @@ class Life:
         self.organism = organism
         self.config = config
         self.recording = recording
-        self.uncommitted = Uncommitted()
+        self.uncommitted, self.device = Uncommitted(), "cpu"
         #: Ranges of episodes that replay no longer draws on, each with the tick of its drop.
         self.dropped: list[tuple[int, Range]] = []
 
@@ -69,6 +70,13 @@ class Life:
             self.organism.reconfigure(config)
         self.config = config
         return changes
+
+    def use_device(self, name: str) -> None:
+        try:
+            self.organism.use_device(name)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        self.device = name
 
     def log(self, kind: str, **details: Any) -> None:
         """Add to history what happens between two ticks."""
@@ -127,7 +135,7 @@ class Life:
             first_config=stored.first_config or config,
             config=config,
             layout=self.recording.layout,
-            environment=species.environment(),
+            environment=species.environment(self.device),
             progress=plain(asdict(self.organism.progress())),
             metrics=stored.metrics | newest,
         )

@@ -6,6 +6,7 @@ from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.body_model import Wiring
 from uema.agent.chance import Chance
+from uema.agent.devices import Device
 from uema.agent.knowledge import Stage
 from uema.agent.learning.lesson import Terms
 from uema.agent.lesions import in_force
@@ -216,6 +217,10 @@ class Organism:
             next_stage=None if last else STAGES[stage + 1],
             next_sleep_change=self._next_sleep_change(),
         )
+
+    def use_device(self, name: str) -> None:
+        if (device := Device.named(name)) != self.schooling.device:
+            self.schooling.use(device)
 
     def reconfigure(self, config: Config) -> None:
         self.world.check(config.lesions)

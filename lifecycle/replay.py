@@ -1,64 +1,81 @@
 """Reads the ticks of a lesson from the recording."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from uema.agent.body_model import BodyModel
+from uema.agent.devices import Device
 from uema.agent.learning.lesson import (
     CLIP_TICKS,
     COURSE_COLUMNS,
     FRESH_COLUMNS,
     STRETCH_COLUMNS,
     STRETCH_TICKS,
+    Consignment,
     Lesson,
-    Passages,
     passage_ticks,
 )
+from uema.agent.learning.shelves import Delivery, Ledger
 from uema.agent.readings import Array
 from uema.lifecycle.contract import Arrays, Past
 from uema.lifecycle.syllabus import Syllabus, readable
 
-
-def read(
-    syllabus: Syllabus, past: Past, readings: Sequence[str], fresh_ticks: int, model: BodyModel
-) -> Lesson:
-    """What has been dropped from the disk since the syllabus was set is left out."""
-    now, anew = syllabus.terms.tick, (*readings, "goal") * syllabus.terms.asleep
-    return Lesson(
-        syllabus.terms,
-        past.read((*readings, *STRETCH_COLUMNS, *FRESH_COLUMNS), now - fresh_ticks, now),
-        _gather(past, (*STRETCH_COLUMNS, *anew), syllabus.stretches, STRETCH_TICKS),
-        _gather(past, (*readings, "settled"), syllabus.clips, CLIP_TICKS),
-        _passages(past, syllabus.passages, readings, model),
-    )
+#: Ticks that a GPU holds: 2.4 GB with 64-pixel eyes. A CPU has the recording's own cache.
+SHELVED_TICKS = 65_536
 
 
-def _passages(
-    past: Past, starts: Array, readings: Sequence[str], model: BodyModel
-) -> Passages | None:
-    sensed, followed = passage_ticks(model.window)
-    lacking = {"skin_precision", "proprioception"} - set(readings)
-    course = _gather(past, [c for c in COURSE_COLUMNS if c not in lacking], starts, followed)
-    if not course or not (unbroken := course["settled"].all(1)).any():
-        return None
-    course = {name: column[unbroken] for name, column in course.items()}
-    encoders = list(model.encoders.by_sense.values())
-    columns = [column for encoder in encoders for column in encoder.columns]
-    senses = _gather(past, columns, course["tick"][:, 0], sensed)
+class Replay:
+    """Supplies one learner, which must be given every lesson that is read here."""
 
-    held = course["event_ticks"][:, model.window]
-    has_event = readable(held, 1, past.kept())
-    ticks = np.where(has_event, held, course["tick"][:, :1]).reshape(len(held), -1, len(encoders))
-    events = {
-        name: column.reshape(*ticks.shape[:2], *column.shape[2:])
-        for sense, encoder in enumerate(encoders)
-        for name, column in _gather(past, encoder.columns, ticks[..., sense].ravel(), 1).items()
-    }
-    return Passages(senses, course, events, has_event)
+    def __init__(
+        self, past: Past, readings: Sequence[str], model: BodyModel, device: Device
+    ) -> None:
+        self._past, self._readings, self._window = past, readings, model.window
+        self._senses = [encoder.columns for encoder in model.encoders.by_sense.values()]
+        room = SHELVED_TICKS * device.tuned
+        self._ledgers: dict[Sequence[str], Ledger] = defaultdict(lambda: Ledger(room))
 
+    def read(self, syllabus: Syllabus, fresh_ticks: int) -> Lesson:
+        """What has been dropped from the disk since the syllabus was set is left out."""
+        now, readings = syllabus.terms.tick, self._readings
+        anew = (*readings, "goal") * syllabus.terms.asleep
+        return Lesson(
+            syllabus.terms,
+            self._past.read((*readings, *STRETCH_COLUMNS, *FRESH_COLUMNS), now - fresh_ticks, now),
+            self._gather((*STRETCH_COLUMNS, *anew), syllabus.stretches, STRETCH_TICKS),
+            self._gather((*readings, "settled"), syllabus.clips, CLIP_TICKS),
+            self.passages(syllabus.passages),
+        )
 
-def _gather(past: Past, columns: Sequence[str], starts: Array, ticks: int) -> Arrays:
-    starts = starts[readable(starts, ticks, past.kept())]
-    pieces = [past.read(columns, start, start + ticks) for start in starts.tolist()]
-    return {name: np.stack([piece[name] for piece in pieces]) for name in columns if pieces}
+    def passages(self, starts: Array) -> Consignment | None:
+        sensed, followed = passage_ticks(self._window)
+        outline = self._gather(("tick", "settled", "event_ticks"), starts, followed)
+        if not outline or not (unbroken := outline["settled"].all(1)).any():
+            return None
+        ticks, held = outline["tick"][unbroken], outline["event_ticks"][unbroken, self._window]
+        has_event = readable(held, 1, self._past.kept())
+        events = np.where(has_event, held, ticks[:, :1]).reshape(len(held), -1, len(self._senses))
+        lacking = {"skin_precision", "proprioception"} - set(self._readings)
+        return Consignment(
+            self._deliver(tuple(c for c in COURSE_COLUMNS if c not in lacking), ticks),
+            [
+                self._deliver(columns, np.hstack([ticks[:, :sensed], events[..., sense]]))
+                for sense, columns in enumerate(self._senses)
+            ],
+            has_event,
+        )
+
+    def _deliver(self, columns: tuple[str, ...], ticks: Array) -> Delivery:
+        def read(new: Array) -> Arrays:
+            runs = np.split(new, np.flatnonzero(np.diff(new) > 1) + 1)
+            pieces = [self._past.read(columns, int(run[0]), int(run[-1]) + 1) for run in runs]
+            return {name: np.concatenate([piece[name] for piece in pieces]) for name in columns}
+
+        return self._ledgers[columns].deliver(ticks, read)
+
+    def _gather(self, columns: Sequence[str], starts: Array, ticks: int) -> Arrays:
+        starts = starts[readable(starts, ticks, self._past.kept())]
+        pieces = [self._past.read(columns, start, start + ticks) for start in starts.tolist()]
+        return {name: np.stack([piece[name] for piece in pieces]) for name in columns if pieces}

@@ -8,16 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from uema.agent.body_twin import BodyTwin
 from uema.agent.chance import Chance
+from uema.agent.devices import CPU, Device
 from uema.agent.knowledge import Knowledge
-from uema.agent.learning.lesson import Lesson, Terms
+from uema.agent.learning.lesson import Terms
 from uema.agent.parts import record_arrays, record_from, under, within
 from uema.agent.readings import BodyPlan
 from uema.agent.settings import MindSettings
-from uema.lifecycle import replay
 from uema.lifecycle.contract import Arrays, Past
 from uema.lifecycle.faculty import Faculty, Taught
 from uema.lifecycle.learner_process import LearnerProcess
+from uema.lifecycle.replay import Replay
 from uema.lifecycle.syllabus import DIARY_COLUMNS, Diary, Syllabus, choose
 from uema.specialists.council import Council
 from uema.specialists.society import Charter
@@ -36,7 +38,7 @@ class Schooling:
         parallel: bool,
     ) -> None:
         self.past, self.senses, self.settings, self.parallel = past, senses, settings, parallel
-        self._faculty = Faculty(plan, settings, chance)
+        self.device, self._faculty = CPU, Faculty(plan, settings, chance, CPU)
         self._learned = self._faculty.state()
         #: The acting mind's copies.
         self.council = Council(plan, settings.token_width)
@@ -44,19 +46,31 @@ class Schooling:
         self._syllabus = Syllabus(Terms(), *np.empty((3, 0), np.int64))
         self._charter, self._diary = Charter(), Diary.empty()
         self._process: LearnerProcess | None = None
+        #: What supplies the faculty in this process, and the one in the other.
+        self._supply, self._process_supply = self._new_supply(), self._new_supply()
         #: While the process is at work: the edges of what could be read when it began.
         self._begun: list[int] | None = None
         #: Lessons in a row that came to numbers that are not finite.
         self.failures = 0
 
+    def use(self, device: Device) -> None:
+        self.close()
+        knowledge, self.device = self.knowledge, device
+        knowledge.twin = None if device == CPU else BodyTwin(knowledge.body, device)
+        self._faculty = Faculty(knowledge.plan, self.settings, Chance(0), device)
+        self._supply = self._new_supply()
+
     def keep_busy(self) -> None:
         """Have the second core work on the lesson that is set, if it is not already."""
         if not self.parallel or self._begun:
             return
-        self._process = self._process or LearnerProcess(self.knowledge.plan, self.settings)
+        if self._process is None:
+            self._process = LearnerProcess(self.knowledge.plan, self.settings, self.device)
+            self._process_supply = self._new_supply()
         if self._syllabus.terms.tick:
             self._begun = self._edges()
-            self._process.begin(self._learned, self._read(), self._charter)
+            lesson = self._process_supply.read(self._syllabus, self.settings.lesson_ticks)
+            self._process.begin(self._learned, lesson, self._charter)
 
     def hand_over(self) -> Taught | None:
         """Finish the lesson that is set, if there is one, and act on what it taught."""
@@ -70,7 +84,9 @@ class Schooling:
             elif self._begun != self._edges():
                 outcome = None
         self._begun = None
-        outcome = outcome or self._faculty.teach(self._learned, self._read(), self._charter)
+        if outcome is None:
+            lesson = self._supply.read(self._syllabus, self.settings.lesson_ticks)
+            outcome = self._faculty.teach(self._learned, lesson, self._charter)
         self.failures = 0 if outcome.state else self.failures + 1
         if outcome.state:
             self._take(outcome.state)
@@ -88,9 +104,8 @@ class Schooling:
         self.knowledge.take(within("knowledge", learned))
         self.council.take(within("society", learned))
 
-    def _read(self) -> Lesson:
-        fresh_ticks = self.settings.lesson_ticks
-        return replay.read(self._syllabus, self.past, self.senses, fresh_ticks, self.knowledge.body)
+    def _new_supply(self) -> Replay:
+        return Replay(self.past, self.senses, self.knowledge.body, self.device)
 
     def _edges(self) -> list[int]:
         now = self._syllabus.terms.tick
@@ -108,7 +123,7 @@ class Schooling:
 
     def restore(self, state: Arrays) -> None:
         self.close()
-        self.failures = int(state["failures"])
+        self.failures, self._supply = int(state["failures"]), self._new_supply()
         self._syllabus = record_from(self._syllabus, within("syllabus", state))
         self._charter = record_from(self._charter, within("charter", state))
         self._diary = record_from(self._diary, within("diary", state))

@@ -26,6 +26,9 @@ class Change(Settings):
 class DaemonSettings(Settings):
     """How a life is kept. `start` may change these at any time."""
 
+    device: Literal["cpu", "cuda"] = setting(
+        "cpu", "Where the large networks are worked. `--device` sets it."
+    )
     commit_seconds: float = setting(
         30.0, "Wall-clock seconds between commits, at most.", ge=0.05, le=50
     )

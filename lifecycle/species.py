@@ -31,6 +31,16 @@ def create(config: Config, past: Past, model: bytes | None, parallel: bool = Fal
         raise InputError(str(error)) from error
 
 
+def require_device(name: str) -> None:
+    if name != "cpu":
+        from uema.agent.devices import Device
+
+        try:
+            Device.named(name)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+
+
 def freeze(path: Path) -> bytes:
     from uema.agent.body import model_file
 
@@ -63,10 +73,11 @@ def _versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in names}
 
 
-def environment() -> dict[str, str | int]:
+def environment(device: str = "cpu") -> dict[str, str | int]:
     """All that exactness depends on besides the life itself."""
     found: dict[str, str | int] = dict(_versions())
     found |= {"python": platform.python_version(), "processor": _processor(), "threads": 1}
+    found["device"] = device
     if stand_in := os.environ.get(STAND_IN_VARIABLE):
         found["stand_in"] = stand_in
     return found

@@ -23,8 +23,9 @@ from uema.lifecycle.contract import Arrays
 
 STRETCHES_AN_UPDATE = 3
 CLIPS = 12
-#: The windows that a lesson takes from each passage, on average.
-WINDOWS_USED = 4
+#: The windows that a lesson takes from each passage, on average: at least, and for each tick of a
+#: long window, whose passages would otherwise fill the memory.
+WINDOWS_USED, _USED_A_TICK = 4, 1 / 16
 RECENT_TICKS, _LATEST_TICKS = 16_000, 1_000
 #: The share of lessons whose largest surprise makes them worth sleeping on.
 SURPRISING = 0.2
@@ -139,7 +140,8 @@ def choose(terms: Terms, diary: Diary, kept: Ranges, slots_since: int, window: i
     draw, long = _Draws(terms, diary, kept), passage_ticks(window)[1]
     # A half of the stretches, and a quarter of the passages and of the clips.
     half = -(-STRETCHES_AN_UPDATE * terms.updates // 2) * (terms.stage >= Stage.DYNAMICS)
-    some, few = -(-terms.token_updates * terms.token_batch // (4 * WINDOWS_USED)), CLIPS // 4
+    used = max(WINDOWS_USED, int(window * _USED_A_TICK))
+    some, few = -(-terms.token_updates * terms.token_batch // (4 * used)), CLIPS // 4
     if terms.asleep:
         # Most stretches are calm: among goals there is little babbling to learn from.
         stretches = [draw.calm(2 * half - 2 * (half // 3), STRETCH_TICKS)]

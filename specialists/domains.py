@@ -12,6 +12,7 @@ import torch
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
+from uema.agent.devices import beside
 from uema.agent.perception.running_moments import MEMORY, RunningMoments
 from uema.agent.readings import Array, BodyPlan
 
@@ -94,7 +95,7 @@ class Selection:
     def of(self, senses: dict[str, Tensor], axis: int = 1) -> dict[str, Tensor]:
         """Its share of the columns, whose receptors lie along `axis`."""
         return {
-            name: senses[name].index_select(axis, torch.from_numpy(rows))
+            name: senses[name].index_select(axis, beside(senses[name], rows))
             for name, rows in self.rows.items()
             if name in senses
         }

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from uema.agent.body_model import BodyModel
 from uema.agent.chance import Chance
+from uema.agent.devices import CPU, Device
 from uema.agent.knowledge import Stage
 from uema.agent.learning.exam import Marks
-from uema.agent.learning.lesson import Lesson
+from uema.agent.learning.lesson import Lesson, Passages
 from uema.agent.parts import under, within
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import Stance
@@ -57,8 +58,8 @@ class News:
 
 
 class Society:
-    def __init__(self, plan: BodyPlan, width: int) -> None:
-        self.plan, self.width, self.couplings = plan, width, Couplings(plan)
+    def __init__(self, plan: BodyPlan, width: int, device: Device = CPU) -> None:
+        self.plan, self.width, self.device, self.couplings = plan, width, device, Couplings(plan)
         self.roster: dict[int, Specialist] = {}
         #: The root's marks, and how many specialists have been born.
         self.record, self.born = mastery.empty_record(len(plan.joint_limb)), 0
@@ -66,7 +67,9 @@ class Society:
         self.barred = np.zeros((SEATS, len(plan.motors)), int)
 
     @torch.no_grad()
-    def learn(self, root: BodyModel, lesson: Lesson, charter: Charter) -> News:
+    def learn(
+        self, root: BodyModel, lesson: Lesson, passages: Passages | None, charter: Charter
+    ) -> News:
         """Call it before the root has learned from the lesson's fresh ticks."""
         news, terms = News(), lesson.terms
         if not len(self.plan.joint_limb):
@@ -89,10 +92,10 @@ class Society:
         for id, specialist in self.roster.items():
             standing = specialist.standing
             learns = standing.phase == Phase.LEARNING and not charter.silenced[standing.seat]
-            if learns and lesson.passages:
+            if learns and passages:
                 random = chance.stream(f"specialist {id}", terms.tick)
                 rate = _PACE * terms.learning_rate
-                updates += specialist.practise(lesson.passages, charter.updates, rate, random)
+                updates += specialist.practise(passages, charter.updates, rate, random, self.device)
         news.marks["learning.specialist_updates"] = (updates, 1)
         return news
 

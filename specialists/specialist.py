@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uema.agent.learning.lesson import Passages
+from uema.agent.devices import Device, beside
+from uema.agent.learning.lesson import Passages, floats
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.parts import record_arrays, record_from, under, within
 from uema.agent.perception.encoder_registry import EncoderRegistry
-from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
 from uema.agent.readings import Array, Arrays, BodyPlan
 from uema.specialists.domains import Domain, Selection
@@ -70,28 +70,34 @@ class Specialist(nn.Module):
         )
 
     def practise(
-        self, passages: Passages, updates: int, learning_rate: float, random: np.random.Generator
+        self,
+        passages: Passages,
+        updates: int,
+        learning_rate: float,
+        random: np.random.Generator,
+        device: Device,
     ) -> int:
         """Learn from the passages in which it moved. Returns the updates made."""
-        course = self.selection.of(as_tensors(_only(passages.course, self.selection)), 2)
+        course = floats(self.selection.of(passages.course, 2))
         angles = course["proprioception"][..., 0]
-        moves = (angles[:, HORIZON:] - angles[:, :-HORIZON])[..., torch.tensor(self.own_joints)]
+        moves = (angles[:, HORIZON:] - angles[:, :-HORIZON])[..., beside(angles, self.own_joints)]
         used = torch.nonzero(moves.square().mean((1, 2)) > IN_USE**2)[:, 0]
         if not len(used):
             return 0
-        senses = self.selection.of(as_tensors(_only(passages.senses, self.selection)), 2)
-        self.encoders.accustom({name: s[used].flatten(0, 1) for name, s in senses.items()})
+        senses = floats(self.selection.of(passages.senses, 2))
         self.optimiser = self.optimiser or Optimiser([self])
-        for _ in range(updates):
-            passage = used[random.integers(len(used), size=_BATCH)]
-            tick = torch.from_numpy(random.integers(senses["pose"].shape[1], size=_BATCH))
-            targets = torch.stack([course["target"][passage, tick + knot] for knot in KNOTS], 1)
-            later = (passage, tick + HORIZON)
-            with torch.enable_grad():
-                now = self.stance({name: sense[passage, tick] for name, sense in senses.items()})
-                loss = self.outlook.loss(now, targets, angles[later])
-                loss = loss + self.outlook.map_loss(angles[later], course["parts"][later])
-            self.optimiser.step(loss, learning_rate)
+        with device.hosting(self.optimiser):
+            self.encoders.accustom({name: s[used].flatten(0, 1) for name, s in senses.items()})
+            for _ in range(updates):
+                passage = used[beside(used, random.integers(len(used), size=_BATCH))]
+                tick = beside(used, random.integers(senses["pose"].shape[1], size=_BATCH))
+                targets = torch.stack([course["target"][passage, tick + k] for k in KNOTS], 1)
+                later = (passage, tick + HORIZON)
+                with torch.enable_grad():
+                    now = self.stance({name: s[passage, tick] for name, s in senses.items()})
+                    loss = self.outlook.loss(now, targets, angles[later])
+                    loss = loss + self.outlook.map_loss(angles[later], course["parts"][later])
+                self.optimiser.step(loss, learning_rate)
         return updates
 
     def state(self) -> Arrays:
@@ -135,7 +141,3 @@ def roster_from(
         known.take(own, learns)
         roster[id] = known
     return roster
-
-
-def _only(columns: Arrays, selection: Selection) -> Arrays:
-    return {name: column for name, column in columns.items() if name in selection.rows}

@@ -1,8 +1,10 @@
 """Valence, the reward that the coming moments are expected to bring, and the precision it gives."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from uema.agent.devices import beside
 from uema.agent.perception.slot_attention import NEARNESS, SEEN
 
 #: Valence is the mean reward of this many coming ticks, the nearer ones weighing more.
@@ -11,6 +13,7 @@ HORIZON, DISCOUNT = 6, 0.7
 PRECISION_RANGE = (0.5, 3.0)
 #: Pain is rare, so a group lasso makes the head choose few inputs instead of recalling each time.
 _SPARSITY = 3e-4
+_NEARNESS_SCALE = np.array([30, 60], np.float32)
 
 
 class Valence(nn.Module):
@@ -63,11 +66,11 @@ class Valence(nn.Module):
 def _inputs(slots: Tensor, efference: Tensor) -> Tensor:
     """Under the lasso a scale is a prior: how near a thing is to the body is looked to first."""
     seen, felt = slots[..., : NEARNESS.start].flatten(-2), slots[..., SEEN:].sum(-2)
-    nearness = (slots[..., NEARNESS] * torch.tensor([30, 60])).flatten(-2)
+    nearness = (slots[..., NEARNESS] * beside(slots, _NEARNESS_SCALE)).flatten(-2)
     return torch.cat([nearness, 4 * seen, 0.5 * felt, 0.4 * efference], -1)
 
 
 def outcomes(rewards: Tensor) -> Tensor:
     """What valence should have been on each of (..., tick) ticks but the last HORIZON."""
-    weights = DISCOUNT ** torch.arange(HORIZON)
+    weights = DISCOUNT ** torch.arange(HORIZON, device=rewards.device)
     return rewards[..., 1:].unfold(-1, HORIZON, 1) @ (weights / weights.sum())

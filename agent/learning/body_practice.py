@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 
 from uema.agent.body_model import BodyModel, Understanding, Window, Wiring
-from uema.agent.learning.lesson import WINDOWS_A_PASSAGE, Passages, cut
+from uema.agent.devices import beside
+from uema.agent.learning.lesson import WINDOWS_A_PASSAGE, Passages, cut, floats
 from uema.agent.learning.optimiser import Optimiser
-from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Stance
-from uema.agent.readings import Arrays
 from uema.agent.selfhood.self_state import FORECAST_TICKS, STRIDE, Condition, condition_of, wear_of
 
 #: The weight of the guard against collapse beside that of prediction.
@@ -19,17 +18,17 @@ GUARD = 2.0
 #: How much of the error reaches the token that a prediction starts from.
 SHAPING = 0.6
 _FORECASTS_A_WINDOW, _POSES_A_WINDOW = 3, 16
-#: Ticks that are encoded together. Many more would not fit in the processor's cache.
-_AT_ONCE = 96
+#: Ticks that are encoded together. Many more would not fit in a CPU's cache.
+_AT_ONCE, _AT_ONCE_ON_A_GPU = 96, 4096
 
 
-def encoded(model: BodyModel, senses: Arrays) -> tuple[list[Tensor], Tensor]:
+def encoded(model: BodyModel, senses: dict[str, Tensor]) -> tuple[list[Tensor], Tensor]:
     """Each sense's features, and the tokens, of (passage, tick, ...) readings."""
-    shape = senses["pose"].shape[:2]
+    shape, step = senses["pose"].shape[:2], _AT_ONCE if senses["pose"].is_cpu else _AT_ONCE_ON_A_GPU
     flat = {name: sense.reshape(-1, *sense.shape[2:]) for name, sense in senses.items()}
     pieces = [
-        model.encoders.features(as_tensors({n: s[at : at + _AT_ONCE] for n, s in flat.items()}))
-        for at in range(0, len(flat["pose"]), _AT_ONCE)
+        model.encoders.features({name: s[at : at + step].float() for name, s in flat.items()})
+        for at in range(0, len(flat["pose"]), step)
     ]
     tokens = torch.cat([model.encoders(piece) for piece in pieces]).unflatten(0, shape)
     return [torch.cat(each).unflatten(0, shape) for each in zip(*pieces, strict=True)], tokens
@@ -39,10 +38,10 @@ class BodyPractice:
     def __init__(self, model: BodyModel, passages: Passages, wiring: Wiring) -> None:
         """Encodes the passages once. Those tokens are the fixed targets of the whole lesson."""
         self.model, self.wiring = model, wiring
-        course = self.course = as_tensors(passages.course)
+        course = self.course = floats(passages.course)
         self.features, self.tokens = encoded(model, passages.senses)
         ticks = self.tokens.shape[1]
-        touch = as_tensors({name: s for name, s in passages.senses.items() if name == "touch"})
+        touch = floats({name: s for name, s in passages.senses.items() if name == "touch"})
         self.now = condition_of({n: column[:, :ticks] for n, column in course.items()} | touch)
         self.now = replace(self.now, target=self.now.target.contiguous())
         self.angles = course.get("proprioception", course["pose"][..., None])[..., 0].contiguous()
@@ -50,9 +49,9 @@ class BodyPractice:
         self.distress = torch.stack([course["pain"].amax(-1), course["strain"]], -1)
         first = passages.course["tick"][:, :1, None]
         #: (passage, tick, place): each event's tick, counted from the passage's first.
-        self.event_ticks = torch.tensor(passages.course["event_ticks"] - first)
+        self.event_ticks = passages.course["event_ticks"] - first
         held = encoded(model, passages.events)[1].flatten(1, 2)
-        self.old_events = held * torch.tensor(passages.has_event)[..., None]
+        self.old_events = held * passages.has_event[..., None]
 
     def run(
         self,
@@ -65,15 +64,15 @@ class BodyPractice:
         """The mean loss."""
         self.model.heads.accustom(self.tokens.diff(dim=1))
         self.model.self_state.accustom(self.wear[:, FORECAST_TICKS] - self.wear[:, 0])
-        total = 0.0
+        losses = []
         for _ in range(updates):
             passages = random.choice(len(self.tokens), batch, replace=batch > len(self.tokens))
             starts = np.column_stack([passages, 1 + random.integers(WINDOWS_A_PASSAGE, size=batch)])
             with torch.enable_grad():
-                loss = self._loss(torch.from_numpy(starts), random)
+                loss = self._loss(beside(self.tokens, starts), random)
             optimiser.step(loss, learning_rate)
-            total += float(loss.detach())
-        return total / updates
+            losses.append(loss.detach())
+        return float(sum(torch.stack(losses).tolist())) / updates
 
     def _loss(self, starts: Tensor, random: np.random.Generator) -> Tensor:
         model, ticks = self.model, self.model.window
@@ -110,8 +109,8 @@ class BodyPractice:
     def _self_loss(
         self, understood: Understanding, starts: Tensor, random: np.random.Generator
     ) -> Tensor:
-        window = torch.arange(len(starts)).repeat(_FORECASTS_A_WINDOW)
-        tick = torch.from_numpy(random.integers(1, self.model.window, size=len(window)))
+        window = torch.arange(len(starts), device=starts.device).repeat(_FORECASTS_A_WINDOW)
+        tick = beside(starts, random.integers(1, self.model.window, size=len(window)))
         at = torch.stack([starts[window, 0], starts[window, 1] + tick], 1)
         return self.model.self_state.loss(
             understood.self_state[window, tick],
@@ -128,7 +127,7 @@ class BodyPractice:
         course, ticks, outlook = self.course, self.model.window, self.model.outlook
 
         def later(column: Tensor, ahead: int = 0) -> Tensor:
-            return cut(column, starts + torch.tensor([0, ahead]), ticks).flatten(0, 1)
+            return cut(column, starts, ticks, ahead).flatten(0, 1)
 
         angles, parts, target = self.angles, course["parts"], course["target"]
         context = outlook.context(understood.final.flatten(0, 1))
@@ -136,7 +135,7 @@ class BodyPractice:
         targets = torch.stack([later(target, knot) for knot in KNOTS], 1)
         angles_then = later(angles, HORIZON)
         angles, parts = angles.flatten(0, 1), parts.flatten(0, 1)
-        some = random.integers(len(angles), size=_POSES_A_WINDOW * len(starts))
+        some = beside(starts, random.integers(len(angles), size=_POSES_A_WINDOW * len(starts)))
         return 2 * (
             outlook.loss(now, targets, angles_then) + outlook.map_loss(angles[some], parts[some])
         )

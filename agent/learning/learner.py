@@ -9,11 +9,20 @@ from torch import Tensor
 
 from uema.agent.chance import Chance
 from uema.agent.coherence.valence import HORIZON
+from uema.agent.devices import CPU, Device, beside
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.learning.body_practice import BodyPractice
 from uema.agent.learning.consolidation import consolidate
 from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, shows_the_self, token_marks
-from uema.agent.learning.lesson import CLIP_TICKS, Lesson, Terms, cut, pursues_goals, window_starts
+from uema.agent.learning.lesson import (
+    CLIP_TICKS,
+    Lesson,
+    Passages,
+    Terms,
+    cut,
+    pursues_goals,
+    window_starts,
+)
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.lesions import precision_distortion
 from uema.agent.parts import under, within
@@ -37,8 +46,11 @@ class Outcome:
 
 
 class Learner:
-    def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
+    def __init__(
+        self, plan: BodyPlan, settings: MindSettings, chance: Chance, device: Device = CPU
+    ) -> None:
         knowledge = self.knowledge = Knowledge(plan, settings, chance)
+        self.device, knowledge.body.arithmetic = device, device.arithmetic
         self.optimiser = Optimiser([knowledge.dynamics, knowledge.valence])
         self.body_optimiser = Optimiser([knowledge.body])
 
@@ -55,7 +67,7 @@ class Learner:
         self.body_optimiser.restore(within("body adam", state))
 
     @torch.no_grad()
-    def learn(self, lesson: Lesson) -> Outcome:
+    def learn(self, lesson: Lesson, passages: Passages | None) -> Outcome:
         knowledge, terms, stage = self.knowledge, lesson.terms, Stage(lesson.terms.stage)
         chance = Chance(terms.seed, terms.reseed)
         fresh = as_tensors(lesson.fresh)
@@ -63,7 +75,9 @@ class Learner:
         current = torch.from_numpy(lesson.fresh["tick"] >= int(knowledge.since.max()))
         marks = examine(knowledge, fresh, stage) if current.all() else {}
         marks |= token_marks(knowledge, fresh)
-        marks |= self._study_body(lesson, fresh, chance.stream("body practice", terms.tick))
+        marks |= self._study_body(
+            terms, fresh, passages, chance.stream("body practice", terms.tick)
+        )
         precision = precision_distortion(len(knowledge.since), terms.precision_lesion, chance)
         if stage >= Stage.COHERENCE:
             precision *= knowledge.valence.precision()
@@ -81,19 +95,24 @@ class Learner:
         return Outcome(marks, renewed)
 
     def _study_body(
-        self, lesson: Lesson, fresh: dict[str, Tensor], random: np.random.Generator
+        self,
+        terms: Terms,
+        fresh: dict[str, Tensor],
+        passages: Passages | None,
+        random: np.random.Generator,
     ) -> Marks:
-        knowledge, terms, settled = self.knowledge, lesson.terms, fresh["settled"] > 0
+        knowledge, optimiser, settled = self.knowledge, self.body_optimiser, fresh["settled"] > 0
         if settled.any():
             knowledge.body.encoders.accustom({name: c[settled] for name, c in fresh.items()})
         if terms.schema_learns:
             unbroken = settled[1:] & settled[:-1]
             knowledge.schema.update(fresh["efference"], fresh["parts"], fresh["slots"], unbroken)
-        if not lesson.passages:
+        if not passages:
             return {}
-        loss = BodyPractice(knowledge.body, lesson.passages, terms.wiring).run(
-            self.body_optimiser, terms.token_updates, terms.token_batch, terms.learning_rate, random
-        )
+        with self.device.hosting(optimiser):
+            loss = BodyPractice(knowledge.body, passages, terms.wiring).run(
+                optimiser, terms.token_updates, terms.token_batch, terms.learning_rate, random
+            )
         return {"learning.body_loss": (loss, 1)}
 
     def _follow(
@@ -180,22 +199,30 @@ class Learner:
         led_to = (cut(slots, moments, 2)[:, 1], cut(efference, moments, 1)[:, 0])
         rewards = cut(stretches["reward"], moments, HORIZON + 2)[:, 1:]
 
-        total = 0.0
-        for _ in range(terms.updates):
-            chosen = starts[random.integers(len(starts), size=terms.batch)]
-            few = random.integers(len(moments), size=8 * terms.batch)
-            with torch.enable_grad():
-                loss = knowledge.dynamics.loss(
-                    cut(used_slots, chosen, ticks),
-                    cut(efference, chosen, ticks),
-                    cut(used_labels, chosen, 1)[:, 0],
-                    precision[used],
-                ) + knowledge.valence.loss(led_to[0][few], led_to[1][few], rewards[few])
-            self.optimiser.step(loss, terms.learning_rate)
-            total += float(loss.detach())
+        given = (used_slots, efference, used_labels, precision[used], starts, *led_to, rewards)
+        with self.device.hosting(self.optimiser):
+            total = self._descend(terms, random, *(each.to(self.device.name) for each in given))
         few = random.integers(len(moments), size=8 * terms.batch)
         knowledge.valence.weigh_slots(led_to[0][few], led_to[1][few])
         return {"learning.loss": (total, terms.updates)}
+
+    def _descend(self, terms: Terms, random: np.random.Generator, *given: Tensor) -> float:
+        """The sum of the losses."""
+        slots, efference, labels, precision, starts, *moments = given
+        knowledge, ticks, losses = self.knowledge, LEAD_IN + 1 + TRAINED_TICKS, []
+        for _ in range(terms.updates):
+            chosen = starts[beside(starts, random.integers(len(starts), size=terms.batch))]
+            few = beside(starts, random.integers(len(moments[0]), size=8 * terms.batch))
+            with torch.enable_grad():
+                loss = knowledge.dynamics.loss(
+                    cut(slots, chosen, ticks),
+                    cut(efference, chosen, ticks),
+                    cut(labels, chosen, 1)[:, 0],
+                    precision,
+                ) + knowledge.valence.loss(*(each[few] for each in moments))
+            self.optimiser.step(loss, terms.learning_rate)
+            losses.append(loss.detach())
+        return float(sum(torch.stack(losses).tolist()))
 
 
 def _joined(records: Any) -> Any:

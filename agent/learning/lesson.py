@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from uema.agent.body_model import Wiring
+from uema.agent.devices import beside
+from uema.agent.learning.shelves import Delivery, Shelf
 from uema.agent.readings import Array, Arrays
 from uema.agent.selfhood.self_state import FORECAST_TICKS
 
@@ -49,14 +51,34 @@ class Terms:
 
 @dataclass(frozen=True)
 class Passages:
-    """(passage, tick, ...) arrays. The first tick only gives a window its starting state."""
+    """(passage, tick, ...) in their stored types. The first tick only gives a window its state."""
 
-    senses: Arrays
-    course: Arrays
+    senses: dict[str, Tensor]
+    course: dict[str, Tensor]
     #: (passage, span, ...) readings of the events that are held at the first window, and whether
     #: each (passage, place) could be read.
-    events: Arrays
+    events: dict[str, Tensor]
+    has_event: Tensor
+
+
+@dataclass(frozen=True)
+class Consignment:
+    """Passages on their way to the learner. A sense's ticks are followed by those of its events."""
+
+    course: Delivery
+    senses: list[Delivery]
     has_event: Array
+
+    def unpacked(self, shelves: dict[int, Shelf]) -> Passages:
+        course, *each = (shelves[n].fetch(d) for n, d in enumerate([self.course, *self.senses]))
+        senses = {name: column for sense in each for name, column in sense.items()}
+        spans = self.has_event.shape[1] // len(each)
+        return Passages(
+            {name: column[:, :-spans] for name, column in senses.items()},
+            course,
+            {name: column[:, -spans:] for name, column in senses.items()},
+            beside(course["tick"], self.has_event),
+        )
 
 
 def passage_ticks(window: int) -> tuple[int, int]:
@@ -73,7 +95,7 @@ class Lesson:
     #: (clip, tick, ...) readings.
     stretches: Arrays
     clips: Arrays
-    passages: Passages | None
+    passages: Consignment | None
 
 
 def pursues_goals(fresh: dict[str, Tensor] | Arrays) -> bool:
@@ -88,7 +110,12 @@ def window_starts(settled: Tensor, ticks: int) -> Tensor:
     return torch.nonzero(settled.bool().unfold(1, ticks, 1).all(-1))
 
 
-def cut(column: Tensor, starts: Tensor, ticks: int) -> Tensor:
-    """(window, tick, ...) out of (stretch, tick, ...)."""
-    rows = starts[:, :1] * column.shape[1] + starts[:, 1:] + torch.arange(ticks)
+def cut(column: Tensor, starts: Tensor, ticks: int, ahead: int = 0) -> Tensor:
+    """(window, tick, ...) out of (stretch, tick, ...), each from `ahead` ticks after its start."""
+    steps = torch.arange(ahead, ahead + ticks, device=starts.device)
+    rows = starts[:, :1] * column.shape[1] + starts[:, 1:] + steps
     return torch.unflatten(column.flatten(0, 1).index_select(0, rows.flatten()), 0, rows.shape)
+
+
+def floats(columns: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: column.float() for name, column in columns.items()}

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from uema.agent.devices import move
 from uema.agent.readings import Arrays
 
 #: Updates over which the step size warms up, and after which it has fallen to half.
@@ -20,23 +21,33 @@ WEIGHT_DECAY, LARGEST_GRADIENT = 0.05, 5.0
 
 class Optimiser:
     def __init__(self, networks: Sequence[nn.Module]) -> None:
-        self._groups = [list(network.parameters()) for network in networks]
-        self._weights: list[Tensor] = [weight for group in self._groups for weight in group]
+        self._networks, self._done = networks, 0
+        self._find_weights()
         self._moments = {
             "mean": [torch.zeros_like(weight) for weight in self._weights],
             "square": [torch.zeros_like(weight) for weight in self._weights],
-            "steps": [torch.zeros(()) for _ in self._weights],
+            "steps": [weight.new_zeros(()) for weight in self._weights],
         }
 
+    def _find_weights(self) -> None:
+        self._groups = [list(network.parameters()) for network in self._networks]
+        self._weights: list[Tensor] = [weight for group in self._groups for weight in group]
+
+    def move_to(self, device: str) -> None:
+        """Together with its networks."""
+        for network in self._networks:
+            move(network, device)
+        self._find_weights()
+        self._moments = {k: [each.to(device) for each in all_] for k, all_ in self._moments.items()}
+
     def step(self, loss: Tensor, learning_rate: float) -> None:
-        if not loss.isfinite():
-            raise FloatingPointError("the loss is not finite")
+        """It reads no number back, so a GPU is never left waiting."""
         mean, square, steps = self._moments.values()
-        done = float(steps[0])
-        pace = min((done + 1) / WARM_UP, max(1 / (1 + done / HALVING), SLOWEST))
+        pace = min((self._done + 1) / WARM_UP, max(1 / (1 + self._done / HALVING), SLOWEST))
+        self._done += 1
         torch.autograd.backward(loss)
         for group in self._groups:
-            nn.utils.clip_grad_norm_(group, LARGEST_GRADIENT, foreach=True)
+            nn.utils.clip_grad_norm_(group, LARGEST_GRADIENT)
         gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in self._weights]
         adamw(
             self._weights, gradients, mean, square, [], steps, fused=True, amsgrad=False,
@@ -55,5 +66,6 @@ class Optimiser:
         return {name: tensor.numpy().copy() for name, tensor in self._named().items()}
 
     def restore(self, state: Arrays) -> None:
+        self._done = int(state["steps.0"])
         for name, tensor in self._named().items():
             tensor.copy_(torch.tensor(state[name]))

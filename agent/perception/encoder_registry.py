@@ -62,7 +62,7 @@ class BodyPositionEncoder(SenseEncoder):
 
     def table(self, senses: Senses) -> Tensor:
         joints = senses["proprioception"]
-        table = torch.zeros(len(joints), len(self.mean), 6)
+        table = joints.new_zeros(len(joints), len(self.mean), 6)
         table[:, : self.joints, :3] = joints
         table[:, : 3 * self.parts, 3:] = senses["parts"].unflatten(-1, (3, 3)).mT.flatten(1, 2)
         return table

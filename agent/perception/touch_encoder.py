@@ -30,9 +30,11 @@ class _AcrossSites(nn.Module):
         self.pool, self.out = nn.Linear(HEADS * width, width), layers(width, 2 * width, width)
 
     def forward(self, forces: Tensor) -> Tensor:
-        """Ticks with few touched sites go through on their own, and are spared the padding."""
+        """On a CPU, ticks with few touched sites go through apart, and are spared the padding."""
         counts = (forces[..., 0] > 0).sum(1).clamp(max=ATTENDED_SITES)
-        if len(forces) < _WORTH_SORTING:
+        if not forces.is_cpu:
+            pooled = self._pooled(forces, min(ATTENDED_SITES, forces.shape[1]))
+        elif len(forces) < _WORTH_SORTING:
             pooled = self._pooled(forces, int(counts.max()))
         else:
             counts, order = counts.sort(stable=True)

@@ -16,7 +16,7 @@ from uema.agent.readings import BodyPlan
 KNOTS = (2, 5, 8)
 HORIZON = KNOTS[-1]
 #: The usual size of a joint's change, and of a part's position in metres and of its axes.
-_CHANGE, _POSE = 0.25, torch.tensor([0.1] * 3 + [1.0] * 6)
+_CHANGE, _POSE = 0.25, [0.1] * 3 + [1.0] * 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Outlook(nn.Module):
         super().__init__()
         joints, motors = max(len(plan.joint_limb), 1), len(plan.motors)
         planned = (len(KNOTS) + 1) * motors
+        self._pose_unit = torch.tensor(_POSE)
         self.read_tokens = nn.Linear(senses * width, width)
         self.direct = nn.Linear(planned, joints)
         self.detour = layers(width + joints + planned, 3 * width, 3 * width, joints)
@@ -56,7 +57,7 @@ class Outlook(nn.Module):
         return angles
 
     def parts(self, angles: Tensor) -> Tensor:
-        poses: Tensor = self.body_map(2 * angles).unflatten(-1, (-1, 9)) * _POSE
+        poses: Tensor = self.body_map(2 * angles).unflatten(-1, (-1, 9)) * self._pose_unit
         return poses
 
     def forward(self, now: Stance, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,4 +70,4 @@ class Outlook(nn.Module):
         return ((self.angles(now, targets) - angles) / _CHANGE).square().mean()
 
     def map_loss(self, angles: Tensor, parts: Tensor) -> Tensor:
-        return ((self.parts(angles) - parts) / _POSE).square().mean()
+        return ((self.parts(angles) - parts) / self._pose_unit).square().mean()

@@ -14,7 +14,7 @@ from uema.agent.networks import Attention
 
 #: The tick of a place that holds nothing.
 EMPTY = -1
-_CLOCKS = torch.tensor([4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0])
+_CLOCKS = (4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0)
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class PersistentMemory(nn.Module):
         #: The sense and the span of each place.
         self.sense_of = torch.arange(senses).repeat(len(spans))
         self.span_of = torch.tensor(spans).repeat_interleave(senses)
+        self._clocks = torch.tensor(_CLOCKS)
         self.place_codes = nn.Parameter(torch.randn(len(self.sense_of), width))
         self.read_elapsed = nn.Linear(len(_CLOCKS), width)
         self.recurrence = nn.GRU(width, width, batch_first=True)
@@ -61,11 +62,10 @@ class PersistentMemory(nn.Module):
 
         `events` is (batch, place, width), and `elapsed` the ticks from each to the window's first.
         """
-        stored = (
-            events + self.place_codes + self.read_elapsed((-elapsed[..., None] / _CLOCKS).exp())
-        )
+        ages = self.read_elapsed((-elapsed[..., None] / self._clocks).exp())
+        stored = events + self.place_codes + ages
         oldest_first = elapsed.argsort(dim=1, descending=True, stable=True)
-        stored = stored[torch.arange(len(stored))[:, None], oldest_first]
+        stored = stored[torch.arange(len(stored), device=stored.device)[:, None], oldest_first]
         states = stored + self.recurrence(stored)[0]
         # The bound keeps the readout from growing until it drowns the tokens.
         return torch.tanh(self.retrieval(asking.flatten(1, 2), states)).view_as(asking)

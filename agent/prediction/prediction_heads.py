@@ -13,7 +13,8 @@ _LEANING = 0.8
 def trends_of(tokens: Tensor) -> Tensor:
     """(batch, tick, sense, 2, width): each token's last change, and its distance from its mean
     so far in the window."""
-    so_far = tokens.cumsum(1) / torch.arange(1, tokens.shape[1] + 1)[:, None, None]
+    counts = torch.arange(1, tokens.shape[1] + 1, device=tokens.device)
+    so_far = tokens.cumsum(1) / counts[:, None, None]
     return torch.stack([tokens.diff(dim=1, prepend=tokens[:, :1]), tokens - so_far], -2).detach()
 
 

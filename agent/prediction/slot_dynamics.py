@@ -94,7 +94,8 @@ class SlotDynamics(nn.Module):
     def infer_causes(self, residual: Tensor, before: Tensor) -> Tensor:
         """The E step: the most probable causes of a residual, on top of those that linger."""
         effects = self.cause_effects.detach()
-        reading = torch.linalg.solve(effects.T @ effects + 0.3 * torch.eye(CAUSES), effects.T)
+        prior = 0.3 * torch.eye(CAUSES, device=effects.device)
+        reading = torch.linalg.solve(effects.T @ effects + prior, effects.T)
         new: Tensor = (residual.detach() / STEP).clamp(-6, 6) @ reading.T
         return self.fade(before) + new
 
@@ -108,7 +109,7 @@ class SlotDynamics(nn.Module):
     @torch.no_grad()
     def _follow(self, slots: Tensor, efference: Tensor, is_self: Tensor) -> tuple[Tensor, Tensor]:
         """Those causes, and the (batch, tick, ...) residuals that they were read from."""
-        none = torch.zeros(*slots[:, 1:].shape[:-1], CAUSES)
+        none = slots.new_zeros(*slots[:, 1:].shape[:-1], CAUSES)
         copies = efference[:, : slots.shape[1] - 1]
         residuals = slots[:, 1:] - self(slots[:, :-1], copies, is_self[..., None, :], none).mean
         causes = none[:, 0]

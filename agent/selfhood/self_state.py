@@ -136,5 +136,5 @@ class SelfState(nn.Module):
 
     def accustom(self, change: Tensor) -> None:
         """Take in (batch, value) changes of wear over a second."""
-        sizes = torch.zeros(2).index_add(0, self.kind, change.square().mean(0) * self._share)
+        sizes = change.new_zeros(2).index_add(0, self.kind, change.square().mean(0) * self._share)
         self.usual_change = self.usual_change.lerp(sizes.sqrt().clamp(min=1e-4), 0.1)

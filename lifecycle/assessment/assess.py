@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import torch
 
@@ -45,6 +46,9 @@ def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
 
     A figure is None until its stage, or where the scene cannot give it.
     """
+    # A life that lived on a GPU is assessed there if it can be.
+    with suppress(ValueError):
+        organism.use_device(organism.config.daemon.device)
     look, heads = Look(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
     return {
         name: float(value)

@@ -31,8 +31,8 @@ def read_outs(look: Look) -> Figures:
 def memory(look: Look) -> Figures:
     world, updates = look.new_world(), look.ticks // _TICKS_AN_UPDATE
     world.eyes.scene = replace(world.scene, signals=True)
-    signals = look.record(world)
-    return memory_gain(look.knowledge.body, signals, updates, look.wiring.memory, look.chance)
+    given = (look.knowledge.body, look.record(world), updates, look.wiring.memory)
+    return memory_gain(*given, look.chance, look.organism.schooling.device)
 
 
 def forecasts(look: Look) -> Figures:

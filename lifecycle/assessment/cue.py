@@ -13,6 +13,7 @@ from torch import Tensor
 from uema.agent.body_awareness import Recent, slid_on
 from uema.agent.body_model import BodyModel
 from uema.agent.chance import Chance
+from uema.agent.devices import Device, move
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.prediction.prediction_heads import trends_of
 from uema.lifecycle.assessment.clip import Clip, Figures
@@ -23,13 +24,14 @@ _NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
 
 
 class _Signals:
-    def __init__(self, model: BodyModel, clip: Clip) -> None:
+    def __init__(self, model: BodyModel, clip: Clip, device: Device) -> None:
         self.tokens = tokens_of(model, clip)
         self.motor, recent, held = clip.motor, Recent.at_birth(model), []
         for tick, token in enumerate(self.tokens):
             recent = slid_on(model, recent, token, tick, settled=True)
             held.append((recent.events.tokens, recent.elapsed(tick)))
-        self.events, self.elapsed = (torch.stack(each) for each in zip(*held, strict=True))
+        given = (self.tokens, self.motor, *map(torch.stack, zip(*held, strict=True)))
+        self.tokens, self.motor, self.events, self.elapsed = (t.to(device.name) for t in given)
 
     def errors(self, model: BodyModel, last: Tensor, remembers: bool) -> Tensor:
         """(window, tick, sense) for the windows that end on `last`, in units of copying's."""
@@ -44,7 +46,7 @@ class _Signals:
 
 
 def memory_gain(
-    model: BodyModel, clip: Clip, updates: int, share: float, chance: Chance
+    model: BodyModel, clip: Clip, updates: int, share: float, chance: Chance, device: Device
 ) -> Figures:
     """`share` is how much of its memory the life has."""
     split, end = 2 * len(clip.motor) // 3, len(clip.motor) - 1
@@ -52,9 +54,10 @@ def memory_gain(
     answers = torch.tensor(clip.answers)[scored + 1]
     if "vision" not in model.senses or not answers.any():
         return dict.fromkeys(_NAMES)
-    signals, results = _Signals(model, clip), []
+    signals, results = _Signals(model, clip, device), []
     for remembers in (share > 0, False):
         pupil, random = deepcopy(model), chance.stream("signals course")
+        move(pupil, device.name)
         optimiser = Optimiser([pupil.forward_model, pupil.memory, pupil.heads])
         for _ in range(updates):
             last = torch.from_numpy(random.integers(model.window, split, size=_BATCH))
@@ -62,6 +65,6 @@ def memory_gain(
                 loss = signals.errors(pupil, last, remembers).mean()
             optimiser.step(loss, _LEARNING_RATE)
         errors = torch.cat([signals.errors(pupil, s, remembers)[:, -1] for s in scored.split(64)])
-        seen = errors[:, model.senses.index("vision")]
+        seen = errors[:, model.senses.index("vision")].cpu()
         results.append(torch.stack([seen[answers].mean(), seen.mean()]))
     return dict(zip(_NAMES, (1 - results[0] / results[1]).tolist(), strict=True))

@@ -64,7 +64,7 @@ class Look:
 
     @cached_property
     def followed(self) -> Followed:
-        return follow(self.knowledge.body, self.clip, self.wiring)
+        return follow(self.knowledge.body, self.clip, self.wiring, self.knowledge.twin)
 
     @cached_property
     def matching(self) -> Matching:

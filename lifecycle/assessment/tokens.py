@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from uema.agent.body_awareness import Recent, take_in
-from uema.agent.body_model import BodyModel, Wiring
+from uema.agent.body_model import BodyModel, Understand, Wiring
 from uema.agent.learning.body_practice import encoded
 from uema.agent.perception.perceiver import as_tensors
 from uema.lifecycle.assessment.clip import Clip, Figures
@@ -25,15 +25,15 @@ class Followed:
 
 def tokens_of(model: BodyModel, clip: Clip) -> Tensor:
     """(tick, sense, width), from the encoders alone."""
-    return encoded(model, {name: sense[None] for name, sense in clip.senses.items()})[1][0]
+    return encoded(model, {n: torch.from_numpy(s[None]) for n, s in clip.senses.items()})[1][0]
 
 
-def follow(model: BodyModel, clip: Clip, wiring: Wiring) -> Followed:
+def follow(model: BodyModel, clip: Clip, wiring: Wiring, twin: Understand | None) -> Followed:
     """From the clip's first tick to its last, as the waking mind would."""
     recent, moments = Recent.at_birth(model), []
     for tick in range(len(clip.motor)):
         senses = as_tensors({name: sense[tick : tick + 1] for name, sense in clip.senses.items()})
-        recent, now = take_in(model, recent, senses, tick, tick > 0, wiring)
+        recent, now = take_in(model, recent, senses, tick, tick > 0, wiring, twin)
         made = (now.final, now.trends, now.recalled, now.self_state)
         moments.append((recent.tokens[-1], *(each[0, 0] for each in made)))
     return Followed(*(torch.stack(each) for each in zip(*moments, strict=True)))

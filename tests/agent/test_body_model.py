@@ -1,5 +1,6 @@
 """UEMA's networks: causality, the encoders, persistent memory and the self state."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,13 @@ import torch
 from tests.support.lives import Life
 from uema.agent.body_awareness import Recent, slid_on, take_in
 from uema.agent.body_model import BodyModel, Window, Wiring
+from uema.agent.devices import CPU
 from uema.agent.learning.body_practice import BodyPractice
 from uema.agent.learning.optimiser import Optimiser
+from uema.agent.learning.shelves import Shelf
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.selfhood.self_state import Condition, condition_of
-from uema.lifecycle import replay
+from uema.lifecycle.replay import Replay
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +67,10 @@ def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
 
 
 def test_a_replayed_window_holds_only_events_from_before_it(life, model):
-    passages = replay._passages(
-        life, np.array([20, 60, 110]), life.organism.schooling.senses, model
+    sent = Replay(life, life.organism.schooling.senses, model, CPU).passages(
+        np.array([20, 60, 110])
     )
+    passages = sent.unpacked(defaultdict(lambda: Shelf("cpu")))
     with torch.no_grad():
         practice = BodyPractice(model, passages, Wiring())
         every = model.encoders(model.encoders.features(readings(life, 0, 150)))

@@ -123,6 +123,9 @@ class Organism:
             raise ValueError(f"unknown limb {config.lesions.limb!r}")
         self._config = config
 
+    def use_device(self, name):
+        pass
+
     def progress(self):
         next_stage = STAGES[self._stage + 1] if self.stage != STAGES[-1] else None
         criteria = [Criterion("count", float(self.tick), "more", False)] if next_stage else []
