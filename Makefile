@@ -16,7 +16,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,gym,postgres,tensorboard,view]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,gym,postgres,ray,tensorboard,view]"
 	touch $@
 
 check: lint test wheel-check

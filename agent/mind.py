@@ -124,8 +124,15 @@ class Mind:
 
     @torch.inference_mode()
     def think(
-        self, readings: Readings, tick: int, stage: Stage, asleep: bool, lesions: LesionSettings
+        self,
+        readings: Readings,
+        tick: int,
+        stage: Stage,
+        asleep: bool,
+        lesions: LesionSettings,
+        imposed: Array | None = None,
     ) -> Thought:
+        """An `imposed` motor output takes the place of the one that it chooses."""
         knowledge = self.knowledge
         batch = as_tensors({name: array[None] for name, array in readings.by_column().items()})
         slots, observed, mask = self._perceive(batch, asleep)
@@ -154,7 +161,7 @@ class Mind:
         if stage >= Stage.DYNAMICS:
             distortion = self._distortion(lesions)
             appraisal = self._appraise(slots, observed, distortion, lesions, asleep)
-            surprise = appraisal.surprise / (ABSORPTION if pursuit else 1)
+            surprise = (1 - lesions.coherence) * appraisal.surprise / (ABSORPTION if pursuit else 1)
             heeded = replace(appraisal, surprise=surprise)
             now = replace(
                 self._situation(slots, heeded, tick, stage, asleep, lesions), pursuit=pursuit
@@ -167,13 +174,15 @@ class Mind:
                 "coherence": appraisal.coherence,
             }
             if stage >= Stage.COHERENCE:
-                view["precision"] = knowledge.valence.precision() * distortion
+                view["precision"] = knowledge.valence.precision(lesions.coherence) * distortion
         if stage >= Stage.IMAGINATION:
             view["lambda"] = now.mixing
             if asleep and dream_is_due(tick) and len(knowledge.memory):
                 limb = twitch(knowledge.plan, self.chance, tick)[0]
                 content = dream(knowledge, slots, observed, now.is_self, now.mixing, limb)
         motor, acted = self._act(readings, now, surprise, tick, stage, asleep, lesions)
+        if imposed is not None:
+            motor, acted = imposed, acted | {"command": imposed, "gate": 0.0, "motor": imposed}
         self.embodiment.expect(felt, motor)
         view |= acted | self._predict(slots, now, motor, stage)
         return Thought(motor, view, content)
@@ -223,13 +232,15 @@ class Mind:
         )
         self.carried = replace(carried, recent_surprise=recent, causes=causes)
         coherence = coherence_index(recent)
+        mixing = memory_mixing(coherence)
+        mixing += lesions.coherence * (1 - mixing)
         return Appraisal(
             surprises,
             float(surprises.nan_to_num(0.0).max()),
             float(knowledge.valence(slots, carried.efference)),
             coherence,
             # With the eyes shut there are no senses for memory to give way to.
-            (1.0 if asleep else memory_mixing(coherence)) * (1 - lesions.memory),
+            (1.0 if asleep else mixing) * (1 - lesions.memory),
         )
 
     def _situation(

@@ -35,8 +35,9 @@ class Toy(Settings):
     )
     damping: float = Field(default=0.5, ge=0.01, le=2, description="Damping ratio of that swing.")
     prickly: bool = Field(default=False, description="Whether a light touch hurts.")
-    motion: Literal["hanging", "tethered", "drifting"] = Field(
-        default="hanging", description="Still until touched, pulled by a limb, or moving by itself."
+    motion: Literal["hanging", "tethered", "drifting", "held"] = Field(
+        default="hanging",
+        description="Still until touched, pulled by a limb, moving by itself, or carried.",
     )
     travel: Point = Field(
         default=(0, 0.05, 0), description="Its drift each way, or its tether's pull."
@@ -45,7 +46,7 @@ class Toy(Settings):
         default=3.0, ge=0.5, le=600, description="The period of its drift."
     )
     tied_to: Literal["left_foot", "right_foot", "left_hand", "right_hand"] = Field(
-        default="left_foot", description="What its tether is tied to."
+        default="left_foot", description="What its tether is tied to, or what holds it."
     )
 
 
@@ -102,6 +103,7 @@ class SceneSettings(Settings):
     light_change: float | None = setting(
         None, "How much the light varies; if unset, 1 in `playroom` and else 0.", ge=0, le=1
     )
+    mirror: bool = setting(False, "Whether a mirror hangs over the toys. It counts as one.")
     signals: bool = setting(False, "Whether the light flashes a colour, waits, and repeats it.")
 
     @property
@@ -118,6 +120,6 @@ class SceneSettings(Settings):
         added = [toy.name for toy in self.toys]
         if len(set(added)) < len(added):
             raise ValueError("two toys have the same name")
-        if len(self.all_toys) > MAX_TOYS:
-            raise ValueError(f"a scene holds at most {MAX_TOYS} toys, not {len(self.all_toys)}")
+        if (count := len(self.all_toys) + self.mirror) > MAX_TOYS:
+            raise ValueError(f"a scene holds at most {MAX_TOYS} toys, not {count}")
         return self

@@ -94,6 +94,7 @@ class LesionSettings(Settings):
     until: int | None = setting(None, "The tick at which they end; never if unset.", ge=0)
     gate: float = setting(0.0, "How far the suppression gate is disabled.", ge=0, le=1)
     precision: float = setting(0.0, "How far precision is distorted.", ge=0, le=1)
+    coherence: float = setting(0.0, "How far layer 5 is switched off.", ge=0, le=1)
     labels: float = setting(0.0, "Share of slots whose self/world labels are shuffled.", ge=0, le=1)
     memory: float = setting(0.0, "How far Hopfield memory is switched off.", ge=0, le=1)
     persistent_memory: float = setting(0.0, "How far its readout is switched off.", ge=0, le=1)

@@ -60,6 +60,8 @@ class Agent:
     def set(self, settings: Mapping[str, Any]) -> None:
         """Change settings from this tick on, as a branch would."""
         changes = configuration.changes_from_table(settings)
+        if any(key.startswith("yoke.") for key in changes):
+            raise InputError("a yoke is set at a birth or in a branch")
         config = configuration.config_of_branch(self._life.config, changes, self.tick)
         try:
             self._life.reconfigure(config)

@@ -17,6 +17,7 @@ EXAMPLES = {
     "export": ("export ada ada.zarr --masks", "export ada --tensorboard runs"),
     "compare": ("compare ada numb --output both.csv",),
     "cohort": ("cohort studies/bars.toml --jobs 2",),
+    "experiment": ("experiment", "experiment all --quick", "experiment self --seeds 6 --json"),
     "bench": ("bench", "bench ada --json"),
     "view": ("view ada --port 8642",),
     "report": ("report ada --with numb --output ada.html",),

@@ -1,4 +1,4 @@
-"""`branch`, `assess`, `export`, `compare` and `cohort`."""
+"""`branch`, `assess`, `export` and `compare`."""
 
 import json
 from pathlib import Path
@@ -8,12 +8,10 @@ import click
 
 from uema.cli.options import PATH, TICK, json_option, set_option, with_home
 from uema.cli.printing import brief, progress_bar, say, say_json, table
-from uema.lifecycle import branching, comparison, configuration, outputs, scoring, species
-from uema.lifecycle import cohort as cohorts
+from uema.lifecycle import branching, comparison, configuration, outputs, scoring
 from uema.lifecycle import export as exports
-from uema.lifecycle.errors import InputError, LifeError
+from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import lineage_at
-from uema.lifecycle.study import read_study
 from uema.lifecycle.tensorboard_export import export_metrics
 from uema.storage.home import Home
 from uema.storage.records import Json
@@ -169,31 +167,3 @@ def _side_by_side(found: Json) -> list[list[Any]]:
         spread = (group["figures"].get(name, {}).get(part) for group, part in spreads)
         rows.append([name, *values.values(), *spread])
     return rows
-
-
-@click.command()
-@click.argument("file", type=PATH)
-@click.option("--output", type=PATH, help="The CSV to write. [default: FILE with .csv]")
-@click.option("--jobs", type=click.IntRange(1, 256), help="Lives at a time. [default: the cores]")
-@click.option("--reassess", is_flag=True, help="Assess finished lives again.")
-@with_home
-def cohort(home: Home, file: Path, output: Path | None, jobs: int | None, reassess: bool) -> None:
-    """Run a study of many lives, or finish what is left of it."""
-    from uema.cli.cohort_display import cohort_display
-
-    study = read_study(file)
-    output = output or file.with_suffix(".csv")
-    outputs.check_output(output, may_replace=True)
-    if output.exists() and output.samefile(file):
-        raise InputError(f"{output} is the study itself; choose another --output")
-    with cohort_display(len(study.members)) as on_progress:
-        jobs = jobs or species.usable_cores()
-        results = cohorts.run_study(home, study, jobs, reassess, on_progress)
-    outputs.write_csv(output, cohorts.COLUMNS, cohorts.tidy_rows(study, results))
-    say(f"Wrote {output}")
-    cohorts.refuse_unknown_figures(study, results)
-    if unfinished := [name for name, result in results.items() if result.problem]:
-        raise LifeError(
-            f"{len(unfinished)} of {len(results)} lives are unfinished ({unfinished[0]}: "
-            f"{results[unfinished[0]].problem}); run the study again to go on"
-        )

@@ -29,7 +29,8 @@ _MODULES = {
     "querying": ("list", "status", "history"),
     "inspecting": ("logs", "config"),
     "inner_life": ("specialists", "dreams"),
-    "experimenting": ("branch", "assess", "export", "compare", "cohort"),
+    "experimenting": ("branch", "assess", "export", "compare"),
+    "studying": ("cohort", "experiment"),
     "showing": ("view", "report", "video"),
     "housekeeping": ("verify", "gc", "delete", "rebuild", "pack", "unpack", "doctor", "bench"),
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uema.lifecycle import configuration, species
+from uema.lifecycle import configuration, species, yoking
 from uema.lifecycle.configuration import BUILT_IN_BODY, Changes
 from uema.lifecycle.contract import Column, Past
 from uema.lifecycle.errors import InputError
@@ -44,6 +44,8 @@ def give_birth(home: Home, name: str, changes: Changes) -> LifeRecord:
     with closing(species.create(config, recording, model)) as organism:
         recording.layout = _layout(organism.columns)
         life = Life(organism, config, recording)
+        if rows := yoking.rows_to_follow(home, config, 0, model):
+            organism.tie(rows)
         life.log(
             "birth",
             body=config.body.model,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from uema.lifecycle import configuration, species
+from uema.lifecycle import configuration, species, yoking
 from uema.lifecycle.birth import rehearse_schedule, split_off_model
 from uema.lifecycle.configuration import Changes
 from uema.lifecycle.errors import InputError, unknown
@@ -40,6 +40,8 @@ def branch(
     for word in config.lesions.silence if "lesions.silence" in changes else ():
         if word.isdecimal() and str(int(word)) not in known:
             raise unknown("specialist", word, known)
+    is_tied_anew = any(key.startswith("yoke.") for key in changes)
+    rows = is_tied_anew and yoking.rows_to_follow(past.home, config, past.tick, stored_model(past))
     with creating(past.home, name, parent, past.tick) as writer:
         rehearse_schedule(config, past.tick, stored_model(past))
         with revived(past, on_progress) as found:
@@ -49,6 +51,8 @@ def branch(
                 differences = life.reconfigure(config)
             except ValueError as error:
                 raise InputError(str(error)) from error
+            if rows:
+                life.organism.tie(rows)
             if differences:
                 life.log("intervention", cause="branch", changes=differences)
             commit = life.write_commit(writer, with_checkpoint=True)

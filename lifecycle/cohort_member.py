@@ -2,14 +2,13 @@
 
 import statistics
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from uema.agent.vocabulary import STAGES
-from uema.lifecycle import birth, branching, configuration, daemon, scoring, species
+from uema.lifecycle import birth, branching, configuration, daemon, scoring, species, yoking
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import find_life, lineage_at, stage_ticks
 from uema.lifecycle.revival import stored_model
-from uema.lifecycle.scoring import Figures
+from uema.lifecycle.scoring import Figures, matches
 from uema.lifecycle.settings import Config
 from uema.lifecycle.study import Member, Study
 from uema.lifecycle.wall_clock import signals_raising_flags
@@ -73,6 +72,8 @@ class Upbringing:
         try:
             species.create(self._config(), Recording({}), model).close()
             birth.rehearse_schedule(self._config(), self.first_tick, model)
+            if "yoke.life" in self.member.changes and not find_life(self.home, self.member.name):
+                yoking.rows_to_follow(self.home, self._config(), self.first_tick, model)
         except InputError as error:
             raise InputError(f"{self.member.name}: {error}") from None
 
@@ -120,7 +121,11 @@ class Upbringing:
 
     @property
     def _assessed(self) -> list[str]:
-        return [figure for figure in self.study.figures if ":" not in figure]
+        return [
+            figure
+            for figure in self.study.figures
+            if ":" not in figure or figure.startswith("trial:")
+        ]
 
     def _result(self, end: Lineage, assessed: Figures) -> Result:
         reached = stage_ticks(end)
@@ -138,8 +143,3 @@ class Upbringing:
         }
         stalled = self.study.until is not None and self.study.until not in reached
         return Result("stalled" if stalled else "done", end.tick, figures, tuple(available))
-
-
-def matches(figure: str, pattern: str) -> bool:
-    """A bare `*` means every figure of `assess`, and no metric or stage."""
-    return (":" in figure) == (":" in pattern) and fnmatchcase(figure, pattern)

@@ -97,7 +97,9 @@ def scheduled_configs(config: Config, since: int) -> list[Config]:
         if change.tick < since:
             continue
         try:
-            if never := [key for key in change.set if key.startswith(("schedule", "daemon."))]:
+            if never := [
+                key for key in change.set if key.startswith(("schedule", "daemon.", "yoke."))
+            ]:
                 raise InputError(f"{never[0]} cannot be scheduled")
             before, config = config, changed(config, change.set)
             _refuse_fixed(differences(before, config))

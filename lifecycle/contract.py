@@ -117,6 +117,9 @@ class Living(Protocol):
     def reconfigure(self, config: Config) -> None:
         """Live under other settings from this tick on. Raises ValueError if they cannot apply."""
 
+    def tie(self, rows: Arrays) -> None:
+        """Follow these rows of the life that `yoke.life` names, from this tick on."""
+
     def use_device(self, name: str) -> None:
         """Work the large networks there from now on. Raises ValueError if there is none such."""
 

@@ -1,6 +1,6 @@
-"""Settings of stages and sleep, and the presets."""
+"""Settings of stages, sleep and yokes, and the presets."""
 
-from typing import Any
+from typing import Any, Literal
 
 from uema.agent.settings import Settings, setting
 
@@ -8,6 +8,14 @@ from uema.agent.settings import Settings, setting
 class StageSettings(Settings):
     force_every: int | None = setting(
         None, "Force the next stage after this many ticks in one; never if unset.", ge=1
+    )
+    earned: bool = setting(True, "If false, a stage ends only when it is forced to.")
+
+
+class YokeSettings(Settings):
+    life: str | None = setting(None, "`NAME` or `NAME@TICK`: the life to follow, tick for tick.")
+    follows: Literal["movements", "commands", "toys"] = setting(
+        "movements", "Its movements alone, its commands as one's own, or its tethered toys."
     )
 
 

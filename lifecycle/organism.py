@@ -23,6 +23,7 @@ from uema.lifecycle.schooling import Schooling
 from uema.lifecycle.settings import Config
 from uema.lifecycle.sleep import Rhythm
 from uema.lifecycle.stages import STALLED_AFTER, Development
+from uema.lifecycle.yoke import Yoke
 from uema.specialists.society import Charter
 
 #: Faults in a row after which the life pauses.
@@ -50,7 +51,7 @@ class Organism:
         self.council.enabled = config.specialists.enabled
         self.mind = Mind(self.schooling.knowledge, self.council, config.mind, config, chance)
         self.development, self.rhythm = Development(plan.eyes > 0), Rhythm()
-        self.milestones = Milestones(self.world)
+        self.milestones, self.yoke = Milestones(self.world), Yoke(config.yoke)
         self.columns = layout(self.world, self.schooling.knowledge, built_in=model is None)
         #: The tick of the last fault of physics, and how many there have been in a row.
         self._stumbles = np.array([-_FAULT_GAP, 0])
@@ -85,7 +86,9 @@ class Organism:
         if lesions != self.world.lesions:
             self.world.impair(lesions)
         readings, truth = self.world.sense(eyes_open=not self.asleep)
-        thought = self.mind.think(readings, tick, stage, self.asleep, lesions)
+        yoke, was_yoked = self.yoke, self.yoke.holds
+        readings = yoke.felt(readings)
+        thought = self.mind.think(readings, tick, stage, self.asleep, lesions, yoke.command())
         row = as_row(self.columns, {
             **readings.by_column(), **thought.view,
             "tick": tick, "stage": stage, "asleep": self.asleep,
@@ -94,15 +97,15 @@ class Organism:
             "truth_gaze": truth.gaze, "truth_pose": truth.pose,
         })  # fmt: skip
         events += self.milestones.observe(row)
-        if not self.world.act(thought.motor, self.asleep):
+        if not yoke.act(self.world, thought.motor, self.asleep):
             halt = self._stumble(events) or halt
         dreams = [self._remember(thought.dream)] if thought.dream else []
 
         self.tick += 1
-        events += self.rhythm.advance(row, self.config.sleep, self._lesions.sleep)
-        events += self.development.advance(
-            self.tick, self._criteria(), self.config.stages.force_every
-        )
+        events += self.rhythm.advance(row, self.config.sleep, self._lesions.sleep, yoke.asleep())
+        if was_yoked and not yoke.holds:
+            events.append(Event(self.tick, "unyoked", {"life": self.config.yoke.life}))
+        events += self.development.advance(self.tick, self._criteria(), self.config.stages)
         if stage < Stage.DYNAMICS and not self.schooling.knowledge.labels.is_self.any():
             self._slots_since = self.tick
         return Moment(row, events, metrics, dreams, halt)
@@ -160,6 +163,7 @@ class Organism:
             settings.updates, settings.batch, settings.learning_rate * pace,
             self._lesions.precision, settings.token_updates, settings.token_batch,
             Wiring.of(config, self._lesions), config.body_schema_updates == "on", self.asleep,
+            self._lesions.coherence,
         )  # fmt: skip
 
     def _averages(self) -> dict[str, float]:
@@ -218,6 +222,9 @@ class Organism:
             next_sleep_change=self._next_sleep_change(),
         )
 
+    def tie(self, rows: Arrays) -> None:
+        self.yoke.tie(rows, self.world)
+
     def use_device(self, name: str) -> None:
         if (device := Device.named(name)) != self.schooling.device:
             self.schooling.use(device)
@@ -230,6 +237,7 @@ class Organism:
             self.world = world
             self.milestones.watch(world)
         self.config, self.council.enabled = config, config.specialists.enabled
+        self.yoke.settings = config.yoke
         self.world.modulate(config)
         self.mind.configure(config.mind, config, Chance(config.seed, config.reseed))
 
@@ -243,6 +251,7 @@ class Organism:
             "development": self.development,
             "rhythm": self.rhythm,
             "milestones": self.milestones,
+            "yoke": self.yoke,
         }
 
     def state(self) -> Arrays:

@@ -18,6 +18,7 @@ TICKS_PER_HOUR = round(3600 / TICK_SECONDS)
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
     *("intervention", "fault", "environment", "milestone", "specialist", "slots", "self"),
+    "unyoked",
 )
 
 

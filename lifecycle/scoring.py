@@ -78,7 +78,7 @@ def last_assessment(lineage: Lineage, patterns: Sequence[str] = ()) -> Figures |
     if kept is None:
         return None
     answered = kept.pop(_ANSWERED)
-    return kept if all(any(fnmatchcase(p, a) for a in answered) for p in patterns) else None
+    return kept if all(any(matches(p, a) for a in answered) for p in patterns) else None
 
 
 def assessed_ticks(lineage: Lineage) -> dict[int, Figures]:
@@ -94,11 +94,16 @@ def assessed_ticks(lineage: Lineage) -> dict[int, Figures]:
     return {t: {n: v for n, v in found[t].items() if n != _ANSWERED} for t in sorted(found)}
 
 
+def matches(figure: str, pattern: str) -> bool:
+    """A bare `*` means no figure whose name has a kind, such as `metric:` or `trial:`."""
+    return (":" in figure) == (":" in pattern) and fnmatchcase(figure, pattern)
+
+
 def matching(figures: Figures, patterns: Sequence[str]) -> Figures:
     for pattern in patterns:
-        if not any(fnmatchcase(name, pattern) for name in figures):
+        if not any(matches(name, pattern) for name in figures):
             raise unknown("figure", pattern, sorted(figures) or ["those in docs/metrics.md"])
-    return {n: v for n, v in figures.items() if any(fnmatchcase(n, p) for p in patterns)}
+    return {n: v for n, v in figures.items() if any(matches(n, p) for p in patterns)}
 
 
 def draw(lineage: Lineage, path: Path, on_progress: OnProgress | None = None) -> None:

@@ -14,7 +14,7 @@ from uema.agent.settings import (
     Settings,
     setting,
 )
-from uema.lifecycle.development_settings import SleepSettings, StageSettings
+from uema.lifecycle.development_settings import SleepSettings, StageSettings, YokeSettings
 from uema.specialists.settings import SpecialistSettings
 
 
@@ -72,5 +72,6 @@ class Config(SelfSettings):
     lesions: LesionSettings = LesionSettings()
     stages: StageSettings = StageSettings()
     sleep: SleepSettings = SleepSettings()
+    yoke: YokeSettings = YokeSettings()
     daemon: DaemonSettings = DaemonSettings()
     schedule: tuple[Change, ...] = setting((), "Changes of settings at given ticks.")

@@ -59,8 +59,10 @@ class Rhythm:
     def note_dream(self) -> None:
         self._spell = replace(self._spell, dreams=self._spell.dreams + 1)
 
-    def advance(self, row: Arrays, settings: SleepSettings, withheld: float) -> list[Event]:
-        """Wake, or fall asleep, if the tick after `row` is to be lived so."""
+    def advance(
+        self, row: Arrays, settings: SleepSettings, withheld: float, imposed: bool | None = None
+    ) -> list[Event]:
+        """Wake, or fall asleep, if the tick after `row` is to be lived so, or `imposed` says so."""
         tick, spell = int(row["tick"]) + 1, self._spell
         excess = float(np.fmax(np.minimum(row["surprise"], _WILDEST) - 1, 0)) * (not spell.asleep)
         fatigue = 1 - float(row["capacity"].mean())
@@ -69,7 +71,9 @@ class Rhythm:
         )
         due, length = self.next_change(settings, withheld), tick - spell.since
         is_due = due is not None and tick >= due
-        if spell.asleep and (is_due or row["pain"].any()):
+        hurts = imposed is None and row["pain"].any()
+        is_due = is_due if imposed is None else imposed != spell.asleep
+        if spell.asleep and (is_due or hurts):
             broken = replace(spell, asleep=False, since=tick, dreams=0, slept=spell.slept + length)
             self._spell = _Spell(since=tick, fatigue=fatigue) if is_due else broken
             self.dreams_ever += spell.dreams

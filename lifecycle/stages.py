@@ -10,6 +10,7 @@ from uema.agent.learning.exam import Marks
 from uema.agent.parts import under, within
 from uema.agent.vocabulary import STAGES
 from uema.lifecycle.contract import Arrays, Criterion, Event
+from uema.lifecycle.development_settings import StageSettings
 
 #: A stage is called stalled after this many ticks, which is several times what any should take.
 STALLED_AFTER = 24_000
@@ -82,9 +83,10 @@ class Development:
         bars = [bar for bar in BARS[self.stage] if self.has_eyes or not bar.needs_eyes]
         return [bar.judge(self._figure) for bar in bars]
 
-    def advance(self, tick: int, criteria: list[Criterion], force_every: int | None) -> list[Event]:
+    def advance(self, tick: int, criteria: list[Criterion], settings: StageSettings) -> list[Event]:
         """Begin the next stage at `tick`, if it has been earned or is to be forced."""
-        earned = all(criterion.met for criterion in criteria)
+        force_every = settings.force_every
+        earned = settings.earned and all(criterion.met for criterion in criteria)
         forced = not earned and force_every is not None and tick - self.since >= force_every
         if self.stage == Stage.COHERENCE or not (earned or forced):
             return []

@@ -17,7 +17,14 @@ from uema.lifecycle.setting_types import settings_of, validated
 
 MAX_LIVES = 1000
 _OWN_BASE = "{seed}"
-_SOURCES = ("metric", "mean", "stage")
+_SOURCES = ("metric", "mean", "stage", "trial")
+
+
+class Contrast(Settings):
+    figure: str = Field(description="The figure that a verdict is to be given on.")
+    arm: str = Field(description="The arm in which it is claimed to be higher.")
+    against: str = Field(description="The arm that this is compared with, seed by seed.")
+    smallest: float = Field(gt=0, description="The smallest difference of interest.")
 
 
 class StudyFile(Settings):
@@ -35,6 +42,7 @@ class StudyFile(Settings):
     ticks: int = Field(ge=0, description="Ticks to live from birth or from the base, at most.")
     until: StageName | None = setting(None, "End each life on reaching this stage.")
     figures: tuple[str, ...] = setting(("*", "stage:*"), "What goes into the CSV.")
+    contrast: Contrast | None = setting(None, "Two arms to give a verdict on.")
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,7 @@ class Study:
     members: tuple[Member, ...]
     until: StageName | None
     figures: tuple[str, ...]
+    contrast: Contrast | None
 
 
 def read_study(path: Path) -> Study:
@@ -66,6 +75,11 @@ def read_study(path: Path) -> Study:
         _check(file)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return study_of(file, path)
+
+
+def study_of(file: StudyFile, path: Path) -> Study:
+    """`path` names it, and is what its other paths are relative to."""
     shared = configuration.changes_from_file(path.parent / file.config) if file.config else {}
     shared |= configuration.changes_in_file(file.settings, path)
     name = file.name or path.stem
@@ -81,14 +95,19 @@ def read_study(path: Path) -> Study:
         except InputError as error:
             raise InputError(f"{path}: in the arm {arm!r}, {error}") from None
         own = configuration.changes_in_file(settings, path)
-        if seed_key in own:
+        is_paired = bool(file.base and _OWN_BASE in file.base)
+        if seed_key in own and not is_paired:
             raise InputError(f"{path}: the arm {arm!r} sets {seed_key}, which `seeds` decides")
         for seed in file.seeds:
             life = checked_name("-".join(filter(None, (name, arm, str(seed)))))
             base = file.base and file.base.replace(_OWN_BASE, str(seed))
-            seeded = {seed_key: seed} if base == file.base else {}
-            members.append(Member(life, arm, seed, shared | own | seeded, base, ticks))
-    return Study(name, tuple(members), file.until, file.figures)
+            changes: Changes = shared | own | ({} if is_paired else {seed_key: seed})
+            if changes.get("yoke.life"):
+                changes["yoke.life"] = changes["yoke.life"].replace(_OWN_BASE, str(seed))
+            members.append(Member(life, arm, seed, changes, base, ticks))
+    contrasted = [file.contrast.figure] if file.contrast else []
+    figures = tuple(dict.fromkeys([*file.figures, *contrasted]))
+    return Study(name, tuple(members), file.until, figures, file.contrast)
 
 
 def _check(file: StudyFile) -> None:
@@ -98,6 +117,11 @@ def _check(file: StudyFile) -> None:
         raise InputError(f"a study has at most {MAX_LIVES} lives, not {count}")
     if file.base and "@" not in file.base:
         raise InputError(f"base needs a moment, such as {file.base}@1000 or {file.base}@coherence")
+    if contrast := file.contrast:
+        if strange := {contrast.arm, contrast.against} - set(file.arms):
+            raise unknown("arm", min(strange), file.arms)
+        if contrast.arm == contrast.against or "*" in contrast.figure:
+            raise InputError("a contrast takes one figure, and two different arms")
     if not file.figures:
         raise InputError("figures must name at least one figure")
     for figure in file.figures:

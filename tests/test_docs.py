@@ -21,7 +21,7 @@ def test_the_tables_of_settings_are_current():
 def test_the_examples_are_valid(tmp_path):
     [example] = toml_examples("configuration.md", tmp_path)
     assert configuration.config_at_birth(configuration.changes_from_file(example)).seed == 3
-    assert [len(read_study(f).members) for f in toml_examples("cohorts.md", tmp_path)] == [5, 10]
+    assert [len(read_study(f).members) for f in toml_examples("cohorts.md", tmp_path)] == [5, 10, 6]
 
 
 def test_the_studies_are_valid():

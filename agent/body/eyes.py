@@ -7,8 +7,8 @@ import numpy as np
 
 from uema.agent.body.lamp import light
 from uema.agent.body.rendered_eyes import RenderedEyes
-from uema.agent.body.scenes import Scene
-from uema.agent.body.survey import BACKGROUND, JOINT_DRIVES, Survey
+from uema.agent.body.scenes import MIRROR_GROUP, MIRROR_HEIGHT, Scene
+from uema.agent.body.survey import BACKGROUND, BODY, JOINT_DRIVES, Survey
 from uema.agent.readings import FARTHEST, NEAREST, Array
 from uema.agent.settings import BodySettings
 
@@ -17,6 +17,7 @@ _AMBIENT = 0.55
 #: MuJoCo shows geom groups 0 to 2; the others usually hold collision shapes.
 _SHOWN_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
 _UNSEEN_GROUP = 5
+_REFLECTED_GROUPS = np.isin(range(6), [*range(MIRROR_GROUP), _UNSEEN_GROUP]).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,15 @@ class Eyes:
         geoms, distance, normals = cast(
             self.model, data, data.cam_xpos[camera], rays, _SHOWN_GROUPS
         )
+        things = self.things[geoms]
+        if self.scene.mirror:
+            glass = geoms == self.model.geom("mirror").id
+            # What a mirror shows is what the eye's own image sees, from behind the glass.
+            flip, height = np.array([1, 1, -1]), (0, 0, 2 * MIRROR_HEIGHT)
+            image, beyond = flip * data.cam_xpos[camera] + height, flip * rays[glass]
+            seen = cast(self.model, data, image, beyond, _REFLECTED_GROUPS)
+            geoms[glass], distance[glass], normals[glass] = seen
+            things[glass & (self.things[geoms] != BODY)] = BACKGROUND
         missed = geoms < 0
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
         shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals @ direction)
@@ -64,7 +74,7 @@ class Eyes:
         return View(
             np.rint(colour).astype(np.uint8).reshape(side, side, 3),
             np.rint(255 * depth).clip(min=1).astype(np.uint8).reshape(side, side),
-            self.things[geoms].reshape(side, side),
+            things.reshape(side, side),
         )
 
 

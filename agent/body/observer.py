@@ -37,6 +37,15 @@ class Observer:
         """Which way is up, for the part that senses balance. Empty if there is none."""
         return np.asarray(data.xmat[self._head, 6:].ravel())
 
+    def toy_sights(self, data: mujoco.MjData) -> Array:
+        """(toy, 3): radians to the right and up from the first eye's axis, and log metres."""
+        if not (cameras := self.survey.cameras):
+            return np.empty((0, 3))
+        toward = data.xpos[self.survey.toy_parts] - data.cam_xpos[cameras[0]]
+        seen = toward @ data.cam_xmat[cameras[0]].reshape(3, 3)
+        distance = np.linalg.norm(seen, axis=1, keepdims=True) + 1e-9
+        return np.hstack([np.arctan2(seen[:, :2], -seen[:, 2:]), np.log(distance)])
+
     def contact(self, data: mujoco.MjData) -> Array:
         """Whether each part of the body touches anything."""
         model, geoms = self.survey.model, data.contact.geom[data.contact.geom >= 0]

@@ -26,6 +26,10 @@ RESTING_POSE = {
 PRICKLE = 1500.0
 #: Metres that a tether is stretched at rest, so that it follows its limb both ways.
 TETHER_STRETCH = 0.15
+#: Metres from a hand or foot to the toy that it holds, and from the floor to the mirror.
+HANDLE, MIRROR_HEIGHT = 0.1, 0.42
+#: The mirror's geom group, which nothing else is in.
+MIRROR_GROUP = 2
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Scene:
     birth_pose: Array
     light_change: float = 0.0
     signals: bool = False
+    mirror: bool = False
     drifts: tuple[Drift, ...] = ()
     #: By toy name, where the scene knows: its kind of motion, and how sharp it is.
     motions: dict[str, str] = field(default_factory=dict)
@@ -79,8 +84,15 @@ def build_room(settings: SceneSettings, field_of_view: float) -> Scene:
     toys = settings.all_toys
     for toy in toys:
         _hang(spec, toy, settings.tether)
+    if settings.mirror:
+        frame = spec.worldbody.add_body(name="toy:mirror", pos=(0, 0, MIRROR_HEIGHT), mocap=True)
+        frame.add_geom(
+            name="mirror", type=plane, size=(0, 0, 1), zaxis=(0, 0, -1), rgba=(1, 1, 1, 0.1),
+            group=MIRROR_GROUP, contype=0, conaffinity=0,
+        )  # fmt: skip
     model = spec.compile()
     pose = _resting_pose(model)
+    _hand_over(model, pose, [toy for toy in toys if toy.motion == "held"])
     _tighten_tethers(model, pose)
     drifts = []
     for toy in toys:
@@ -94,6 +106,7 @@ def build_room(settings: SceneSettings, field_of_view: float) -> Scene:
         pose,
         usual_light if settings.light_change is None else settings.light_change,
         settings.signals,
+        settings.mirror,
         tuple(drifts),
         {toy.name: toy.motion for toy in toys},
         {toy.name: PRICKLE for toy in toys if toy.prickly},
@@ -107,7 +120,7 @@ def _stiffness(toy: Toy) -> float:
 def _hang(spec: mujoco.MjSpec, toy: Toy, tether: bool) -> None:
     name = f"toy:{toy.name}"
     body = spec.worldbody.add_body(name=name, pos=toy.position, gravcomp=1)
-    stiffness = _stiffness(toy)
+    stiffness = _stiffness(toy) * (toy.motion != "held")
     tied = tether and toy.motion == "tethered"
     pull = np.array(toy.travel) / max(float(np.linalg.norm(toy.travel)), 1e-9)
     for axis, direction in zip("xyz", np.eye(3), strict=True):
@@ -142,6 +155,8 @@ def _hang(spec: mujoco.MjSpec, toy: Toy, tether: bool) -> None:
             friction=(0.3, 0.005, 0.0001),
             priority=1,
         )
+    if toy.motion == "held":
+        _hold(spec, body, toy.tied_to)
     if tied:
         body.add_site(name=f"{name}:hook")
         spec.body(toy.tied_to).add_site(name=f"{name}:knot")
@@ -150,6 +165,30 @@ def _hang(spec: mujoco.MjSpec, toy: Toy, tether: bool) -> None:
         cord = spec.add_tendon(name=f"{name}:tether", stiffness=stiffness)
         for point in ("knot", "far pulley", "pulley", "hook"):
             cord.wrap_site(f"{name}:{point}")
+
+
+def _hold(spec: mujoco.MjSpec, toy: mujoco.MjsBody, holder: str) -> None:
+    """As the head of a rattle whose handle goes on from the limb, and is too thin to see."""
+    hand = spec.body(holder)
+    toy.add_site(name=f"{toy.name}:hook")
+    hand.add_site(name=f"{toy.name}:grip", pos=HANDLE * hand.pos / np.linalg.norm(hand.pos))
+    spec.add_equality(
+        type=mujoco.mjtEq.mjEQ_CONNECT,
+        objtype=mujoco.mjtObj.mjOBJ_SITE,
+        name1=f"{toy.name}:hook",
+        name2=f"{toy.name}:grip",
+    )
+    for part in (hand, *hand.find_all("body")):
+        spec.add_exclude(bodyname1=toy.name, bodyname2=part.name)
+
+
+def _hand_over(model: mujoco.MjModel, pose: Array, held: list[Toy]) -> None:
+    data = mujoco.MjData(model)
+    data.qpos[:] = pose
+    mujoco.mj_kinematics(model, data)
+    for toy in held:
+        first = int(model.joint(f"toy:{toy.name}:x").qposadr[0])
+        pose[first : first + 3] = data.site(f"toy:{toy.name}:grip").xpos - toy.position
 
 
 def _resting_pose(model: mujoco.MjModel) -> Array:

@@ -8,6 +8,8 @@ from uema.agent.settings import BodySettings, SceneSettings
 
 def new_world(body: BodySettings, scene: SceneSettings, model: bytes | None) -> World:
     """`model` is a frozen body file, or None for MIMo."""
+    if scene.mirror and body.renderer != "rays":
+        raise ValueError("scene.mirror needs body.renderer=rays")
     if model is None:
         return World(build_room(scene, body.field_of_view), body, scene.goal)
     for name, value in scene:

@@ -209,6 +209,14 @@ class World:
         self.skin_precision = state["skin_precision"].copy()
         self._settle()
 
+    def place_toy(self, toy: int, position: Array) -> None:
+        """Put a toy of a built-in room there, at rest."""
+        part = self.model.body(self.survey.toy_parts[toy])
+        first, speed = self.model.jnt_qposadr[part.jntadr[0]], part.dofadr[0]
+        self.data.qpos[first : first + 3] = position - part.pos
+        self.data.qvel[speed : speed + 3] = 0
+        self._settle()
+
     def move_in_from(self, old: "World") -> None:
         """Carry the body, and the toys that stay, over from another scene by joint name."""
         known = {old.model.joint(joint).name for joint in range(old.model.njnt)}

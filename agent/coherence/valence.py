@@ -57,10 +57,11 @@ class Valence(nn.Module):
         )
         self.relevance.lerp_((altered - self(slots, efference)).square().mean(1).sqrt(), 0.1)
 
-    def precision(self) -> Tensor:
+    def precision(self, lesion: float = 0.0) -> Tensor:
         """Alpha for each slot: its relevance over the mean of those that have any."""
         usual = self.relevance.sum() / (self.relevance > 1e-5).sum().clamp(min=1)
-        return ((self.relevance + 1e-9) / (usual + 1e-9)).clamp(*PRECISION_RANGE)
+        alpha = ((self.relevance + 1e-9) / (usual + 1e-9)).clamp(*PRECISION_RANGE)
+        return alpha + lesion * (1 - alpha)
 
 
 def _inputs(slots: Tensor, efference: Tensor) -> Tensor:

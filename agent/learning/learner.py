@@ -80,7 +80,7 @@ class Learner:
         )
         precision = precision_distortion(len(knowledge.since), terms.precision_lesion, chance)
         if stage >= Stage.COHERENCE:
-            precision *= knowledge.valence.precision()
+            precision *= knowledge.valence.precision(terms.coherence_lesion)
 
         self._follow(fresh, torch.tensor(lesson.fresh["tick"]), current, stage)
         renewed = self._replay_clips(lesson, precision, chance.stream("slot learning", terms.tick))

@@ -47,6 +47,7 @@ class Terms:
     schema_learns: bool = True
     #: A lesson that is set in sleep goes back over the whole life, and perceives it anew.
     asleep: bool = False
+    coherence_lesion: float = 0.0
 
 
 @dataclass(frozen=True)

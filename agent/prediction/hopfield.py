@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from uema.agent.perception.slot_attention import HOME
+
 #: The width of a pattern's basin, as a share of the keys' variance: the inverse of Hopfield's beta.
 BASIN = 0.05
 _RIDGE = 0.05
@@ -58,11 +60,13 @@ class HopfieldMemory(nn.Module):
         self.index()
 
     def index(self) -> None:
-        """Derive from the patterns what retrieval needs. Constant features are left out."""
+        """Derive from the patterns what retrieval needs. Constant features are left out, and so
+        are homes: they drift, and would have a cue recall whatever was stored at the same age."""
         stored, known = (each[: max(len(self), 1)] for each in (self.patterns, self.known))
         mean = stored.float().sum(0) / known.sum(0).clamp(min=1)[:, None]
         stored, self.mean = torch.where(known[..., None], stored, mean).flatten(1), mean.flatten()
         variance = (stored - self.mean).square().mean(0)
+        variance.view_as(mean)[:, HOME] = 0
         self._live = torch.nonzero(variance > 1e-6)[:, 0]
         self._centred = (stored - self.mean)[:, self._live]
         self._covariance = self._centred.T @ self._centred / len(stored)

@@ -17,6 +17,8 @@ from uema.lifecycle.assessment.reaching import reaching
 from uema.lifecycle.assessment.readings import errors_on_readings
 from uema.lifecycle.assessment.responses import responses
 from uema.lifecycle.organism import Organism
+from uema.lifecycle.trials import lived, new_pairs, representation
+from uema.lifecycle.trials.startles import startles
 
 #: The stage from which a group of figures counts, how their names begin, and what takes them.
 GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Look], Figures]], ...] = (
@@ -37,6 +39,14 @@ GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Look], Figures]], ...] = (
     (Stage.IMAGINATION, ("dreams.",), dreams),
     (Stage.COHERENCE, ("skills.reach", "intention.gain", "intention.stillness"), reaching),
     (Stage.COHERENCE, FREE_PLAY, free_play),
+    (Stage.DYNAMICS, ("trial:fineness.",), representation.fineness),
+    (Stage.CONTINGENCY, ("trial:body.",), representation.own_body),
+    (Stage.CONTINGENCY, ("trial:rival.",), representation.rivals),
+    (Stage.COHERENCE, ("trial:startle.",), startles),
+    (Stage.IMAGINATION, ("trial:composition.",), new_pairs.composition),
+    (Stage.CONTINGENCY, ("trial:factoring.",), new_pairs.factoring),
+    (Stage.SLOTS, ("trial:pain",), lived.pain),
+    (Stage.SLOTS, ("trial:mobile.",), lived.mobile),
 )
 
 
@@ -55,6 +65,11 @@ def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
         if value is not None and math.isfinite(value) and stage <= organism.development.stage
         else None
         for stage, beginnings, take in GROUPS
-        if any(a.startswith(b) or b.startswith(a) for a in heads for b in beginnings)
+        if any(_could_match(head, beginning) for head in heads for beginning in beginnings)
         for name, value in take(look).items()
     }
+
+
+def _could_match(head: str, beginning: str) -> bool:
+    is_alike = (":" in head) == (":" in beginning)
+    return is_alike and (head.startswith(beginning) or beginning.startswith(head))

@@ -39,6 +39,8 @@ class Clip:
     touching: Array
     poses: Array
     motor: Tensor
+    #: (toy, 3): each one's bearing to the right and up, and its log distance, from the first eye.
+    toy_sights: Array
     #: Where every limb ends.
     ends: Array
     #: Where the hands are, which way is up for the head, which parts touch, and which limb is held.
@@ -65,10 +67,11 @@ def record(
     ticks: int,
     lesions: LesionSettings,
     resisted: bool = False,
+    boldness: float = 1.0,
 ) -> Clip:
     """The same seed gives the same movements at every age and in every branch.
 
-    If `resisted`, one limb after another is held fast.
+    If `resisted`, one limb after another is held fast. `boldness` scales the movements.
     """
     plan, data, chance = world.plan, world.data, Chance(seed)
     babbling, observer = Babbling(plan, chance, "assessment"), Observer(world.survey)
@@ -86,15 +89,15 @@ def record(
             moments[tick] = world.state()
         readings, truth = world.sense()
         goal = babbling.goals(_SETTLING_TICKS + tick, 1)
-        if resisted:
-            goal = (plan.rest + BOLD * (goal - plan.rest)).clip(-1, 1)
+        if boldness != 1:
+            goal = (plan.rest + boldness * (goal - plan.rest)).clip(-1, 1)
         motor = commands_toward(plan, goal, readings.target)[0]
         state[0] = torch.tensor(readings.target)
         copy, state = knowledge.efference.advance(state, torch.from_numpy(motor))
         rows.append({
             **readings.by_column(), "efference": copy.numpy(), "pain": readings.pain.max(),
             "true_masks": truth.mask, "touching": truth.touching, "poses": truth.pose,
-            "motor": motor, "ends": data.xpos[ends],
+            "motor": motor, "ends": data.xpos[ends], "toy_sights": observer.toy_sights(data),
             "hands": data.xpos[observer.hands], "upward": observer.upward(data),
             "contact": observer.contact(data), "answers": answer_begins(data.time),
             "limb_held": np.arange(1, len(plan.limbs)) == held,

@@ -10,7 +10,7 @@ from uema.agent.body_model import Wiring
 from uema.agent.chance import Chance
 from uema.agent.lesions import in_force, shuffled_labels
 from uema.agent.mind import Mind
-from uema.lifecycle.assessment.clip import Clip, Percept, record, watch
+from uema.lifecycle.assessment.clip import BOLD, Clip, Percept, record, watch
 from uema.lifecycle.assessment.segmentation import Matching, match
 from uema.lifecycle.assessment.tokens import Followed, follow
 from uema.lifecycle.organism import Organism
@@ -52,7 +52,8 @@ class Look:
         return kind(self.knowledge, delegates, like.settings, like.switches, like.chance)
 
     def record(self, world: World, resisted: bool = False) -> Clip:
-        return record(world, self.knowledge, self.config.seed, self.ticks, self.lesions, resisted)
+        given = (world, self.knowledge, self.config.seed, self.ticks, self.lesions)
+        return record(*given, resisted, BOLD if resisted else 1.0)
 
     @cached_property
     def clip(self) -> Clip:

@@ -24,8 +24,8 @@ def probes(model: BodyModel, newborn: BodyModel, clip: Clip, resisted: Clip) -> 
         figures |= {
             f"tokens.probe.hand_position{suffix}": explained(free, clip.hands),
             f"tokens.probe.head_tilt{suffix}": explained(free, clip.upward),
-            f"tokens.probe.contact{suffix}": _told_apart(free, clip.contact),
-            f"tokens.probe.resistance{suffix}": _told_apart(held, resisted.limb_held),
+            f"tokens.probe.contact{suffix}": told_apart(free, clip.contact),
+            f"tokens.probe.resistance{suffix}": told_apart(held, resisted.limb_held),
         }
     return figures
 
@@ -46,7 +46,7 @@ def explained(tokens: Tensor, truth: Array) -> float | None:
     return float(1 - (found - labels).square().sum() / (labels - labels.mean(0)).square().sum())
 
 
-def _told_apart(tokens: Tensor, truth: Array) -> float | None:
+def told_apart(tokens: Tensor, truth: Array) -> float | None:
     """The mean AUC over the columns of `truth` that have both answers."""
     scores = []
     for labels in truth.T:

@@ -60,7 +60,7 @@ def responses(look: Look) -> Figures:
             toy = thing - FIRST_TOY
             parts_at = world.data.geom_xpos[world.survey.geom_thing == BODY]
             gap = np.linalg.norm(parts_at - truths[-1].toys[toy], axis=1).min()
-            measures[trial, mode] = _speed(truths), _degrees_off(truths[-1], toy), 100 * gap
+            measures[trial, mode] = _speed(truths), degrees_off(truths[-1], toy), 100 * gap
             restore_parts(parts, moment)
     speed, gaze, distance = measures.mean(0).T
     effects = (
@@ -78,7 +78,7 @@ def _speed(truths: list[Truth]) -> float:
     return float(np.linalg.norm(after.hands - before.hands, axis=1).mean())
 
 
-def _degrees_off(truth: Truth, toy: int) -> float:
+def degrees_off(truth: Truth, toy: int) -> float:
     toward = truth.toys[toy] - truth.gaze[0]
     return float(
         np.degrees(np.arccos((toward @ truth.gaze[1] / np.linalg.norm(toward)).clip(-1, 1)))

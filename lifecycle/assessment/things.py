@@ -48,19 +48,19 @@ def slots(look: Look) -> Figures:
     return figures | {f"slots.iou.{names[t]}": iou for t, iou in sorted(matching.iou.items())}
 
 
+def information(look: Look, shift: int = 0) -> Tensor:
+    """Nats by slot, with the limbs' commands taken from `shift` ticks away."""
+    knowledge = look.knowledge
+    gaze, limbs = knowledge.efference.split(look.clip.efference)
+    views, commands = knowledge.views(look.percept.slots), limbs.roll(shift, 0)
+    estimate, blocks = knowledge.information.estimate, torch.arange(len(views)).split(_MI_TICKS)
+    by_block = [estimate(gaze[b], commands[b], views[b], knowledge.spans) for b in blocks]
+    return torch.stack(by_block).mean(0)
+
+
 def self_and_world(look: Look) -> Figures:
     world, knowledge, matching = look.world, look.knowledge, look.matching
-    gaze, limbs = knowledge.efference.split(look.clip.efference)
-    views = knowledge.views(look.percept.slots)
-
-    def information(commands: Tensor) -> Tensor:
-        estimate, spans = knowledge.information.estimate, knowledge.spans
-        blocks = torch.arange(len(views)).split(_MI_TICKS)
-        return torch.stack([estimate(gaze[b], commands[b], views[b], spans) for b in blocks]).mean(
-            0
-        )
-
-    nats, null = information(limbs), information(limbs.roll(len(limbs) // 2, 0))
+    nats, null = information(look), information(look, look.ticks // 2)
     seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
 
     def best(slots: list[int], of: Tensor = nats) -> float | None:
@@ -148,7 +148,7 @@ def imagination(look: Look) -> Figures:
 def precision(look: Look) -> Figures:
     """Alpha of the goal toy's slot, beside that of toys which neither reward nor hurt."""
     world, toys = look.world, look.toy_slots
-    alpha, names = look.knowledge.valence.precision(), world.survey.toys
+    alpha, names = look.knowledge.valence.precision(look.lesions.coherence), world.survey.toys
     by_toy = {thing - FIRST_TOY: float(alpha[slot]) for thing, slot in toys.items()}
     goal = None if world.goal is None else by_toy.pop(world.goal, None)
     neutral = [value for toy, value in by_toy.items() if names[toy] not in world.scene.sharpness]

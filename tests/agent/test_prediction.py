@@ -7,7 +7,7 @@ from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Mode, Thresholds
 from uema.agent.coherence.surprise import coherence_index, memory_mixing, slot_surprise
 from uema.agent.learning.optimiser import Optimiser
-from uema.agent.perception.slot_attention import SEEN
+from uema.agent.perception.slot_attention import HOME, SEEN
 from uema.agent.prediction.hopfield import HopfieldMemory
 from uema.agent.prediction.slot_dynamics import CAUSES, LEAD_IN, SlotDynamics, beta_nll
 
@@ -143,3 +143,15 @@ def test_what_a_renewed_slot_used_to_stand_for_no_longer_misleads_memory():
     memory.store(moments(64, 1), torch.arange(64))
     assert memory.mean.view(3, 2)[2] == pytest.approx([3, 3], abs=0.5)
     assert (memory.complete(truth * ~missing, missing, 1.0) - truth)[:, 0].square().mean() < 0.1
+
+
+def test_homes_that_have_drifted_do_not_steer_recall():
+    slots, missing = torch.randn(512, 2, FEATURES), torch.zeros(2, FEATURES, dtype=torch.bool)
+    # By chance, the early moments and the late ones differ both in a home and in a place.
+    age = torch.linspace(0, 1, 512)
+    slots[:, 0, HOME], slots[:, 1, 0], missing[1, 0] = 0.02 * age[:, None], age, True
+    memory = HopfieldMemory(512, 2, FEATURES)
+    memory.store(slots, torch.arange(512))
+    later = slots[:8].clone()
+    later[:, 0, HOME] = 0.1
+    assert torch.equal(*(memory.recall(cue, missing).weights for cue in (slots[:8], later)))

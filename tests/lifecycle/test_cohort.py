@@ -52,7 +52,7 @@ def test_a_study_writes_a_tidy_table_and_reports_a_stalled_life(uema, straight, 
 
     # Nothing is left to do, even if a life has since lived on.
     uema.live("s-slow-0", 150)
-    monkeypatch.setattr("uema.lifecycle.cohort._spawn", None)
+    monkeypatch.setattr("uema.lifecycle.workers.LocalWorkers.begin", None)
     assert run(uema, study) == rows
     study.write_text(BIRTHS.replace("metric:loss", "metric:los"))
     assert "did you mean 'metric:loss'" in uema.attempt("cohort", study).err

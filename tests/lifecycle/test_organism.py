@@ -8,6 +8,7 @@ import pytest
 from tests.support.lives import Life, assert_same
 from uema.agent.knowledge import Stage
 from uema.lifecycle.assessment.assess import assess
+from uema.lifecycle.development_settings import StageSettings
 from uema.lifecycle.stages import Development
 
 
@@ -41,11 +42,11 @@ def test_a_stage_ends_on_its_figures_and_never_by_time():
     development.stage = Stage.CONTINGENCY
     for _ in range(40):
         development.record({"self.ranking_stability": (1, 1), "self.over_null": (0.01, 1)})
-    assert not development.advance(10**9, development.criteria(), None)
+    assert not development.advance(10**9, development.criteria(), StageSettings())
     assert [c.name for c in development.criteria() if not c.met] == ["self.over_null"]
     for _ in range(15):
         development.record({"self.over_null": (0.5, 1)})
-    (event,) = development.advance(10**9, development.criteria(), None)
+    (event,) = development.advance(10**9, development.criteria(), StageSettings())
     assert event.details["evidence"]["self.over_null"] == 0.5 and not event.details["forced"]
 
 

@@ -1,4 +1,4 @@
-const MARKS = { specialist: "specialist", milestone: "milestone", self: "milestone", intervention: "change", branch: "change", fault: "change" };
+const MARKS = { specialist: "specialist", milestone: "milestone", self: "milestone", intervention: "change", branch: "change", unyoked: "change", fault: "change" };
 
 /** Stages as bands, sleeps under them, and a dot for each event. `span` ticks fill the width. */
 function timeline(life, span, isMain) {

@@ -1,0 +1,146 @@
+"""`cohort` and `experiment`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from uema.cli.cohort_display import cohort_display
+from uema.cli.options import PATH, json_option, with_home
+from uema.cli.printing import brief, say, say_json, table
+from uema.lifecycle import cohort as cohorts
+from uema.lifecycle import outputs, ray_workers, species
+from uema.lifecycle.cohort_member import Result
+from uema.lifecycle.errors import InputError, LifeError, unknown
+from uema.lifecycle.experiments.protocols import PROTOCOLS
+from uema.lifecycle.study import Study, read_study
+from uema.lifecycle.workers import LocalWorkers, Workers
+from uema.storage.home import Home
+from uema.storage.records import Json
+
+#: Development used none of the seeds from here on.
+FIRST_SEED = 100
+SEEDS, QUICK_SEEDS = 6, 2
+
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 256), help="Lives at a time. [default: the cores]"
+)
+ray_option = click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--output", type=PATH, help="The CSV to write. [default: FILE with .csv]")
+@jobs_option
+@ray_option
+@click.option("--reassess", is_flag=True, help="Assess finished lives again.")
+@with_home
+def cohort(
+    home: Home, file: Path, output: Path | None, jobs: int | None, ray: str | None, reassess: bool
+) -> None:
+    """Run a study of many lives, or finish what is left of it."""
+    study = read_study(file)
+    output = output or file.with_suffix(".csv")
+    outputs.check_output(output, may_replace=True)
+    if output.exists() and output.samefile(file):
+        raise InputError(f"{output} is the study itself; choose another --output")
+    with _workers(home, jobs, ray) as workers:
+        results = _run(home, study, workers, reassess)
+    outputs.write_csv(output, cohorts.COLUMNS, cohorts.tidy_rows(study, results))
+    say(f"Wrote {output}")
+    cohorts.refuse_unknown_figures(study, results)
+    if study.contrast:
+        from uema.lifecycle.experiments import findings, publishing
+
+        found = findings.contrasted(study, study.contrast, results)
+        stem = output.with_name(f"{output.stem}-contrast")
+        publishing.publish_verdict(found, stem)
+        say(*_verdict_lines(found.summary()), f"Wrote {stem}.json, .pdf and .png")
+    _refuse_unfinished(results)
+
+
+@click.command()
+@click.argument("which", nargs=-1)
+@click.option("--seeds", type=click.IntRange(2, 100), help=f"How many. [default: {SEEDS}]")
+@click.option("--first-seed", type=click.IntRange(0, 10**9), default=FIRST_SEED, show_default=True)
+@click.option("--quick", is_flag=True, help="A smoke run of tiny lives, always inconclusive.")
+@click.option("--output", type=PATH, default="experiments", show_default=True, help="A folder.")
+@jobs_option
+@ray_option
+@json_option
+@with_home
+def experiment(
+    home: Home,
+    which: tuple[str, ...],
+    seeds: int | None,
+    first_seed: int,
+    quick: bool,
+    output: Path,
+    jobs: int | None,
+    ray: str | None,
+    as_json: bool,
+) -> None:
+    """Put a claim on trial, or `all` of them. With no name, list them."""
+    if not which:
+        listed = [{"experiment": name, "claim": each.claim} for name, each in PROTOCOLS.items()]
+        say_json(listed) if as_json else say(*table(list(row.values()) for row in listed))
+        return
+    if strange := [name for name in which if name not in (*PROTOCOLS, "all")]:
+        raise unknown("experiment", strange[0], [*PROTOCOLS, "all"])
+    from uema.lifecycle.experiments import findings, publishing
+
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output} is not a folder")
+    output.mkdir(parents=True, exist_ok=True)
+    outputs.check_output(output / f"{which[0]}.json", may_replace=True)
+    chosen = range(first_seed, first_seed + (seeds or (QUICK_SEEDS if quick else SEEDS)))
+    summaries: list[Json] = []
+    results: dict[str, Result] = {}
+    with _workers(home, jobs, ray) as workers:
+        for name in PROTOCOLS if "all" in which else dict.fromkeys(which):
+            found = findings.run_experiment(
+                name, PROTOCOLS[name], chosen, quick, lambda s: _run(home, s, workers, False)
+            )
+            stem = output / (name + "-quick" * quick)
+            publishing.publish(found, stem)
+            summaries.append(found.summary())
+            results |= {life: result for life, (_, result) in found.lives.items()}
+            wrote = f"Wrote {stem}.json, .csv, .pdf and .png"
+            say(*_verdict_lines(summaries[-1]), wrote, err=as_json)
+    if as_json:
+        say_json(summaries if len(which) > 1 or "all" in which else summaries[0])
+    _refuse_unfinished(results)
+
+
+@contextmanager
+def _workers(home: Home, jobs: int | None, address: str | None) -> Iterator[Workers]:
+    if address is None:
+        yield LocalWorkers(jobs or species.usable_cores())
+    else:
+        with ray_workers.connected(address, home, jobs) as workers:
+            yield workers
+
+
+def _run(home: Home, study: Study, workers: Workers, reassess: bool) -> dict[str, Result]:
+    with cohort_display(len(study.members)) as on_progress:
+        return cohorts.run_study(home, study, workers, reassess, on_progress)
+
+
+def _verdict_lines(summary: Json) -> list[str]:
+    rows = [(summary["measure"], summary["effect"], summary["interval"])]
+    rows += [(name, c["effect"], c["interval"]) for name, c in summary["controls"].items()]
+    lines = [f"{summary['experiment']}: {summary['verdict']}. {summary['claim']}."]
+    lines += [f"  {line}" for line in table([("", "effect", "95% interval"), *rows])]
+    lines.append(f"  The smallest effect of interest is {summary['smallest']}.")
+    if summary["without_effect"]:
+        lines.append(f"  Seeds that gave no effect: {brief(summary['without_effect'])}")
+    return lines + [f"  {life} is {outcome}" for life, outcome in summary["not_done"].items()]
+
+
+def _refuse_unfinished(results: dict[str, Result]) -> None:
+    if unfinished := [name for name, result in results.items() if result.problem]:
+        raise LifeError(
+            f"{len(unfinished)} of {len(results)} lives are unfinished ({unfinished[0]}: "
+            f"{results[unfinished[0]].problem}); run the study again to go on"
+        )

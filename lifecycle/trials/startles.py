@@ -1,0 +1,141 @@
+"""What the body does when a toy leaps toward it. Nothing hurts, and the reflex is off.
+
+Each leap is lived twice from one moment: by the mind, and under the commands that the mind gives
+when nothing leaps. The difference is its response, whatever the leap itself does to the body.
+"""
+
+from collections import defaultdict
+from copy import deepcopy
+from typing import Any
+
+import mujoco
+import numpy as np
+import torch
+from torch import Tensor
+
+from uema.agent.action.conduct import HESITATION_TICKS, RESPONSE_TICKS
+from uema.agent.body.survey import BODY, FIRST_TOY
+from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.mind import Mind
+from uema.agent.parts import Part, restore_parts, save_parts
+from uema.agent.readings import Array
+from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.responses import degrees_off
+
+#: Metres: the gap at which a toy is tried, how far it leaps, and how far a small surprise moves it.
+GAP, LEAP, NUDGE = (0.045, 0.065), 0.04, 0.012
+_TICKS_A_TRIAL, _TICKS_BETWEEN = 120, 5
+_MEASURES = ("approach", "gaze", "slowing", "surprise")
+
+
+class Startles:
+    def __init__(self, look: Look) -> None:
+        self.look, self.world, self.mind = look, look.new_world(), look.new_mind(Mind)
+        mind = self.mind
+        mind.configure(
+            mind.settings.model_copy(update={"reflex": False}), mind.switches, mind.chance
+        )
+        self.world.skin.sharpness[:] = 1
+        self._parts: dict[str, Part] = {"world": self.world, "mind": mind}
+        idle = look.lesions.model_copy(update={"intention": 1.0})
+        #: For each variant of the mind: what it knows, and its lesions.
+        self.variants = {
+            "intact": (mind.knowledge, idle),
+            "shuffled_valence": (_with_shuffled_valence(look), idle),
+            "without_layer_5": (mind.knowledge, idle.model_copy(update={"coherence": 1.0})),
+        }
+
+    def figures(self) -> Figures:
+        world, trials = self.world, self.look.ticks // _TICKS_A_TRIAL
+        hurtful = [
+            toy for toy, name in enumerate(world.survey.toys) if name in world.scene.sharpness
+        ]
+        if world.goal is None or not hurtful or world.goal in hurtful:
+            return {}
+        toys = {"pleasant": world.goal, "aversive": hurtful[0]}
+        left = dict.fromkeys(toys, trials)
+        found: dict[str, list[Array]] = defaultdict(list)
+        for tick in range(0, 2 * self.look.ticks, _TICKS_BETWEEN):
+            self._live("intact", tick, _TICKS_BETWEEN, toys["pleasant"])
+            for role, toy in toys.items():
+                gap, toward = self._gap(toy)
+                if left[role] and GAP[0] < gap < GAP[1]:
+                    left[role] -= 1
+                    for name, response in self._trial(tick + _TICKS_BETWEEN, toy, toward).items():
+                        found[name.replace("large", role)].append(response)
+            if not any(left[role] for role in toys):
+                break
+        return {
+            f"trial:startle.{name}.{measure}": value
+            for name, responses in found.items()
+            for measure, value in zip(_MEASURES, np.mean(responses, 0), strict=True)
+        }
+
+    def _trial(self, tick: int, toy: int, toward: Array) -> dict[str, Array]:
+        anchor = self.world.model.body_pos[self.world.survey.toy_parts[toy]]
+        moment, rest, responses = save_parts(self._parts), anchor.copy(), {}
+
+        def after(leap: float, variant: str, motors: Array | None = None) -> tuple[Array, Array]:
+            anchor[:] = rest + leap * toward
+            restore_parts(self._parts, moment)
+            return self._live(variant, tick, RESPONSE_TICKS + 1, toy, motors)
+
+        for variant in self.variants:
+            unstartled = after(0.0, variant)[0]
+            for size, leap in (("small", NUDGE), ("large", LEAP)):
+                heedless, heeding = after(leap, variant, unstartled)[1], after(leap, variant)[1]
+                responses[f"{variant}.{size}"] = np.append((heedless - heeding)[:3], heeding[3])
+        anchor[:] = rest
+        restore_parts(self._parts, moment)
+        return responses
+
+    def _live(
+        self, variant: str, start: int, ticks: int, toy: int, motors: Array | None = None
+    ) -> tuple[Array, Array]:
+        """The motor outputs. And the last gap in centimetres and degrees off the toy, the limbs'
+        centimetres in the tick that would end a hesitation, and the first surprise."""
+        world, mind, sent, truths, surprises = self.world, self.mind, [], [], []
+        mind.knowledge, lesions = self.variants[variant]
+        mind.conduct.knowledge = mind.knowledge
+        for tick in range(ticks):
+            readings, truth = world.sense()
+            if motors is None:
+                thought = mind.think(readings, start + tick, Stage.COHERENCE, False, lesions)
+                surprises.append(thought.view["surprise"])
+            sent.append(thought.motor if motors is None else motors[tick])
+            truths.append(truth)
+            world.act(sent[-1])
+        before, after = truths[HESITATION_TICKS - 1 : HESITATION_TICKS + 1]
+        speed = np.linalg.norm(after.hands - before.hands, axis=1).mean()
+        measures = [100 * self._gap(toy)[0], degrees_off(truths[-1], toy), 100 * speed]
+        return np.array(sent), np.array([*measures, *(surprises or [np.nan])[:1]])
+
+    def _gap(self, toy: int) -> tuple[float, Array]:
+        """Metres from the toy's surface to the body's, and which way that is."""
+        world, things = self.world, self.world.survey.geom_thing
+        own, parts = np.flatnonzero(things == FIRST_TOY + toy)[0], np.flatnonzero(things == BODY)
+        ends = np.zeros((len(parts), 6))
+        gaps = [
+            mujoco.mj_geomDistance(world.model, world.data, own, part, 1.0, between)
+            for part, between in zip(parts, ends, strict=True)
+        ]
+        way = np.diff(ends[np.argmin(gaps)].reshape(2, 3), axis=0)[0]
+        return min(gaps), way / (np.linalg.norm(way) + 1e-9)
+
+
+def _with_shuffled_valence(look: Look) -> Knowledge:
+    """Whatever it appraises gets the valence of some other moment of its life."""
+    knowledge, random = deepcopy(look.knowledge), look.chance.stream("shuffled valence")
+    felt = knowledge.thresholds.felt[:, 1]
+    felt = torch.cat([felt[felt.isfinite()], torch.zeros(1)])
+
+    def replaced(_head: Any, _inputs: Any, valence: Tensor) -> Tensor:
+        return 0 * valence + felt[torch.tensor(random.integers(len(felt), size=valence.shape))]
+
+    knowledge.valence.register_forward_hook(replaced)
+    return knowledge
+
+
+def startles(look: Look) -> Figures:
+    return Startles(look).figures()
