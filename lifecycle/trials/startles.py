@@ -24,7 +24,7 @@ from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.responses import degrees_off
 
 #: Metres: the gap at which a toy is tried, how far it leaps, and how far a small surprise moves it.
-GAP, LEAP, NUDGE = (0.045, 0.065), 0.04, 0.012
+GAP, LEAP, NUDGE = (0.045, 0.065), 0.04, 0.02
 _TICKS_A_TRIAL, _TICKS_BETWEEN = 120, 5
 _MEASURES = ("approach", "gaze", "slowing", "surprise")
 
