@@ -35,8 +35,8 @@ class Eyes:
         pixels = body.eye_pixels
         model = self.model = survey.model
         self.cameras, self.pixels, self.scene = survey.cameras, pixels, scene
-        # A ray that hits nothing gives geom -1, which indexes these last entries.
-        self.colours = np.vstack([_geom_colours(model), _SKY])
+        # (channel, geom). A ray that hits nothing gives geom -1, which indexes the last entry.
+        self.colours = np.vstack([_geom_colours(model), _SKY]).T.copy()
         self.things = np.append(survey.geom_thing, BACKGROUND).astype(np.uint8)
         self.rays = [_rays(model.cam_fovy[camera], pixels) for camera in self.cameras]
         for camera in self.cameras:
@@ -53,7 +53,7 @@ class Eyes:
         geoms, distance, normals = cast(
             self.model, data, data.cam_xpos[camera], rays, _SHOWN_GROUPS
         )
-        things = self.things[geoms]
+        things = self.things.take(geoms)
         if self.scene.mirror:
             glass = geoms == self.model.geom("mirror").id
             # What a mirror shows is what the eye's own image sees, from behind the glass.
@@ -66,13 +66,14 @@ class Eyes:
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
         shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals @ direction)
         shade[missed], distance[missed] = 1.0, FARTHEST
-        colour = (self.colours[geoms] * shade[:, None] * (255 * tint)).clip(0, 255)
+        # Plane by plane: numpy is slow along an axis of three.
+        colour = (self.colours.take(geoms, 1) * shade * (255 * tint)[:, None]).T
         if self._rendered:
-            colour = (self._rendered.look(data, camera) * tint).clip(0, 255)
+            colour = self._rendered.look(data, camera) * tint
         side = self.pixels
         depth = np.log(distance.clip(NEAREST, FARTHEST) / NEAREST) / np.log(FARTHEST / NEAREST)
         return View(
-            np.rint(colour).astype(np.uint8).reshape(side, side, 3),
+            np.rint(colour.clip(0, 255)).astype(np.uint8, order="C").reshape(side, side, 3),
             np.rint(255 * depth).clip(min=1).astype(np.uint8).reshape(side, side),
             things.reshape(side, side),
         )

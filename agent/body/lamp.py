@@ -17,7 +17,7 @@ def light(time: float, change: float, signals: bool) -> tuple[Array, Array]:
     """The light's direction and colour. It swings, dims and warms at unrelated rhythms."""
     swing, dim, warm = change * np.sin(2 * np.pi * time / np.array([17, 11, 29]))
     direction = np.array([0.3, 0.2 + 0.8 * swing, 1.0])
-    tint = (1 - 0.28 * (change + dim)) * (1 + warm * np.r_[0.1, 0, -0.1])
+    tint = (1 - 0.28 * (change + dim)) * (1 + warm * np.array([0.1, 0, -0.1]))
     return direction / np.linalg.norm(direction), tint * (_signal(time) if signals else 1.0)
 
 

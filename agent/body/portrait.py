@@ -71,7 +71,7 @@ class Portraitist:
         near = near.repeat(_COARSE, 0).repeat(_COARSE, 1)[:height, :width]
         geoms, _, normals = cast(self.model, self.data, at, rays[near], _SCENE)
         lit = 0.5 + 0.42 * (normals @ _LIGHT).clip(min=0) + 0.18 * np.abs(normals @ back)
-        shaded = self.world.eyes.colours[geoms] * lit[:, None]
+        shaded = self.world.eyes.colours.T[geoms] * lit[:, None]
         image[near] = np.where(geoms[:, None] >= 0, shaded, image[near])
         return np.asarray((255 * image).clip(0, 255), np.uint8)
 

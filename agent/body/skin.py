@@ -64,9 +64,11 @@ class Skin:
         friction = wrenches[:, 1:3] * (2 * sides - 1)[:, None]
         shear = np.einsum("ct,ctw,cwl->cl", friction, frames[:, 1:], to_world)
 
-        nearness = -((where[:, None] - self.points) ** 2).sum(-1) / self.spacing**2
-        nearness[geoms[:, None] != self.site_geom] = -np.inf
-        shares = np.exp(nearness - nearness.max(1, keepdims=True, initial=-np.inf))
+        pressed, sites = np.nonzero(geoms[:, None] == self.site_geom)
+        gaps = ((where[pressed] - self.points[sites]) ** 2).sum(-1) / self.spacing[sites] ** 2
+        least, shares = np.full(len(geoms), np.inf), np.zeros((len(geoms), len(self.points)))
+        np.minimum.at(least, pressed, gaps)
+        shares[pressed, sites] = np.exp(least[pressed] - gaps)
         shares /= shares.sum(1, keepdims=True)
         pressure = (wrenches[:, 0] * self.sharpness[others]) @ shares
         sheared = np.einsum("sl,stl->st", shares.T @ shear, self.tangents)
