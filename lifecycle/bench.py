@@ -1,7 +1,7 @@
 """Where a life's time goes, beside bare physics in the same scene and the same run."""
 
-import resource
-import sys
+import os
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -59,11 +59,13 @@ def bench(
         organism = cast(Organism, life.organism)
         body = _body(organism)
         whole = _whole(life, committer, timed, lambda n: on_progress(growing + n, growing + timed))
-        assert whole["tick_ms"] and body["physics_ms"]
+        tick_ms, physics_ms = whole["tick_ms"], body["physics_ms"]
+        assert tick_ms and physics_ms
+        whole |= {"tick_vs_physics": tick_ms / physics_ms} | _memory()
         if device != "cpu":
             plain = _plain_tick_ms(life, committer, organism, device)
-            whole |= {"plain_tick_ms": plain, "speed_vs_plain": plain / whole["tick_ms"]}
-    return body | whole | {"tick_vs_physics": whole["tick_ms"] / body["physics_ms"]} | _memory()
+            whole |= {"plain_tick_ms": plain, "speed_vs_plain": plain / tick_ms}
+    return body | whole
 
 
 def _live(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int], None]) -> None:
@@ -171,7 +173,12 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
 
 
 def _memory() -> Figures:
-    """Of this process and of the learner, which has ended. Pages that they share count twice."""
-    kinds = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    return {"peak_memory_mb": sum(resource.getrusage(kind).ru_maxrss for kind in kinds) / unit}
+    """The peaks of this process and of its learner, on Linux. Pages that they share count twice."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children")
+    if not children.exists():
+        return {"peak_memory_mb": None}
+    # getrusage would credit the learner with all that its parent held when it was started.
+    status = "".join(
+        Path(f"/proc/{p}/status").read_text() for p in ("self", *children.read_text().split())
+    )
+    return {"peak_memory_mb": sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1000}
