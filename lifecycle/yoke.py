@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from uema.agent.body.world import World
-from uema.agent.readings import TARGET_STEP, Array, Readings
+from uema.agent.readings import Array, Readings
 from uema.lifecycle.contract import Arrays
 from uema.lifecycle.development_settings import YokeSettings
 
@@ -44,10 +44,8 @@ class Yoke:
     def act(self, world: World, motor: Array, asleep: bool) -> bool:
         """As `World.act`."""
         if self._follows("movements"):
-            before = self._own["target"]
-            target = motor if world.plan.direct_torque else before + TARGET_STEP * motor
-            own = {"target": target.clip(-1, 1), "executed": motor}
-            self._own = {name: value.astype(np.float16) for name, value in own.items()}
+            target = world.muscles.target_after(self._own["target"], motor)
+            self._own = {"target": target, "executed": motor.astype(np.float16)}
             motor = self._ahead["motor"][0]
         is_sound = world.act(motor, asleep)
         self._ahead = {name: column[1:] for name, column in self._ahead.items()}

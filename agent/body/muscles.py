@@ -73,9 +73,12 @@ class Muscles:
         model.actuator_biasprm[servo, 2] = -1.8 * np.sqrt(stiffness * inertia)
         model.actuator_ctrllimited[servo] = False
 
+    def target_after(self, target: Array, motor: Array) -> Array:
+        moved = motor if self.direct_torque else target + TARGET_STEP * motor
+        return moved.clip(-1, 1).astype(np.float16)
+
     def command(self, motor: Array) -> None:
-        moved = motor if self.direct_torque else self.target + TARGET_STEP * motor
-        self.target = moved.clip(-1, 1).astype(np.float16)
+        self.target = self.target_after(self.target, motor)
         self.executed = motor.astype(np.float16)
         self.activity += TICK_SECONDS * (float(np.abs(motor).mean()) - self.activity)
 

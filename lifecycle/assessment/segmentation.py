@@ -22,7 +22,7 @@ class Matching:
 
 def match(masks: Array, truth: Array, slots: int) -> Matching:
     """Slots that are mostly body make up the body together. Each toy gets one of the others."""
-    overlap = _overlaps(masks, truth, slots).sum(0)
+    overlap = overlaps(masks, truth, slots).sum(0)
     of_body = np.flatnonzero((overlap.argmax(1) == BODY) & (overlap.sum(1) > 0))
     others = np.setdiff1d(np.arange(slots), of_body)
     toys = FIRST_TOY + np.flatnonzero(overlap.sum(0)[FIRST_TOY:])
@@ -44,7 +44,7 @@ def match(masks: Array, truth: Array, slots: int) -> Matching:
 def identity_switches(masks: Array, truth: Array, slots: int) -> int:
     """How often the slot that holds most of a toy differs from when the toy was last in view."""
     switches = 0
-    for toy in _overlaps(masks, truth, slots)[..., FIRST_TOY:].transpose(2, 0, 1):
+    for toy in overlaps(masks, truth, slots)[..., FIRST_TOY:].transpose(2, 0, 1):
         holders = toy[toy.sum(1) >= _IN_VIEW * masks[0].size].argmax(1)
         switches += int((holders[1:] != holders[:-1]).sum())
     return switches
@@ -73,7 +73,7 @@ def _k_means(points: Array, clusters: int, random: np.random.Generator) -> Array
     return centres
 
 
-def _overlaps(masks: Array, truth: Array, slots: int) -> Array:
+def overlaps(masks: Array, truth: Array, slots: int) -> Array:
     """(tick, slot, thing) counts of pixels."""
     ticks, things = len(masks), max(int(truth.max()) + 1, FIRST_TOY)
     cells = (np.arange(ticks)[:, None] * slots + masks.reshape(ticks, -1)) * things

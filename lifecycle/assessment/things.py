@@ -22,11 +22,13 @@ def _ratio(top: Tensor, bottom: Tensor) -> float:
     return float(top.sum() / bottom.sum())
 
 
-def windows_of(look: Look, ahead: int, stride: int) -> Windows:
-    def cut(column: Tensor) -> Tensor:
-        return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
+def sliding(column: Tensor, ahead: int, stride: int) -> Tensor:
+    """(window, LEAD_IN + 1 + ahead, ...) out of (tick, ...)."""
+    return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
 
-    return Windows(cut(look.percept.slots), cut(look.clip.efference))
+
+def windows_of(look: Look, ahead: int, stride: int) -> Windows:
+    return Windows(*(sliding(c, ahead, stride) for c in (look.percept.slots, look.clip.efference)))
 
 
 def slots(look: Look) -> Figures:

@@ -18,6 +18,7 @@ from uema.agent.prediction.slot_dynamics import LEAD_IN, SlotDynamics
 from uema.agent.scene_settings import Toy
 from uema.lifecycle.assessment.clip import Figures, record, watch
 from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.things import sliding
 
 #: Each is a drift's travel in metres, and its period in seconds. Its direction tells which it is.
 MOTIONS = (
@@ -37,7 +38,7 @@ def composition(look: Look) -> Figures:
     if not known or len(known) == len(toys):
         return {}
     clip = _watched(look, toys, [(known[0].travel, known[0].drift_seconds)] * len(toys))
-    windows = Windows(*(_cut(each, IMAGINATION_TICKS, 3) for each in clip))
+    windows = Windows(*(sliding(each, IMAGINATION_TICKS, 3) for each in clip))
     rollout = windows.rollout(look.knowledge, look.mixing)
     scores = composed(
         windows.slots[:, :, slots], rollout[:, :, slots], look.percept.slots[:, slots]
@@ -89,7 +90,7 @@ def learners_errors(clips: list[Tensor], width: int, updates: int, chance: Chanc
     (toys, features), known = clips[0].shape[1:], 2 * len(clips[0]) // 3
     others = [clip[:known] for clip in clips[1:]]
     every = [clip[: known * len(others) // len(clips)] for clip in clips]
-    tested, errors = _cut(clips[0][known:], IMAGINATION_TICKS, 2), {}
+    tested, errors = sliding(clips[0][known:], IMAGINATION_TICKS, 2), {}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(chance.stream("new learners").integers(2**32)))
         size = _size(_learner(toys, features, width))
@@ -102,7 +103,7 @@ def learners_errors(clips: list[Tensor], width: int, updates: int, chance: Chanc
             "every_pair": (_learner(toys, features, width), every),
         }
     for name, (learner, seen) in learners.items():
-        windows = torch.cat([_cut(clip, TRAINED_TICKS, 1) for clip in seen])
+        windows = torch.cat([sliding(clip, TRAINED_TICKS, 1) for clip in seen])
         rollout = _taught_rollout(learner, windows, tested, updates, chance.stream("new pairs"))
         error, copy, _ = _errors(tested, rollout)
         errors[name] = float(error.sum() / copy.sum())
@@ -163,10 +164,6 @@ def _watched(
     ticks = max(look.ticks // 6, 4 * IMAGINATION_TICKS)
     clip = record(world, look.knowledge, look.config.seed, ticks, look.lesions, boldness=0.0)
     return watch(look.knowledge, clip).slots, clip.efference
-
-
-def _cut(column: Tensor, ahead: int, stride: int) -> Tensor:
-    return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
 
 
 def _errors(lived: Tensor, rollout: Tensor) -> tuple[Tensor, ...]:

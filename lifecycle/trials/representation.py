@@ -9,6 +9,7 @@ from uema.agent.prediction.scoring import DYNAMICS_TICKS
 from uema.lifecycle.assessment.clip import Figures
 from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.probes import explained, told_apart
+from uema.lifecycle.assessment.segmentation import overlaps
 from uema.lifecycle.assessment.things import information, windows_of
 
 _LEAST_TICKS = 30
@@ -63,12 +64,9 @@ def rivals(look: Look) -> Figures:
     nats, body = information(look), look.matching.slots.get(BODY, [])
     if not body or look.clip.true_masks is None:
         return {}
-    slots, truth = look.config.mind.slots, look.clip.true_masks.ravel()
-    counts = np.bincount(
-        truth.astype(int) * slots + look.percept.masks.ravel(), minlength=256 * slots
-    )
     # A mirror image may fill several slots, as the body does.
-    owner = counts.reshape(-1, slots).argmax(0)
+    counts = overlaps(look.percept.masks, look.clip.true_masks, look.config.mind.slots)
+    owner = counts.sum(0).argmax(1)
     figures: Figures = {}
     for thing, name in enumerate(look.world.survey.toys, start=FIRST_TOY):
         if own := np.flatnonzero(owner == thing).tolist():
