@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from uema.agent.devices import CPU
+from uema.agent.networks import held_within
 from uema.agent.perception.encoder_registry import EncoderRegistry
 from uema.agent.prediction.forward_model import ForwardModel
 from uema.agent.prediction.outlook import Outlook
@@ -87,6 +88,7 @@ class BodyModel(nn.Module):
             window.condition, last_main[:, -ticks:], window.specialists, window.retained
         )
         main = main[:, -ticks:]
-        final = main + wiring.self_state * self.self_state.readout(state).tanh().view_as(main)
+        fed = held_within(1, self.self_state.readout(state)).view_as(main)
+        final = main.add(fed, alpha=wiring.self_state)
         trends = trends_of(window.tokens)[:, -ticks:]
         return Understanding(final, trends, recalled[:, -ticks:], state, retained)

@@ -10,6 +10,7 @@ from uema.agent.body_twin import BodyTwin
 from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Thresholds
 from uema.agent.coherence.valence import Valence
+from uema.agent.parts import load_weights, weights_of
 from uema.agent.perception.body_tokens import BodyTokens
 from uema.agent.perception.mutual_information import MutualInformation
 from uema.agent.perception.pixel_tokens import mean_of
@@ -18,7 +19,7 @@ from uema.agent.perception.slot_learning import SlotLearning
 from uema.agent.perception.slow_features import SlowFeatures
 from uema.agent.prediction.efference import Efference
 from uema.agent.prediction.hopfield import HopfieldMemory
-from uema.agent.prediction.imagination import Completion, roll_on
+from uema.agent.prediction.imagination import Completion
 from uema.agent.prediction.slot_dynamics import SlotDynamics
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.selfhood.body_schema import BodySchema
@@ -100,16 +101,27 @@ class Knowledge(nn.Module):
         self, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor, mixing: float
     ) -> Tensor:
         """A rollout of T from batched slots, completed by memory as far as `mixing` lets it."""
-        rollout = roll_on(self.dynamics, slots, causes, is_self, efference)
+        rollout = self.dynamics.roll_on(slots, causes, is_self, efference)
         completed: Tensor = self.completion(self.memory, rollout, mixing)
         return completed
 
-    def arrays(self) -> Arrays:
-        return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
+    def layers(self) -> Arrays:
+        """All but the body model."""
+        arrays = {"since": self.since.numpy().copy()}
+        for name, part in self.named_children():
+            arrays |= weights_of(part, f"{name}.") if part is not self.body else {}
+        return arrays
 
-    def take(self, arrays: Arrays) -> None:
-        self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    def take_layers(self, arrays: Arrays) -> None:
+        self.since.copy_(torch.tensor(arrays["since"]))
+        for name, part in self.named_children():
+            if part is not self.body:
+                load_weights(part, arrays, f"{name}.")
         self.attention.prepare()
         self.memory.index()
+
+    def take(self, arrays: Arrays) -> None:
+        self.take_layers(arrays)
+        load_weights(self.body, arrays, "body.")
         if self.twin:
             self.twin.take(self.body)

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 
 HEADS = 4
+#: A softmax along a last axis that is shorter than a processor's vector is slow.
+_VECTOR = 16
 
 
 class Attention(nn.Module):
@@ -16,11 +18,9 @@ class Attention(nn.Module):
 
     def forward(self, asking: Tensor, among: Tensor, bias: Tensor | None = None) -> Tensor:
         """(batch, token, width) each. `bias` broadcasts to (batch, head, asking, among)."""
-        query = self.query(asking).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        key, value = (
-            self.key_and_value(among).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
-        combined: Tensor = self.out(_attend(query, key, value, bias).transpose(1, 2).flatten(2))
+        (query,) = _by_head(self.query(asking), 1, self.heads)
+        key, value = _by_head(self.key_and_value(among), 2, self.heads)
+        combined: Tensor = self.out(_attend(query, key, value, bias))
         return combined
 
 
@@ -51,18 +51,43 @@ class SelfAttention(nn.Module):
         self.heads = heads
 
     def forward(self, tokens: Tensor, bias: Tensor | None = None) -> Tensor:
-        read = self.read(tokens).view(*tokens.shape[:2], 3, self.heads, -1)
-        query, key, value = read.permute(2, 0, 3, 1, 4)
-        combined: Tensor = self.out(_attend(query, key, value, bias).transpose(1, 2).flatten(2))
+        query, key, value = _by_head(self.read(tokens), 3, self.heads)
+        combined: Tensor = self.out(_attend(query, key, value, bias))
         return combined
 
 
+def _by_head(read: Tensor, roles: int, heads: int) -> tuple[Tensor, ...]:
+    """(batch, head, token, feature) for each role, from (batch, token, all of them)."""
+    split = read.view(*read.shape[:2], roles, heads, -1).permute(2, 0, 3, 1, 4)
+    return (split.contiguous() if _by_hand(read) else split).unbind()
+
+
+def _by_hand(batch: Tensor) -> bool:
+    """On a CPU the fused kernel is the slower one for many short sequences."""
+    return batch.is_cpu and len(batch) >= 16
+
+
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
-    # On a CPU the fused kernel is the slower one for many short sequences.
-    if not query.is_cpu or len(query) < 16 or query.shape[-2] > 64:
-        return nn.functional.scaled_dot_product_attention(query, key, value, bias)
-    scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    return torch.matmul((scores if bias is None else scores + bias).softmax(-1), value)
+    """(batch, token, width) from (batch, head, token, feature)."""
+    if not _by_hand(query) or query.shape[-2] > 64:
+        mixed = nn.functional.scaled_dot_product_attention(query, key, value, bias)
+        return mixed.transpose(1, 2).flatten(2)
+    shape, scale = query.shape, query.shape[-1] ** -0.5
+    if bias is None:
+        bias = query.new_zeros(1, 1)
+    elif bias.ndim > 2:
+        bias = bias.expand(*shape[:2], -1, -1).flatten(0, 1)
+    query, key, value = (each.flatten(0, 1) for each in (query, key, value))
+    if key.shape[1] < _VECTOR:
+        weights = torch.baddbmm(bias.mT, key, query.mT, alpha=scale).softmax(1).mT
+    else:
+        weights = torch.baddbmm(bias, query, key.mT, alpha=scale).softmax(2)
+    return weights.bmm(value).view(shape).transpose(1, 2).flatten(2)
+
+
+def held_within(bound: float, values: Tensor) -> Tensor:
+    """bound * tanh(values / bound). torch's tanh can be ten times as slow as its sigmoid."""
+    return torch.sigmoid(values * (2 / bound)) * (2 * bound) - bound
 
 
 def only(readable: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
+from torch import nn
 
 from uema.agent.readings import Arrays
 
@@ -40,6 +41,15 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 def within(prefix: str, arrays: Arrays) -> Arrays:
     start = f"{prefix}/"
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def weights_of(network: nn.Module, prefix: str = "") -> Arrays:
+    return {name: t.numpy().copy() for name, t in network.state_dict(prefix=prefix).items()}
+
+
+def load_weights(network: nn.Module, arrays: Arrays, prefix: str = "") -> None:
+    for name, tensor in network.state_dict(prefix=prefix).items():
+        np.copyto(tensor.numpy(), arrays[name], "no")
 
 
 def record_arrays(record: Any) -> Arrays:

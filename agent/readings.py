@@ -83,3 +83,9 @@ class Readings:
         """All arrays, under the names that they are recorded by."""
         arrays = {**self.senses, "target": self.target, "capacity": self.capacity}
         return arrays | ({"skin_precision": self.skin_precision} if "touch" in arrays else {})
+
+
+def clipped(values: Array, bound: float) -> Array:
+    """For a few values, numpy's `clip` takes several times as long."""
+    held: Array = np.minimum(np.maximum(values, -bound), bound)
+    return held

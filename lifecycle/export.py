@@ -20,7 +20,7 @@ from uema.storage.recording import Recording
 from uema.storage.records import DreamRecord, StoredColumn
 from uema.storage.ticks import SEGMENT_TICKS, without
 
-_CACHE_BYTES = 50_000_000
+_CACHE_BYTES, _CHUNK_BYTES = 50_000_000, 1_000_000
 
 
 def export(
@@ -74,8 +74,11 @@ def kept_ticks(lineage: Lineage, since: int | None, until: int | None) -> range:
 
 
 def _widened(column: StoredColumn) -> StoredColumn:
-    """float16 saves room in the home, but many tools cannot compute with it."""
-    return replace(column, dtype="float32") if column.dtype == "float16" else column
+    """float16 and small chunks suit the home. Many tools cannot compute with the one, and the
+    other would make a great many files."""
+    dtype = "float32" if column.dtype == "float16" else column.dtype
+    chunk_ticks = segments.chunk_rows(column.shape, dtype, SEGMENT_TICKS, _CHUNK_BYTES)
+    return replace(column, dtype=dtype, chunk_ticks=chunk_ticks)
 
 
 def _attributes(lineage: Lineage, ticks: range) -> dict[str, Any]:

@@ -1,7 +1,11 @@
-"""All who learn in a lesson. A lesson is a pure function from one saved state to the next."""
+"""All who learn in a lesson. A lesson is a pure function from one saved state to the next.
+
+No subject depends on what another learns in the same lesson, so each can be taught on any core.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import Any
 
 import numpy as np
@@ -9,11 +13,13 @@ import torch
 
 from uema.agent.chance import Chance
 from uema.agent.devices import Device
+from uema.agent.knowledge import Knowledge
+from uema.agent.learning.body_learner import MOMENTS, WEIGHTS, BodyLearner
 from uema.agent.learning.exam import Marks
 from uema.agent.learning.learner import Learner
 from uema.agent.learning.lesson import Lesson
 from uema.agent.learning.shelves import Shelf
-from uema.agent.parts import under, within
+from uema.agent.parts import load_weights, under, within
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
 from uema.specialists.society import Charter, Society
@@ -22,37 +28,82 @@ from uema.specialists.society import Charter, Society
 _UNFILLED = ("thresholds.felt", "thresholds.levels", "/record")
 
 
+class Subject(Flag):
+    LAYERS = auto()
+    BODY = auto()
+    SPECIALISTS = auto()
+
+    def share_of(self, state: Arrays) -> Arrays:
+        return {name: array for name, array in state.items() if _subject_of(name) in self}
+
+
+NO_SUBJECT, EVERY_SUBJECT = Subject(0), ~Subject(0)
+
+
+def _subject_of(name: str) -> Subject:
+    if name.startswith("society/"):
+        return Subject.SPECIALISTS
+    return Subject.BODY if name.startswith((WEIGHTS, MOMENTS)) else Subject.LAYERS
+
+
 @dataclass(frozen=True)
 class Taught:
-    #: None if the lesson came to numbers that are not finite. Its weights must not be used.
+    #: That of the subjects taught. None if they came to numbers that are not finite.
     state: Arrays | None
     marks: Marks = field(default_factory=dict)
     #: Slots that now stand for something else, and what befell the specialists.
     renewed: list[int] = field(default_factory=list)
     changes: list[dict[str, Any]] = field(default_factory=list)
 
+    def __or__(self, other: "Taught") -> "Taught":
+        if self.state is None or other.state is None:
+            return Taught(None)
+        # Sorted, so that nothing shows where a subject was taught.
+        marks = dict(sorted((self.marks | other.marks).items()))
+        return Taught(
+            self.state | other.state,
+            marks,
+            self.renewed + other.renewed,
+            self.changes + other.changes,
+        )
+
 
 class Faculty:
     def __init__(
         self, plan: BodyPlan, settings: MindSettings, chance: Chance, device: Device
     ) -> None:
-        self.root = Learner(plan, settings, chance, device)
+        knowledge = Knowledge(plan, settings, chance)
+        self.layers, self.body = Learner(knowledge, device), BodyLearner(knowledge.body, device)
         self.society = Society(plan, settings.token_width, device)
         self._shelves: dict[int, Shelf] = defaultdict(lambda: Shelf(device.name))
 
     def state(self) -> Arrays:
-        return self.root.state() | under("society", self.society.state())
+        return self.layers.state() | self.body.state() | under("society", self.society.state())
 
-    def teach(self, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
-        passages = lesson.passages.unpacked(self._shelves) if lesson.passages else None
-        self.root.restore(state)
-        self.society.restore(within("society", state))
+    def teach(self, subjects: Subject, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
+        """The specialists need the body model's `state` beside their own."""
         try:
-            news = self.society.learn(self.root.knowledge.body, lesson, passages, charter)
-            outcome = self.root.learn(lesson, passages)
+            taught = self._teach(subjects, state, lesson, charter)
         except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
             return Taught(None)
-        after = self.state()
-        if not all(np.isfinite(a).all() for n, a in after.items() if not n.endswith(_UNFILLED)):
-            return Taught(None)
-        return Taught(after, outcome.marks | news.marks, outcome.renewed, news.changes)
+        filled = (a for name, a in (taught.state or {}).items() if not name.endswith(_UNFILLED))
+        return taught if all(np.isfinite(array).all() for array in filled) else Taught(None)
+
+    def _teach(self, subjects: Subject, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
+        passages = lesson.passages.unpacked(self._shelves) if lesson.passages else None
+        taught = Taught({})
+        if Subject.SPECIALISTS in subjects:
+            load_weights(self.body.model, state, WEIGHTS)
+            self.society.restore(within("society", state))
+            news = self.society.learn(self.body.model, lesson, passages, charter)
+            state_after = under("society", self.society.state())
+            taught |= Taught(state_after, news.marks, changes=news.changes)
+        if Subject.BODY in subjects:
+            self.body.restore(state)
+            marks = self.body.learn(lesson, passages)
+            taught |= Taught(self.body.state(), marks)
+        if Subject.LAYERS in subjects:
+            self.layers.restore(state)
+            outcome = self.layers.learn(lesson)
+            taught |= Taught(self.layers.state(), outcome.marks, outcome.renewed)
+        return taught

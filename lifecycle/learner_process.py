@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import torch
@@ -14,7 +15,7 @@ from uema.agent.devices import Device
 from uema.agent.learning.lesson import Lesson
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
-from uema.lifecycle.faculty import Faculty, Taught
+from uema.lifecycle.faculty import Faculty, Subject, Taught
 from uema.lifecycle.species import usable_cores
 from uema.specialists.society import Charter
 
@@ -42,12 +43,18 @@ class LearnerProcess:
             )
         self._link = Connection(ours.detach())
         self._link.send((plan, settings, device))
-        #: The state that the process came to last, and so need not be sent.
-        self._known: Arrays | None = None
+        #: The arrays that the process came to last, and so need not be sent.
+        self._known: Arrays = {}
 
-    def begin(self, state: Arrays, lesson: Lesson, charter: Charter) -> None:
+    def begin(self, subjects: Subject, state: Arrays, lesson: Lesson, charter: Charter) -> None:
+        if Subject.LAYERS not in subjects:
+            lesson = replace(lesson, stretches={}, clips={})
+        news = {
+            name: None if self._known.get(name) is array else array
+            for name, array in subjects.share_of(state).items()
+        }
         with contextlib.suppress(OSError):
-            self._link.send((None if state is self._known else state, lesson, charter))
+            self._link.send((subjects, news, lesson, charter))
 
     def finish(self) -> Taught | None:
         """The outcome of the lesson begun last, or None if the process has died."""
@@ -55,7 +62,7 @@ class LearnerProcess:
             outcome: Taught = self._link.recv()
         except (EOFError, OSError):
             return None
-        self._known = outcome.state
+        self._known = outcome.state or {}
         return outcome
 
     def close(self) -> None:
@@ -77,8 +84,9 @@ def _serve(link: Connection) -> None:
         faculty = Faculty(plan, settings, Chance(0), device)
         known: Arrays = {}
         while True:
-            state, lesson, charter = link.recv()
-            outcome = faculty.teach(state or known, lesson, charter)
+            subjects, news, lesson, charter = link.recv()
+            state = {name: known[name] if new is None else new for name, new in news.items()}
+            outcome = faculty.teach(subjects, state, lesson, charter)
             known = outcome.state or {}
             link.send(outcome)
 

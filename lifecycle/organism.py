@@ -118,7 +118,12 @@ class Organism:
         halt = None
         if tick and tick % settings.lesson_ticks == 0:
             had_self = self._seen_self()
-            metrics, outcome = self._averages(), schooling.hand_over()
+            metrics, sleep = self._averages(), self.config.sleep
+            outcome = schooling.hand_over(
+                self._terms(metrics["activity"]),
+                self._slots_since,
+                sleep.awake_ticks + sleep.asleep_ticks,
+            )
             if not had_self and (own := self._seen_self()):
                 events.append(Event(tick, "self", own))
             if outcome and outcome.state is None:
@@ -135,13 +140,8 @@ class Organism:
                         Event(tick, "slots", {"renewed": outcome.renewed, "in_use": used})
                     )
                 events += [Event(tick, "specialist", change) for change in outcome.changes]
-            sleep, silenced = self.config.sleep, self.council.silenced(self._lesions)
-            schooling.set_lesson(
-                self._terms(metrics["activity"]),
-                Charter(**self.config.specialists.model_dump(), silenced=silenced),
-                self._slots_since,
-                sleep.awake_ticks + sleep.asleep_ticks,
-            )
+            silenced = self.council.silenced(self._lesions)
+            schooling.charter = Charter(**self.config.specialists.model_dump(), silenced=silenced)
         schooling.keep_busy()
         return events, metrics, halt
 
@@ -157,7 +157,7 @@ class Organism:
 
     def _terms(self, activity: float) -> Terms:
         config, settings = self.config, self.config.mind
-        pace = (1 + config.activity_learning * activity) / 4**self.schooling.failures
+        pace = 1 + config.activity_learning * activity
         return Terms(
             self.tick, int(self.development.stage), config.seed, config.reseed,
             settings.updates, settings.batch, settings.learning_rate * pace,

@@ -5,19 +5,20 @@ waits for the learner, and where or when a lesson is worked makes no difference 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from uema.agent.body_twin import BodyTwin
 from uema.agent.chance import Chance
 from uema.agent.devices import CPU, Device
-from uema.agent.knowledge import Knowledge
-from uema.agent.learning.lesson import Terms
+from uema.agent.knowledge import Knowledge, Stage
+from uema.agent.learning.lesson import Lesson, Terms
 from uema.agent.parts import record_arrays, record_from, under, within
 from uema.agent.readings import BodyPlan
 from uema.agent.settings import MindSettings
 from uema.lifecycle.contract import Arrays, Past
-from uema.lifecycle.faculty import Faculty, Taught
+from uema.lifecycle.faculty import EVERY_SUBJECT, NO_SUBJECT, Faculty, Subject, Taught
 from uema.lifecycle.learner_process import LearnerProcess
 from uema.lifecycle.replay import Replay
 from uema.lifecycle.syllabus import DIARY_COLUMNS, Diary, Syllabus, choose
@@ -44,12 +45,14 @@ class Schooling:
         self.council = Council(plan, settings.token_width)
         self.knowledge = Knowledge(plan, settings, chance)
         self._syllabus = Syllabus(Terms(), *np.empty((3, 0), np.int64))
-        self._charter, self._diary = Charter(), Diary.empty()
+        self.charter, self._diary = Charter(), Diary.empty()
         self._process: LearnerProcess | None = None
         #: What supplies the faculty in this process, and the one in the other.
         self._supply, self._process_supply = self._new_supply(), self._new_supply()
         #: While the process is at work: the edges of what could be read when it began.
         self._begun: list[int] | None = None
+        #: The lesson that is set, once it has been read for the process.
+        self._lesson: Lesson | None = None
         #: Lessons in a row that came to numbers that are not finite.
         self.failures = 0
 
@@ -69,35 +72,53 @@ class Schooling:
             self._process_supply = self._new_supply()
         if self._syllabus.terms.tick:
             self._begun = self._edges()
-            lesson = self._process_supply.read(self._syllabus, self.settings.lesson_ticks)
-            self._process.begin(self._learned, lesson, self._charter)
+            lesson = self._lesson or self._read(self._process_supply, self._syllabus)
+            self._lesson = replace(lesson, terms=self._syllabus.terms)
+            self._process.begin(~self._kept_here(), self._learned, self._lesson, self.charter)
 
-    def hand_over(self) -> Taught | None:
-        """Finish the lesson that is set, if there is one, and act on what it taught."""
-        if not self._syllabus.terms.tick:
-            return None
-        outcome = None
-        if self._process and self._begun:
-            outcome = self._process.finish()
-            if outcome is None:
-                self.close()
-            elif self._begun != self._edges():
-                outcome = None
-        self._begun = None
-        if outcome is None:
-            lesson = self._supply.read(self._syllabus, self.settings.lesson_ticks)
-            outcome = self._faculty.teach(self._learned, lesson, self._charter)
-        self.failures = 0 if outcome.state else self.failures + 1
-        if outcome.state:
-            self._take(outcome.state)
-        return outcome
-
-    def set_lesson(self, terms: Terms, charter: Charter, slots_since: int, day_ticks: int) -> None:
+    def hand_over(self, terms: Terms, slots_since: int, day_ticks: int) -> Taught | None:
+        """Finish the lesson that is set, if there is one, act on it, and set the next."""
         rows = self.past.read(DIARY_COLUMNS, terms.tick - self.settings.lesson_ticks, terms.tick)
         diary = self._diary.with_lesson(rows, terms.tick, day_ticks)
-        self._syllabus = choose(terms, diary, self.past.kept(), slots_since, self.settings.window)
-        self._diary = diary.having_slept_on(self._syllabus) if terms.asleep else diary
-        self._charter = charter
+        following = choose(terms, diary, self.past.kept(), slots_since, self.settings.window)
+        outcome = self._finish(following) if self._syllabus.terms.tick else None
+        if outcome:
+            self.failures = 0 if outcome.state else self.failures + 1
+            if outcome.state:
+                self._take(outcome.state)
+        terms = replace(terms, learning_rate=terms.learning_rate / 4**self.failures)
+        self._syllabus = replace(following, terms=terms)
+        self._diary = diary.having_slept_on(following) if terms.asleep else diary
+        return outcome
+
+    def _finish(self, following: Syllabus) -> Taught:
+        if self._process and self._begun and self._lesson:
+            here = self._teach(self._kept_here(), self._lesson)
+            # Read ahead, so that the process never waits for the disk.
+            self._lesson = self._read(self._process_supply, following)
+            there, begun, self._begun = self._process.finish(), self._begun, None
+            if there is None:
+                self.close()
+            elif begun == self._edges():
+                return here | there
+        return self._teach(EVERY_SUBJECT, self._read(self._supply, self._syllabus))
+
+    def _kept_here(self) -> Subject:
+        """What this core has time for. Pursuing goals is most of its own work."""
+        terms = self._syllabus.terms
+        if self.device != CPU:
+            return NO_SUBJECT
+        if terms.asleep or terms.stage < Stage.COHERENCE:
+            return Subject.SPECIALISTS | Subject.LAYERS
+        return Subject.SPECIALISTS
+
+    def _teach(self, subjects: Subject, lesson: Lesson) -> Taught:
+        if not subjects:
+            return Taught({})
+        return self._faculty.teach(subjects, self._learned, lesson, self.charter)
+
+    def _read(self, supply: Replay, syllabus: Syllabus) -> Lesson:
+        return supply.read(syllabus, self.settings.lesson_ticks)
 
     def _take(self, learned: Arrays) -> None:
         self._learned = learned
@@ -116,7 +137,7 @@ class Schooling:
         return (
             under("learned", learned)
             | under("syllabus", record_arrays(self._syllabus))
-            | under("charter", record_arrays(self._charter))
+            | under("charter", record_arrays(self.charter))
             | under("diary", record_arrays(self._diary))
             | {"failures": np.array(self.failures)}
         )
@@ -125,11 +146,11 @@ class Schooling:
         self.close()
         self.failures, self._supply = int(state["failures"]), self._new_supply()
         self._syllabus = record_from(self._syllabus, within("syllabus", state))
-        self._charter = record_from(self._charter, within("charter", state))
+        self.charter = record_from(self.charter, within("charter", state))
         self._diary = record_from(self._diary, within("diary", state))
         self._take(within("learned", state))
 
     def close(self) -> None:
         if self._process:
             self._process.close()
-        self._process = self._begun = None
+        self._process = self._begun = self._lesson = None

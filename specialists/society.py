@@ -13,7 +13,7 @@ from uema.agent.devices import CPU, Device
 from uema.agent.knowledge import Stage
 from uema.agent.learning.exam import Marks
 from uema.agent.learning.lesson import Lesson, Passages
-from uema.agent.parts import under, within
+from uema.agent.parts import load_weights, under, weights_of
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import Stance
 from uema.agent.readings import Array, Arrays, BodyPlan
@@ -233,8 +233,7 @@ class Society:
         return child
 
     def state(self) -> Arrays:
-        state = {name: t.numpy().copy() for name, t in self.couplings.state_dict().items()}
-        state = under("couplings", state) | {
+        state = weights_of(self.couplings, "couplings/") | {
             "ids": np.array(list(self.roster), int),
             "born": np.array(self.born),
             "record": self.record.copy(),
@@ -245,8 +244,7 @@ class Society:
         return state
 
     def restore(self, state: Arrays) -> None:
-        moments = within("couplings", state)
-        self.couplings.load_state_dict({name: torch.tensor(a) for name, a in moments.items()})
+        load_weights(self.couplings, state, "couplings/")
         self.roster = roster_from(state, self.plan, self.width, self.roster, learns=True)
         self.born = int(state["born"])
         self.record, self.barred = state["record"].copy(), state["barred"].copy()

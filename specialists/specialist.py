@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from uema.agent.devices import Device, beside
 from uema.agent.learning.lesson import Passages, floats
 from uema.agent.learning.optimiser import Optimiser
-from uema.agent.parts import record_arrays, record_from, under, within
+from uema.agent.parts import load_weights, record_arrays, record_from, under, weights_of, within
 from uema.agent.perception.encoder_registry import EncoderRegistry
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
 from uema.agent.readings import Array, Arrays, BodyPlan
@@ -101,17 +101,16 @@ class Specialist(nn.Module):
         return updates
 
     def state(self) -> Arrays:
-        weights = {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
         return (
             under("domain", record_arrays(self.domain))
             | under("standing", record_arrays(self.standing))
-            | under("weights", weights)
+            | weights_of(self, "weights/")
             | under("adam", self.optimiser.state() if self.optimiser else {})
         )
 
     def take(self, state: Arrays, learns: bool) -> None:
         self.standing = record_from(self.standing, within("standing", state))
-        self.load_state_dict({n: torch.tensor(a) for n, a in within("weights", state).items()})
+        load_weights(self, state, "weights/")
         self.optimiser = None
         if learns and (moments := within("adam", state)):
             self.optimiser = Optimiser([self])

@@ -2,7 +2,7 @@
 
 import bisect
 import hashlib
-from collections import OrderedDict
+import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from uema.storage import files
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.records import Arrays, FileRecord, StoredColumn
-from uema.storage.segments import SegmentReader
+from uema.storage.segments import Directory, SegmentReader
 from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
-CACHE_BYTES = 300_000_000
+#: Enough for the recent ticks that most of replay draws on.
+CACHE_BYTES = 230_000_000
 CHECKSUM = "checksum"
 CHECKSUM_COLUMN = StoredColumn((), "uint64", (), "always", SEGMENT_TICKS)
-_CACHE_ENTRY_BYTES = 500
+_CACHE_ENTRY_BYTES, _DIRECTORIES = 500, 1000
 
 
 class Recording:
@@ -42,7 +43,10 @@ class Recording:
         self._buffer: Arrays = {}
         self._buffered = 0
         self._hashed: set[str] = set()
-        self._cache: OrderedDict[tuple[int, str, int], NDArray[Any]] = OrderedDict()
+        self._directories: dict[str, Directory] = {}
+        #: Chunks by first tick and column, and those keys as a heap.
+        self._cache: dict[tuple[int, str], NDArray[Any]] = {}
+        self._cached: list[tuple[int, str]] = []
         self._cache_room = cache_bytes
 
     def checksum(self, row: Arrays) -> int:
@@ -121,13 +125,11 @@ class Recording:
                 done = 0
                 while done < len(target):
                     index, offset = divmod(first_row + done, column.chunk_ticks)
-                    key = (file.start, name, index)
+                    key = (file.start + index * column.chunk_ticks, name)
                     chunk = self._cache.get(key)
                     if chunk is None:
                         reader = reader or stack.enter_context(self._open(file))
                         chunk = self._remember(key, reader.chunk(name, column, index))
-                    else:
-                        self._cache.move_to_end(key)
                     count = min(len(target) - done, column.chunk_ticks - offset)
                     target[done : done + count] = chunk[offset : offset + count]
                     done += count
@@ -137,13 +139,20 @@ class Recording:
         if file.name not in self._hashed:
             files.read_verified(path)
             self._hashed.add(file.name)
-        return SegmentReader(path)
+        reader = SegmentReader(path, self._directories.pop(file.name, None))
+        self._directories[file.name] = reader.directory
+        if len(self._directories) > _DIRECTORIES:
+            del self._directories[next(iter(self._directories))]
+        return reader
 
-    def _remember(self, key: tuple[int, str, int], chunk: NDArray[Any]) -> NDArray[Any]:
+    def _remember(self, key: tuple[int, str], chunk: NDArray[Any]) -> NDArray[Any]:
+        """The earliest ticks go first, so that a sleep does not sweep the recent ones out."""
         self._cache[key] = chunk
+        heapq.heappush(self._cached, key)
         self._cache_room -= chunk.nbytes + _CACHE_ENTRY_BYTES
         while self._cache_room < 0 and self._cache:
-            self._cache_room += self._cache.popitem(last=False)[1].nbytes + _CACHE_ENTRY_BYTES
+            earliest = self._cache.pop(heapq.heappop(self._cached))
+            self._cache_room += earliest.nbytes + _CACHE_ENTRY_BYTES
         return chunk
 
 

@@ -7,11 +7,15 @@ a missing chunk for zeros, and needs milliseconds to open an array that replay w
 import io
 import json
 import math
+import os
 import zipfile
+import zlib
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +24,15 @@ from uema.storage.errors import DamagedFileError
 from uema.storage.records import Arrays, StoredColumn
 
 SUFFIX = ".zarr.zip"
-_CHUNK_BYTES = 400_000
-_CRC_BYTES = 4
+_CHUNK_BYTES = 48_000
+#: The checksum that ends a chunk, and what stands before a member's name in a zip.
+_CRC_BYTES, _HEADER_BYTES = 4, 30
 
 
-def chunk_rows(shape: tuple[int, ...], dtype: str, most: int) -> int:
+def chunk_rows(shape: tuple[int, ...], dtype: str, most: int, size: int = _CHUNK_BYTES) -> int:
     """Rows in a chunk: enough to compress well, and few enough for a cheap random read."""
     row_bytes = max(1, math.prod(shape) * np.dtype(dtype).itemsize)
-    return max(1, min(most, _CHUNK_BYTES // row_bytes))
+    return max(1, min(most, size // row_bytes))
 
 
 def create_array(group: Any, name: str, column: StoredColumn, rows: int, axis: str) -> Any:
@@ -74,16 +79,37 @@ def encode(arrays: Arrays, layout: Mapping[str, StoredColumn], axis: str) -> byt
     return content.getvalue()
 
 
+#: By column: the place, the size and the CRC of its description, and then of each chunk.
+Directory = dict[str, NDArray[np.int64]]
+
+
+def _directory_of(file: BinaryIO) -> Directory:
+    found: dict[str, dict[int, tuple[int, int, int]]] = defaultdict(dict)
+    for member in zipfile.ZipFile(file).infolist():
+        name, *rest = member.filename.split("/")
+        place = member.header_offset + _HEADER_BYTES + len(member.filename.encode())
+        if rest:
+            found[name][int(rest[1]) if rest[1:] else -1] = place, member.file_size, member.CRC
+    return {
+        name: np.array([members[i] for i in range(-1, len(members) - 1)], np.int64)
+        for name, members in found.items()
+    }
+
+
 class SegmentReader:
     """Every read is checked against the zip's CRC of that member."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, directory: Directory | None = None) -> None:
+        """Finding the `directory` takes as long as reading a hundred chunks."""
         self._path = path
         try:
-            self._archive = zipfile.ZipFile(path)
+            with ExitStack() as stack:
+                self._file = stack.enter_context(path.open("rb", buffering=0))
+                self.directory = directory or _directory_of(self._file)
+                stack.pop_all()
         except FileNotFoundError:
             raise DamagedFileError(path, "is missing") from None
-        except Exception as error:
+        except Exception as error:  # A flipped bit in a header can raise nearly anything.
             raise DamagedFileError(path, f"is damaged ({error})") from error
 
     def __enter__(self) -> Self:
@@ -92,7 +118,7 @@ class SegmentReader:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._archive.close()
+        self._file.close()
 
     def chunk(self, name: str, column: StoredColumn, index: int) -> NDArray[Any]:
         """One chunk. The last of a segment is padded at its end."""
@@ -100,26 +126,28 @@ class SegmentReader:
 
         if 0 in column.shape:
             return np.empty((column.chunk_ticks, *column.shape), column.dtype)
-        member = self._member(f"{name}/c/{index}" + "/0" * len(column.shape))
+        member = self._member(name, 1 + index)
         values = np.frombuffer(blosc.decompress(member[:-_CRC_BYTES]), column.dtype)
         return values.reshape(-1, *column.shape)
 
     def arrays(self) -> Arrays:
         """Everything in the segment, by its own description."""
         arrays = {}
-        for key in self._archive.namelist():
-            name, _, rest = key.partition("/")
-            if rest == "zarr.json":
-                meta = json.loads(self._member(key))
-                rows, *shape = meta["shape"]
-                per_chunk = meta["chunk_grid"]["configuration"]["chunk_shape"][0]
-                column = StoredColumn(tuple(shape), meta["data_type"], (), "always", per_chunk)
-                chunks = [self.chunk(name, column, i) for i in range(math.ceil(rows / per_chunk))]
-                arrays[name] = np.concatenate(chunks)[:rows]
+        for name in self.directory:
+            meta = json.loads(self._member(name, 0))
+            rows, *shape = meta["shape"]
+            per_chunk = meta["chunk_grid"]["configuration"]["chunk_shape"][0]
+            column = StoredColumn(tuple(shape), meta["data_type"], (), "always", per_chunk)
+            chunks = [self.chunk(name, column, i) for i in range(math.ceil(rows / per_chunk))]
+            arrays[name] = np.concatenate(chunks)[:rows]
         return arrays
 
-    def _member(self, key: str) -> bytes:
+    def _member(self, name: str, number: int) -> bytes:
         try:
-            return self._archive.read(key)
-        except Exception as error:  # A flipped bit in a header can raise nearly anything.
+            place, size, crc = self.directory[name][number].tolist()
+            content = os.pread(self._file.fileno(), size, place)
+        except (LookupError, OSError) as error:
             raise DamagedFileError(self._path, f"is damaged ({error})") from error
+        if zlib.crc32(content) != crc:
+            raise DamagedFileError(self._path, f"is damaged (a CRC of {name} does not match)")
+        return content

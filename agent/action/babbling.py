@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from uema.agent.chance import Chance
-from uema.agent.readings import TARGET_STEP, Array, BodyPlan
+from uema.agent.readings import TARGET_STEP, Array, BodyPlan, clipped
 from uema.agent.vocabulary import TICK_SECONDS
 
 #: Ticks that a limb keeps to one pattern, and that the eyes hold one fixation.
@@ -83,7 +83,7 @@ def commands_toward(plan: BodyPlan, goals: Array, target: Array) -> Array:
     commands = np.empty_like(goals)
     reached = target.astype(np.float32)
     for tick in range(goals.shape[-2]):
-        command = (EAGERNESS / TARGET_STEP * (goals[..., tick, :] - reached)).clip(-1, 1)
+        command = clipped(EAGERNESS / TARGET_STEP * (goals[..., tick, :] - reached), 1)
         commands[..., tick, :] = command
         reached = reached + TARGET_STEP * command
     return commands

@@ -1,5 +1,6 @@
 """Ray-cast eyes: colour and depth without OpenGL. They see a texture as its mean colour."""
 
+import math
 from dataclasses import dataclass
 
 import mujoco
@@ -14,6 +15,9 @@ from uema.agent.settings import BodySettings
 
 _SKY = (0.6, 0.7, 0.85)
 _AMBIENT = 0.55
+#: Steps of depth in a factor of e, and the share of `NEAREST` at step 1. Step 0 is a shut eye's.
+_DEPTH_STEPS = 255 / math.log(FARTHEST / NEAREST)
+_LEAST = math.exp(1 / _DEPTH_STEPS)
 #: MuJoCo shows geom groups 0 to 2; the others usually hold collision shapes.
 _SHOWN_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
 _UNSEEN_GROUP = 5
@@ -49,7 +53,7 @@ class Eyes:
 
     def look(self, data: mujoco.MjData, eye: int) -> View:
         camera = self.cameras[eye]
-        rays = self.rays[eye] @ data.cam_xmat[camera].reshape(3, 3).T
+        rays = self.rays[eye] @ data.cam_xmat[camera].reshape(3, 3).T.copy()
         geoms, distance, normals = cast(
             self.model, data, data.cam_xpos[camera], rays, _SHOWN_GROUPS
         )
@@ -64,19 +68,28 @@ class Eyes:
             things[glass & (self.things[geoms] != BODY)] = BACKGROUND
         missed = geoms < 0
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
-        shade = _AMBIENT + (1 - _AMBIENT) * np.abs(normals @ direction)
+        shade = np.abs(normals @ ((1 - _AMBIENT) * direction), dtype=np.float32) + _AMBIENT
         shade[missed], distance[missed] = 1.0, FARTHEST
         # Plane by plane: numpy is slow along an axis of three.
-        colour = (self.colours.take(geoms, 1) * shade * (255 * tint)[:, None]).T
+        planes = (self.colours * (255 * tint)[:, None]).astype(np.float32).take(geoms, 1)
+        planes *= shade
         if self._rendered:
-            colour = self._rendered.look(data, camera) * tint
-        side = self.pixels
-        depth = np.log(distance.clip(NEAREST, FARTHEST) / NEAREST) / np.log(FARTHEST / NEAREST)
+            planes = (self._rendered.look(data, camera) * tint).reshape(-1, 3).T
+        side, colour = self.pixels, np.empty((len(geoms), 3), np.uint8)
+        for channel, plane in enumerate(_bytes(planes)):
+            colour[:, channel] = plane
+        depth = np.log(np.maximum(distance.astype(np.float32) / NEAREST, _LEAST)) * _DEPTH_STEPS
         return View(
-            np.rint(colour.clip(0, 255)).astype(np.uint8, order="C").reshape(side, side, 3),
-            np.rint(255 * depth).clip(min=1).astype(np.uint8).reshape(side, side),
+            colour.reshape(side, side, 3),
+            _bytes(depth).reshape(side, side),
             things.reshape(side, side),
         )
+
+
+def _bytes(levels: Array) -> Array:
+    """Rounds levels that are not negative, and uses them up."""
+    levels += 0.5
+    return np.asarray(np.minimum(levels, 255, out=levels), np.uint8)
 
 
 def cast(

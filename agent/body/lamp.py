@@ -1,5 +1,7 @@
 """The room's light: its slow changes, and the signals that test memory."""
 
+import math
+
 import numpy as np
 
 from uema.agent.chance import Chance
@@ -15,10 +17,10 @@ _DIMMED = 0.55
 
 def light(time: float, change: float, signals: bool) -> tuple[Array, Array]:
     """The light's direction and colour. It swings, dims and warms at unrelated rhythms."""
-    swing, dim, warm = change * np.sin(2 * np.pi * time / np.array([17, 11, 29]))
-    direction = np.array([0.3, 0.2 + 0.8 * swing, 1.0])
-    tint = (1 - 0.28 * (change + dim)) * (1 + warm * np.array([0.1, 0, -0.1]))
-    return direction / np.linalg.norm(direction), tint * (_signal(time) if signals else 1.0)
+    swing, dim, warm = (change * math.sin(math.tau * time / seconds) for seconds in (17, 11, 29))
+    direction = (0.3, 0.2 + 0.8 * swing, 1.0)
+    tint = (1 - 0.28 * (change + dim)) * np.array([1 + 0.1 * warm, 1, 1 - 0.1 * warm])
+    return np.array(direction) / math.hypot(*direction), tint * _signal(time) if signals else tint
 
 
 def answer_begins(time: float) -> bool:

@@ -1,10 +1,10 @@
-"""Turns commands into torque: a spring and damper toward each target, within tiring limits."""
+"""Turns commands into torque: a spring and damper toward each target, clipped tiring limits."""
 
 import mujoco
 import numpy as np
 
 from uema.agent.body.survey import JOINT_DRIVES, Survey
-from uema.agent.readings import TARGET_STEP, Array
+from uema.agent.readings import TARGET_STEP, Array, clipped
 from uema.agent.vocabulary import TICK_SECONDS
 
 #: A motor gives its full force at this share of its half range from the target.
@@ -75,12 +75,12 @@ class Muscles:
 
     def target_after(self, target: Array, motor: Array) -> Array:
         moved = motor if self.direct_torque else target + TARGET_STEP * motor
-        return moved.clip(-1, 1).astype(np.float16)
+        return clipped(moved, 1).astype(np.float16)
 
     def command(self, motor: Array) -> None:
         self.target = self.target_after(self.target, motor)
         self.executed = motor.astype(np.float16)
-        self.activity += TICK_SECONDS * (float(np.abs(motor).mean()) - self.activity)
+        self.activity += TICK_SECONDS * (float(np.abs(motor).sum()) / len(motor) - self.activity)
 
     def tense(self, data: mujoco.MjData, share: Array) -> None:
         """Pull toward the targets, with that share of each motor's strength at most."""
@@ -100,11 +100,11 @@ class Muscles:
 
     def achieved_pose(self, data: mujoco.MjData) -> Array:
         """Where each motor is, in the units of its target."""
-        return _unit(data.actuator_length, self.lengths).clip(-4, 4)
+        return clipped(_unit(data.actuator_length, self.lengths), 4)
 
 
 def _unit(value: Array, span: Array) -> Array:
-    result: Array = 2 * (value - span[:, 0]) / np.maximum(np.ptp(span, axis=1), 1e-12) - 1
+    result: Array = 2 * (value - span[:, 0]) / np.maximum(span[:, 1] - span[:, 0], 1e-12) - 1
     return result
 
 

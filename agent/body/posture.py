@@ -22,7 +22,8 @@ class Posture:
 
     def feel(self, data: mujoco.MjData) -> Array:
         """(part, 9): position in metres, x axis and z axis."""
-        turns = data.xmat[self.parts]
-        offsets = data.xpos[self.parts] - data.xpos[self._frame]
-        vectors = np.stack([offsets, turns[:, 0::3], turns[:, 2::3]], 1)
-        return np.asarray(vectors @ data.xmat[self._frame].reshape(3, 3)).reshape(-1, 9)
+        vectors = np.empty((len(self.parts), 3, 3))
+        vectors[:, 0] = data.xpos[self.parts] - data.xpos[self._frame]
+        vectors[:, 1:] = data.xmat[self.parts].reshape(-1, 3, 3).mT[:, ::2]
+        frame = data.xmat[self._frame].reshape(3, 3)
+        return np.asarray(vectors.reshape(-1, 3) @ frame).reshape(-1, 9)

@@ -1,5 +1,6 @@
 """A compiled model with what it takes to run it: the built-in rooms, or a user's MJCF."""
 
+import math
 from dataclasses import dataclass, field
 
 import mujoco
@@ -42,9 +43,8 @@ class Drift:
 
     def at(self, time: float) -> Array:
         phase = 2 * np.pi * time / self.seconds
-        sideways = np.cross(self.force, (0, 0, 0.25))
-        result: Array = self.force * np.sin(phase) + sideways * np.sin(phase * 0.618)
-        return result
+        (x, y, z), on, aside = self.force, math.sin(phase), 0.25 * math.sin(phase * 0.618)
+        return np.array([on * x + aside * y, on * y - aside * x, on * z])
 
 
 @dataclass(frozen=True)

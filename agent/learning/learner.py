@@ -1,4 +1,4 @@
-"""The learning mind: what a lesson does to all that it knows."""
+"""What a lesson does to the five layers and the body schema."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -9,15 +9,13 @@ from torch import Tensor
 
 from uema.agent.chance import Chance
 from uema.agent.coherence.valence import HORIZON
-from uema.agent.devices import CPU, Device, beside
+from uema.agent.devices import Device, beside
 from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.learning.body_practice import BodyPractice
 from uema.agent.learning.consolidation import consolidate
 from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, shows_the_self, token_marks
 from uema.agent.learning.lesson import (
     CLIP_TICKS,
     Lesson,
-    Passages,
     Terms,
     cut,
     pursues_goals,
@@ -28,8 +26,7 @@ from uema.agent.lesions import precision_distortion
 from uema.agent.parts import under, within
 from uema.agent.perception.perceiver import as_tensors, perceive
 from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
-from uema.agent.readings import Arrays, BodyPlan
-from uema.agent.settings import MindSettings
+from uema.agent.readings import Arrays
 
 #: Ticks that T is trained to roll on for.
 TRAINED_TICKS = 5
@@ -46,28 +43,19 @@ class Outcome:
 
 
 class Learner:
-    def __init__(
-        self, plan: BodyPlan, settings: MindSettings, chance: Chance, device: Device = CPU
-    ) -> None:
-        knowledge = self.knowledge = Knowledge(plan, settings, chance)
-        self.device, knowledge.body.arithmetic = device, device.arithmetic
+    def __init__(self, knowledge: Knowledge, device: Device) -> None:
+        self.knowledge, self.device = knowledge, device
         self.optimiser = Optimiser([knowledge.dynamics, knowledge.valence])
-        self.body_optimiser = Optimiser([knowledge.body])
 
     def state(self) -> Arrays:
-        return (
-            under("knowledge", self.knowledge.arrays())
-            | under("adam", self.optimiser.state())
-            | under("body adam", self.body_optimiser.state())
-        )
+        return under("knowledge", self.knowledge.layers()) | under("adam", self.optimiser.state())
 
     def restore(self, state: Arrays) -> None:
-        self.knowledge.take(within("knowledge", state))
+        self.knowledge.take_layers(within("knowledge", state))
         self.optimiser.restore(within("adam", state))
-        self.body_optimiser.restore(within("body adam", state))
 
     @torch.no_grad()
-    def learn(self, lesson: Lesson, passages: Passages | None) -> Outcome:
+    def learn(self, lesson: Lesson) -> Outcome:
         knowledge, terms, stage = self.knowledge, lesson.terms, Stage(lesson.terms.stage)
         chance = Chance(terms.seed, terms.reseed)
         fresh = as_tensors(lesson.fresh)
@@ -75,9 +63,9 @@ class Learner:
         current = torch.from_numpy(lesson.fresh["tick"] >= int(knowledge.since.max()))
         marks = examine(knowledge, fresh, stage) if current.all() else {}
         marks |= token_marks(knowledge, fresh)
-        marks |= self._study_body(
-            terms, fresh, passages, chance.stream("body practice", terms.tick)
-        )
+        if terms.schema_learns:
+            unbroken = (fresh["settled"][1:] * fresh["settled"][:-1]) > 0
+            knowledge.schema.update(fresh["efference"], fresh["parts"], fresh["slots"], unbroken)
         precision = precision_distortion(len(knowledge.since), terms.precision_lesion, chance)
         if stage >= Stage.COHERENCE:
             precision *= knowledge.valence.precision(terms.coherence_lesion)
@@ -93,27 +81,6 @@ class Learner:
             stretches["slots"] = knowledge.rehomed(knowledge.rebound(stretches["slots"]), ticks)
             marks |= self._practise(stretches, terms, precision, random)
         return Outcome(marks, renewed)
-
-    def _study_body(
-        self,
-        terms: Terms,
-        fresh: dict[str, Tensor],
-        passages: Passages | None,
-        random: np.random.Generator,
-    ) -> Marks:
-        knowledge, optimiser, settled = self.knowledge, self.body_optimiser, fresh["settled"] > 0
-        if settled.any():
-            knowledge.body.encoders.accustom({name: c[settled] for name, c in fresh.items()})
-        if terms.schema_learns:
-            unbroken = settled[1:] & settled[:-1]
-            knowledge.schema.update(fresh["efference"], fresh["parts"], fresh["slots"], unbroken)
-        if not passages:
-            return {}
-        with self.device.hosting(optimiser):
-            loss = BodyPractice(knowledge.body, passages, terms.wiring).run(
-                optimiser, terms.token_updates, terms.token_batch, terms.learning_rate, random
-            )
-        return {"learning.body_loss": (loss, 1)}
 
     def _follow(
         self, fresh: dict[str, Tensor], ticks: Tensor, current: Tensor, stage: Stage

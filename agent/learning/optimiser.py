@@ -42,18 +42,20 @@ class Optimiser:
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         """It reads no number back, so a GPU is never left waiting."""
-        mean, square, steps = self._moments.values()
         pace = min((self._done + 1) / WARM_UP, max(1 / (1 + self._done / HALVING), SLOWEST))
         self._done += 1
         torch.autograd.backward(loss)
+        first = 0
         for group in self._groups:
-            nn.utils.clip_grad_norm_(group, LARGEST_GRADIENT)
-        gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in self._weights]
-        adamw(
-            self._weights, gradients, mean, square, [], steps, fused=True, amsgrad=False,
-            beta1=0.9, beta2=0.99, lr=learning_rate * pace, weight_decay=WEIGHT_DECAY, eps=1e-8,
-            maximize=False,
-        )  # fmt: skip
+            mean, square, steps = (m[first : first + len(group)] for m in self._moments.values())
+            gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in group]
+            excess = (nn.utils.get_total_norm(gradients, foreach=True) / LARGEST_GRADIENT).clamp(1)
+            adamw(
+                list(group), gradients, mean, square, [], steps, fused=True, amsgrad=False,
+                beta1=0.9, beta2=0.99, lr=learning_rate * pace, weight_decay=WEIGHT_DECAY, eps=1e-8,
+                maximize=False, grad_scale=excess,
+            )  # fmt: skip
+            first += len(group)
         for weight in self._weights:
             weight.grad = None
 
@@ -68,4 +70,4 @@ class Optimiser:
     def restore(self, state: Arrays) -> None:
         self._done = int(state["steps.0"])
         for name, tensor in self._named().items():
-            tensor.copy_(torch.tensor(state[name]))
+            tensor.numpy()[...] = state[name]

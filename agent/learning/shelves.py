@@ -25,12 +25,14 @@ class Delivery:
 
 class Ledger:
     def __init__(self, room: int) -> None:
-        """The shelf holds `room` ticks, or as many as one lesson needs."""
+        """The shelf holds `room` ticks, or as many as one lesson needs. With 0 it holds none."""
         self._ticks, self._last_wanted = np.full((2, room), -1)
 
     def deliver(self, ticks: Array, read: Callable[[Array], Arrays]) -> Delivery:
         """`read` gives the rows of rising ticks. They take the places that were longest unused."""
-        wanted = np.unique(ticks)
+        wanted, places = np.unique(ticks, return_inverse=True)
+        if not len(self._ticks):
+            return Delivery(0, places, np.empty(0, int), read(wanted))
         if len(wanted) > len(self._ticks):
             self._ticks, self._last_wanted = np.full((2, len(wanted)), -1)
         now, new = self._last_wanted.max() + 1, np.setdiff1d(wanted, self._ticks)
@@ -55,6 +57,9 @@ class Shelf:
         )
         for name, rows in delivery.new_rows.items():
             new = torch.from_numpy(rows).to(self._device)
+            if not delivery.size:
+                self._columns[name] = new
+                continue
             if len(self._columns.get(name, ())) != delivery.size:
                 self._columns[name] = new.new_empty(delivery.size, *new.shape[1:])
             self._columns[name].index_copy_(0, new_places, new)

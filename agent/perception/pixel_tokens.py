@@ -48,9 +48,10 @@ def _grid(side: int) -> tuple[Tensor, Tensor]:
 
 
 def keys(vectors: Tensor) -> Tensor:
-    """(..., 3) to (..., 16)."""
-    lifted = torch.nn.functional.pad(vectors, (1, 0), value=1.0)
-    return (lifted[..., :, None] * lifted[..., None, :]).flatten(-2)
+    """(..., 3) to (..., 16). Plane by plane, since torch is slow along an axis of four."""
+    planes = vectors.movedim(-1, 0)
+    lifted = torch.cat([torch.ones_like(planes[:1]), planes]).contiguous()
+    return (lifted[:, None] * lifted).flatten(0, 1).movedim(0, -1)
 
 
 def queries(moments: Tensor, blur: Tensor, weight: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import normalised
+from uema.agent.networks import held_within, normalised
 
 Senses = Mapping[str, Tensor]
 
@@ -53,7 +53,7 @@ class SenseEncoder(nn.Module):
         """The network's input: standardised readings, with the wildest held in."""
         floor = _VARIANCE_FLOOR * self.variance.mean(0) + 1e-6
         scores = (self.table(senses) - self.mean) * (self.variance + floor).rsqrt()
-        return _LARGEST * torch.tanh(scores.flatten(1) / _LARGEST)
+        return held_within(_LARGEST, scores.flatten(1))
 
     def gist(self, features: Tensor) -> Tensor:
         return features

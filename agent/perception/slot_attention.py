@@ -7,6 +7,7 @@ attention map is the mask: a learned palette of colours, times a place that is e
 just was or, rarely, anywhere it is used to being.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -46,7 +47,7 @@ JUMP, NOVELTY = 0.02, 2e-6
 ASTRAY = 0.02
 #: How much a slot's home counts while it tracks. Without it, look-alikes that swap stay swapped.
 HOME_PULL = 0.3
-_LEAST_LOG = -35.0
+_LEAST_LOG, _BITS = -35.0, 1 / math.log(2)
 
 
 @dataclass(frozen=True)
@@ -177,8 +178,9 @@ class SlotAttention(nn.Module):
 
 
 def _density(query: Tensor, token_keys: Tensor) -> Tensor:
-    # The floor keeps products of densities clear of slow subnormal numbers.
-    return (query @ token_keys.mT).clamp_(min=_LEAST_LOG).exp_()
+    # The floor keeps products of densities clear of slow subnormal numbers, and torch's exp2 can
+    # be five times as fast as its exp.
+    return (query * _BITS @ token_keys.mT).clamp_(min=_LEAST_LOG * _BITS).exp2_()
 
 
 def decode(seen: Tensor, side: int) -> Tensor:

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import HEADS, SelfAttention, layers, normalised, only
+from uema.agent.networks import HEADS, SelfAttention, held_within, layers, normalised, only
 from uema.agent.perception.sense_encoder import SenseEncoder, Senses
 from uema.agent.readings import BodyPlan
 
-#: Most skin is untouched, so attention runs over this many of the most pressed sites.
-ATTENDED_SITES = 32
+#: Most skin is untouched, so attention runs over this many of the most pressed sites. With
+#: "nothing" they fill two vectors of a processor.
+ATTENDED_SITES = 31
 _WORTH_SORTING = 64
 #: Weights in the gist: of a part being touched, of any force, and of one where the body rests.
 _PART, _FORCE, _SUPPORT = 3.0, 0.3, 4.0
@@ -70,7 +71,7 @@ class TouchEncoder(SenseEncoder):
     def table(self, senses: Senses) -> Tensor:
         """Whether each site, and each part, is touched."""
         pressure = 3 * senses["touch"][..., 0]
-        return torch.cat([pressure, pressure @ self.on_part], 1).tanh()[:, None]
+        return held_within(1, torch.cat([pressure, pressure @ self.on_part], 1))[:, None]
 
     def features(self, senses: Senses) -> Tensor:
         """Zero means untouched, so these readings are not standardised."""

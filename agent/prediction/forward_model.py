@@ -6,7 +6,7 @@ Both stages that mix times are causal, so one pass gives a lesson at every tick 
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import SelfAttention, layers, normalised, only
+from uema.agent.networks import SelfAttention, held_within, layers, normalised, only
 
 
 class ThreeStageBlock(nn.Module):
@@ -46,7 +46,7 @@ class ForwardModel(nn.Module):
     def forward(self, tokens: Tensor, usual_change: Tensor) -> Tensor:
         """A token's change is small beside the token, so it is handed in at its own scale too."""
         change = tokens.diff(dim=1, prepend=tokens[:, :1]) / usual_change[:, None]
-        change = self.read_change(4 * torch.tanh(change / 4))
+        change = self.read_change(held_within(4, change))
         tokens = tokens + change + self.sense_codes + self.time_codes
         for block in self.blocks:
             tokens = block(tokens, self.past, self.every_past)

@@ -1,4 +1,4 @@
-"""Rolls slots on through T with no senses, and lets Hopfield memory fill in what T cannot know.
+"""Lets Hopfield memory fill in, along a rollout of T, what T cannot know.
 
 T sees each slot alone. Memory knows how slots go together: that the toy on a tether follows the
 leg, or that a raised arm hides the ball. How far it is trusted over T is learned, feature by
@@ -9,22 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from uema.agent.prediction.hopfield import HopfieldMemory
-from uema.agent.prediction.slot_dynamics import SlotDynamics, changeable
+from uema.agent.prediction.slot_dynamics import changeable
 
 #: Ticks over which a rollout's start stops being known, and memory comes to its full say.
 _FADING_TICKS = 5
 _KEPT = 0.97
-
-
-def roll_on(
-    dynamics: SlotDynamics, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor
-) -> Tensor:
-    """The (batch, tick, slot, feature) slots that follow, under (batch, tick, ...) copies."""
-    rollout = []
-    for copy in efference.unbind(1):
-        slots, causes = dynamics(slots, copy, is_self, causes).mean, dynamics.fade(causes)
-        rollout.append(slots)
-    return torch.stack(rollout, 1)
 
 
 class Completion(nn.Module):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import Attention
+from uema.agent.networks import Attention, held_within
 
 #: The tick of a place that holds nothing.
 EMPTY = -1
@@ -68,4 +68,4 @@ class PersistentMemory(nn.Module):
         stored = stored[torch.arange(len(stored), device=stored.device)[:, None], oldest_first]
         states = stored + self.recurrence(stored)[0]
         # The bound keeps the readout from growing until it drowns the tokens.
-        return torch.tanh(self.retrieval(asking.flatten(1, 2), states)).view_as(asking)
+        return held_within(1, self.retrieval(asking.flatten(1, 2), states)).view_as(asking)

@@ -73,31 +73,66 @@ class SlotDynamics(nn.Module):
         self, slots: Tensor, efference: Tensor, is_self: Tensor, causes: Tensor
     ) -> Prediction:
         """Slots are (..., slot, feature), the copy (..., width) and the labels (..., slot)."""
+        movable = changeable(slots).float()
+        mean, hidden = self._step(slots, movable, causes, *self._drive(efference, is_self))
+        return Prediction(mean, self._variance(hidden))
+
+    def roll_on(self, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor) -> Tensor:
+        """The (batch, tick, slot, feature) slots that follow, under (batch, tick, ...) copies."""
+        return self._roll(slots, causes, is_self, efference)[0]
+
+    def _roll(
+        self, slots: Tensor, causes: Tensor, is_self: Tensor, efference: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Those slots, and the hidden layer of the first tick."""
+        movable, steps = changeable(slots).float(), []
+        drives = self._drive(efference.transpose(0, 1), is_self)
+        for action, felt in zip(drives[0], drives[1], strict=True):
+            slots, hidden = self._step(slots, movable, causes, action, felt, *drives[2:])
+            steps.append((slots, hidden))
+            causes = self.fade(causes)
+        return torch.stack([slots for slots, _ in steps], 1), steps[0][1]
+
+    def _drive(self, efference: Tensor, is_self: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """What does not depend on the slots: the copy's push on the hidden layer and on the felt
+        features, their decay, and which slots take causes."""
         own = is_self[..., None].float()
         limbs = self.read_limbs(efference * ~self.is_gaze) + (self.source[1] - self.source[0])
         gaze = self.read_gaze(efference * self.is_gaze) + self.source[0]
-        hidden = self.read_slot(torch.cat([4 * slots, causes * (1 - own)], -1))
-        hidden = nn.functional.silu(hidden + gaze[..., None, :] + own * limbs[..., None, :])
-        value, gate = self.hidden(hidden).chunk(2, -1)
-        hidden = hidden + value * nn.functional.silu(gate)
-        felt = (
-            own * self.felt_change(efference)[..., None, :]
-            - 10 * self.felt_decay * slots[..., SEEN:]
+        felt, decay = (
+            nn.functional.pad(each, (SEEN, 0))
+            for each in (self.felt_change(efference), -10 * self.felt_decay)
         )
-        change = STEP * (self.change(hidden) + nn.functional.pad(felt, (SEEN, 0)))
-        spread = LEAST_SPREAD + STEP * self.spread(hidden).clamp(-8, 4).sub(1).exp()
-        return Prediction(slots + change * changeable(slots), spread**2)
+        action = gaze[..., None, :].addcmul(own, limbs[..., None, :])
+        return action, own * felt[..., None, :], decay, 1 - own
+
+    def _step(
+        self, slots: Tensor, movable: Tensor, causes: Tensor, *drive: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        action, felt, decay, world = drive
+        hidden = self.read_slot(torch.cat([4 * slots, causes * world], -1))
+        hidden = nn.functional.silu(hidden + action)
+        value, gate = self.hidden(hidden).chunk(2, -1)
+        hidden = hidden.addcmul(value, nn.functional.silu(gate))
+        change = self.change(hidden) + felt.addcmul(decay, slots)
+        return slots.addcmul(change, movable, value=STEP), hidden
+
+    def _variance(self, hidden: Tensor) -> Tensor:
+        spread: Tensor = LEAST_SPREAD + STEP * self.spread(hidden).clamp(-8, 4).sub(1).exp()
+        return spread**2
 
     def calibrated(self, prediction: Prediction, pursuing: bool) -> Tensor:
         return prediction.variance * self.calibration[int(pursuing), :, None] ** 2
 
     def infer_causes(self, residual: Tensor, before: Tensor) -> Tensor:
         """The E step: the most probable causes of a residual, on top of those that linger."""
+        return self.fade(before) + self._causes_of(residual)
+
+    def _causes_of(self, residual: Tensor) -> Tensor:
         effects = self.cause_effects.detach()
         prior = 0.3 * torch.eye(CAUSES, device=effects.device)
-        reading = torch.linalg.solve(effects.T @ effects + prior, effects.T)
-        new: Tensor = (residual.detach() / STEP).clamp(-6, 6) @ reading.T
-        return self.fade(before) + new
+        reading: Tensor = torch.linalg.solve(effects.T @ effects + prior, effects.T)
+        return (residual.detach() / STEP).clamp(-6, 6) @ reading.T
 
     def fade(self, causes: Tensor) -> Tensor:
         return _CAUSE_FADING * causes
@@ -107,31 +142,31 @@ class SlotDynamics(nn.Module):
         return self._follow(slots, efference, is_self)[0]
 
     @torch.no_grad()
-    def _follow(self, slots: Tensor, efference: Tensor, is_self: Tensor) -> tuple[Tensor, Tensor]:
-        """Those causes, and the (batch, tick, ...) residuals that they were read from."""
-        none = slots.new_zeros(*slots[:, 1:].shape[:-1], CAUSES)
-        copies = efference[:, : slots.shape[1] - 1]
-        residuals = slots[:, 1:] - self(slots[:, :-1], copies, is_self[..., None, :], none).mean
-        causes = none[:, 0]
-        for residual in residuals.unbind(1):
-            causes = self.infer_causes(residual, causes)
-        return causes, residuals
+    def _follow(
+        self, slots: Tensor, efference: Tensor, is_self: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Those causes, the last residual, and the causes that were read from it alone."""
+        before = slots[:, :-1]
+        none = slots.new_zeros(*before.shape[:-1], CAUSES)
+        drive = self._drive(efference[:, : before.shape[1]], is_self[..., None, :])
+        residuals = slots[:, 1:] - self._step(before, changeable(before).float(), none, *drive)[0]
+        causes, each_tick = none[:, 0], self._causes_of(residuals)
+        for new in each_tick.unbind(1):
+            causes = self.fade(causes) + new
+        return causes, residuals[:, -1], each_tick[:, -1]
 
     def loss(self, slots: Tensor, efference: Tensor, is_self: Tensor, precision: Tensor) -> Tensor:
         """The M step, on (batch, tick, ...) windows: beta-NLL one tick on, Huber error beyond."""
-        causes, missed = self._follow(slots[:, : LEAD_IN + 1], efference, is_self)
-        explained = self.infer_causes(missed[:, -1], torch.zeros_like(causes))
-        unexplained = (missed[:, -1] / STEP).clamp(-6, 6) - explained @ self.cause_effects.T
-        cost = 0.1 * unexplained**2 * ~is_self[..., None]
-        imagined = slots[:, LEAD_IN]
-        for tick in range(LEAD_IN, slots.shape[1] - 1):
-            prediction = self(imagined, efference[:, tick], is_self, causes)
-            imagined, causes = prediction.mean, self.fade(causes)
-            residual = (slots[:, tick + 1] - imagined) / STEP
-            if tick == LEAD_IN:
-                cost = cost + 2 * beta_nll(residual, prediction.variance / STEP**2)
-            else:
-                cost = cost + nn.HuberLoss("none", 3.0)(residual, torch.zeros_like(residual))
+        causes, missed, explained = self._follow(slots[:, : LEAD_IN + 1], efference, is_self)
+        unexplained = (missed / STEP).clamp(-6, 6) - explained @ self.cause_effects.T
+        imagined, hidden = self._roll(slots[:, LEAD_IN], causes, is_self, efference[:, LEAD_IN:-1])
+        residuals = (slots[:, LEAD_IN + 1 :] - imagined) / STEP
+        first, later = residuals.split([1, residuals.shape[1] - 1], 1)
+        cost = (
+            0.1 * unexplained**2 * ~is_self[..., None]
+            + 2 * beta_nll(first[:, 0], self._variance(hidden) / STEP**2)
+            + nn.functional.huber_loss(later, torch.zeros_like(later), "none", 3.0).sum(1)
+        )
         weight = changeable(slots).all(1) * precision[:, None]
         mean_cost: Tensor = (weight * cost).sum() / weight.sum().clamp(min=1)
         return mean_cost + 1e-3 * self.cause_effects.square().sum()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from uema.agent.networks import Attention, layers, normalised
+from uema.agent.networks import Attention, held_within, layers, normalised
 from uema.agent.readings import BodyPlan
 from uema.agent.settings import REPORTED, SEATS
 
@@ -34,7 +34,7 @@ def condition_of(senses: dict[str, Tensor]) -> Condition:
     load = (senses["target"] - senses["pose"]).square() * 10
     if "touch" in senses:
         load = torch.cat([senses["touch"][..., 0] / 3, load], -1)
-    return Condition(wear_of(senses), load.tanh(), senses["target"])
+    return Condition(wear_of(senses), held_within(1, load), senses["target"])
 
 
 def _tempered(errors: Tensor) -> Tensor:
@@ -79,7 +79,9 @@ class SelfState(nn.Module):
 
         `last_main` holds, for each tick, the main model's tokens of the tick before.
         """
-        both = torch.stack([condition.wear / self._unit, condition.load], -1).asinh()
+        both = torch.stack([condition.wear / self._unit, condition.load], -1)
+        # asinh, which torch works out ten times as slowly.
+        both = (both + (1 + both.square()).sqrt()).log()
         skin = nn.functional.pad(both[..., : self.sites, :].flatten(-2), (0, 1))
         motors = both[..., self.sites :, :].flatten(-2)
         read = [self.skin(skin), self.motors(motors), self.history(last_main.detach().flatten(-2))]
@@ -106,13 +108,13 @@ class SelfState(nn.Module):
         for command in self.commands(torch.cat(timed, -1)).unbind(1):
             course.append(hidden := self.onward(command, hidden))
         outcome = self.outcome(torch.stack(course, 1))
-        new, lasting = outcome[..., :-2].chunk(2, -1)
+        new, lasting, distress = outcome.split([len(self.kind), len(self.kind), 2], -1)
         start = now.wear if grounded else self.learned_present(state).detach()
         by_wear, by_load = 5 * self.carry_over[:, : len(course)] @ self._of_kind
-        rates = new + by_wear * (start / self._unit)[:, None]
-        rates = rates + (by_load + 5 * lasting) * now.load[:, None]
-        wear = start[:, None] + rates.cumsum(1) * self.usual_change[self.kind] / 5
-        return wear, outcome[..., -2:] - 4
+        rates = new.addcmul(by_wear, (start / self._unit)[:, None])
+        rates = rates.addcmul(by_load.add(lasting, alpha=5), now.load[:, None])
+        wear = start[:, None].addcmul(rates.cumsum(1), self.usual_change[self.kind] / 5)
+        return wear, distress - 4
 
     def loss(
         self,
@@ -128,7 +130,7 @@ class SelfState(nn.Module):
         unit = self.usual_change[self.kind] if grounded else self._unit
         errors = (expected - wear) / unit
         # Wellness goes by the means, in which errors too small to matter one by one add up.
-        means = _MEANS * (errors * self._share) @ self._of_kind.T
+        means = _MEANS * errors @ (self._of_kind * self._share).T
         forecast = _tempered(errors) @ self._share + 0.2 * _tempered(means).sum(-1)
         present = ((self.learned_present(state) - now.wear) / self._unit).square() @ self._share
         foreboding = nn.functional.binary_cross_entropy_with_logits(logits, distress)

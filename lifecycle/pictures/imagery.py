@@ -47,9 +47,7 @@ def imagined(
         knowledge = Knowledge(plan, config.mind, Chance(0))
         learned = within("schooling/learned/knowledge", checkpoints.load(checkpoint)[0])
         # The body model plays no part, and may have senses that are not installed here.
-        knowledge.take(
-            learned | {n: a for n, a in knowledge.arrays().items() if n.startswith("body.")}
-        )
+        knowledge.take_layers(learned)
         _loaded[checkpoint] = knowledge
     knowledge, lived = _loaded[checkpoint], as_tensors(rows)
     windows = Windows(knowledge.rebound(lived["slots"])[None], lived["efference"][None])

@@ -12,7 +12,6 @@ from uema.agent.chance import Chance
 from uema.agent.learning.learner import TRAINED_TICKS
 from uema.agent.learning.optimiser import Optimiser
 from uema.agent.perception.slot_attention import SEEN
-from uema.agent.prediction.imagination import roll_on
 from uema.agent.prediction.scoring import IMAGINATION_TICKS, Windows
 from uema.agent.prediction.slot_dynamics import LEAD_IN, SlotDynamics
 from uema.agent.scene_settings import Toy
@@ -133,7 +132,7 @@ def _taught_rollout(
             loss = learner.loss(batch, still, world, torch.ones(slots))
         optimiser.step(loss, _LEARNING_RATE)
     causes = learner.causes_after(given[:, : LEAD_IN + 1], still, world)
-    rollout = roll_on(learner, given[:, LEAD_IN], causes, world, still[:, LEAD_IN:-1])
+    rollout = learner.roll_on(given[:, LEAD_IN], causes, world, still[:, LEAD_IN:-1])
     return rollout.reshape(*rollout.shape[:2], *tested.shape[2:])
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.lives import Life, assert_same
 from uema.agent.knowledge import Stage
+from uema.agent.parts import weights_of
 from uema.lifecycle.assessment.assess import assess
 from uema.lifecycle.development_settings import StageSettings
 from uema.lifecycle.stages import Development
@@ -124,11 +125,11 @@ def test_weights_from_a_non_finite_loss_are_never_used(grown):
         life.moments[moment.row["tick"]] = type(moment)(
             moment.row | {"reward": np.float32(np.nan)}, moment.events
         )
-    before = life.organism.schooling.knowledge.arrays()
+    before = weights_of(life.organism.schooling.knowledge)
     life.live(89)
     assert [event.details["cause"] for event in life.events("fault")] == ["non-finite loss"] * 3
     assert "3 times in a row" in life.moments[-1].halt
-    for name, array in life.organism.schooling.knowledge.arrays().items():
+    for name, array in weights_of(life.organism.schooling.knowledge).items():
         np.testing.assert_array_equal(array, before[name])
 
 
