@@ -90,8 +90,9 @@ class Faculty:
         return taught if all(np.isfinite(array).all() for array in filled) else Taught(None)
 
     def _teach(self, subjects: Subject, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
-        passages = lesson.passages.unpacked(self._shelves) if lesson.passages else None
-        taught = Taught({})
+        taught, passages = Taught({}), None
+        if lesson.passages and subjects != Subject.LAYERS:
+            passages = lesson.passages.unpacked(self._shelves)
         if Subject.SPECIALISTS in subjects:
             load_weights(self.body.model, state, WEIGHTS)
             self.society.restore(within("society", state))

@@ -1,12 +1,13 @@
 """Runs lessons on the second core. The process holds only copies, so losing it loses nothing."""
 
 import contextlib
+import pickle  # noqa: TID251 (only what this life's own process has just written)
 import signal
 import socket
 import subprocess
 import sys
 from dataclasses import replace
-from multiprocessing.connection import Connection
+from typing import Any
 
 import torch
 
@@ -21,6 +22,7 @@ from uema.specialists.society import Charter
 
 #: Beside a GPU nothing is exact anyway, and what stays on the CPU must keep up.
 _THREADS_BESIDE_A_GPU = 6
+_BROKEN = (EOFError, OSError, pickle.UnpicklingError)
 
 
 def fix_arithmetic() -> None:
@@ -28,6 +30,26 @@ def fix_arithmetic() -> None:
     torch.set_num_threads(1)
     # oneDNN would only serve GELU here, and it builds and keeps a kernel for every shape.
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+
+
+class _Link:
+    """Streams objects. multiprocessing's connection would copy every array three times more."""
+
+    def __init__(self, end: socket.socket) -> None:
+        with end:
+            self._in, self._out = end.makefile("rb"), end.makefile("wb")
+
+    def send(self, message: object) -> None:
+        pickle.dump(message, self._out, protocol=5)
+        self._out.flush()
+
+    def recv(self) -> Any:
+        return pickle.load(self._in)
+
+    def close(self) -> None:
+        self._in.close()
+        with contextlib.suppress(OSError):
+            self._out.close()
 
 
 class LearnerProcess:
@@ -41,7 +63,7 @@ class LearnerProcess:
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        self._link = Connection(ours.detach())
+        self._link = _Link(ours)
         self._link.send((plan, settings, device))
         #: The arrays that the process came to last, and so need not be sent.
         self._known: Arrays = {}
@@ -60,7 +82,7 @@ class LearnerProcess:
         """The outcome of the lesson begun last, or None if the process has died."""
         try:
             outcome: Taught = self._link.recv()
-        except (EOFError, OSError):
+        except _BROKEN:
             return None
         self._known = outcome.state or {}
         return outcome
@@ -71,13 +93,13 @@ class LearnerProcess:
         self._process.wait()
 
 
-def _serve(link: Connection) -> None:
+def _serve(link: _Link) -> None:
     # A scheduler signals every process of a job. The daemon decides when this one ends.
     for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         signal.signal(name, signal.SIG_IGN)
     fix_arithmetic()
     # The link closes when the daemon dies, however it dies.
-    with contextlib.suppress(EOFError, OSError):
+    with contextlib.suppress(*_BROKEN):
         plan, settings, device = link.recv()
         if device.name == "cuda":
             torch.set_num_threads(min(_THREADS_BESIDE_A_GPU, max(usable_cores() - 1, 1)))
@@ -92,4 +114,4 @@ def _serve(link: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    _serve(_Link(socket.socket(fileno=int(sys.argv[1]))))

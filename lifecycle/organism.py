@@ -121,6 +121,7 @@ class Organism:
             metrics, sleep = self._averages(), self.config.sleep
             outcome = schooling.hand_over(
                 self._terms(metrics["activity"]),
+                self._charter,
                 self._slots_since,
                 sleep.awake_ticks + sleep.asleep_ticks,
             )
@@ -140,8 +141,6 @@ class Organism:
                         Event(tick, "slots", {"renewed": outcome.renewed, "in_use": used})
                     )
                 events += [Event(tick, "specialist", change) for change in outcome.changes]
-            silenced = self.council.silenced(self._lesions)
-            schooling.charter = Charter(**self.config.specialists.model_dump(), silenced=silenced)
         schooling.keep_busy()
         return events, metrics, halt
 
@@ -165,6 +164,10 @@ class Organism:
             Wiring.of(config, self._lesions), config.body_schema_updates == "on", self.asleep,
             self._lesions.coherence,
         )  # fmt: skip
+
+    def _charter(self) -> Charter:
+        silenced = self.council.silenced(self._lesions)
+        return Charter(**self.config.specialists.model_dump(), silenced=silenced)
 
     def _averages(self) -> dict[str, float]:
         since = self.tick - self.config.mind.lesson_ticks

@@ -4,7 +4,7 @@ Between two handovers the saved state is the lesson's input and its syllabus. So
 waits for the learner, and where or when a lesson is worked makes no difference to the life.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +45,7 @@ class Schooling:
         self.council = Council(plan, settings.token_width)
         self.knowledge = Knowledge(plan, settings, chance)
         self._syllabus = Syllabus(Terms(), *np.empty((3, 0), np.int64))
-        self.charter, self._diary = Charter(), Diary.empty()
+        self._charter, self._diary = Charter(), Diary.empty()
         self._process: LearnerProcess | None = None
         #: What supplies the faculty in this process, and the one in the other.
         self._supply, self._process_supply = self._new_supply(), self._new_supply()
@@ -74,21 +74,28 @@ class Schooling:
             self._begun = self._edges()
             lesson = self._lesson or self._read(self._process_supply, self._syllabus)
             self._lesson = replace(lesson, terms=self._syllabus.terms)
-            self._process.begin(~self._kept_here(), self._learned, self._lesson, self.charter)
+            self._process.begin(~self._kept_here(), self._learned, self._lesson, self._charter)
 
-    def hand_over(self, terms: Terms, slots_since: int, day_ticks: int) -> Taught | None:
-        """Finish the lesson that is set, if there is one, act on it, and set the next."""
+    def hand_over(
+        self, terms: Terms, charter: Callable[[], Charter], slots_since: int, day_ticks: int
+    ) -> Taught | None:
+        """Finish the lesson that is set, if there is one, act on it, and set the next.
+
+        The `charter` is drawn up once the council is as the finished lesson left it.
+        """
         rows = self.past.read(DIARY_COLUMNS, terms.tick - self.settings.lesson_ticks, terms.tick)
         diary = self._diary.with_lesson(rows, terms.tick, day_ticks)
         following = choose(terms, diary, self.past.kept(), slots_since, self.settings.window)
         outcome = self._finish(following) if self._syllabus.terms.tick else None
         if outcome:
             self.failures = 0 if outcome.state else self.failures + 1
-            if outcome.state:
-                self._take(outcome.state)
+            self._learned = outcome.state or self._learned
+        self.council.take(within("society", self._learned))
         terms = replace(terms, learning_rate=terms.learning_rate / 4**self.failures)
-        self._syllabus = replace(following, terms=terms)
+        self._syllabus, self._charter = replace(following, terms=terms), charter()
         self._diary = diary.having_slept_on(following) if terms.asleep else diary
+        self.keep_busy()
+        self.knowledge.take(within("knowledge", self._learned))
         return outcome
 
     def _finish(self, following: Syllabus) -> Taught:
@@ -108,22 +115,17 @@ class Schooling:
         terms = self._syllabus.terms
         if self.device != CPU:
             return NO_SUBJECT
-        if terms.asleep or terms.stage < Stage.COHERENCE:
-            return Subject.SPECIALISTS | Subject.LAYERS
-        return Subject.SPECIALISTS
+        if terms.stage < Stage.COHERENCE:
+            return Subject.LAYERS
+        return Subject.SPECIALISTS | Subject.LAYERS if terms.asleep else Subject.SPECIALISTS
 
     def _teach(self, subjects: Subject, lesson: Lesson) -> Taught:
         if not subjects:
             return Taught({})
-        return self._faculty.teach(subjects, self._learned, lesson, self.charter)
+        return self._faculty.teach(subjects, self._learned, lesson, self._charter)
 
     def _read(self, supply: Replay, syllabus: Syllabus) -> Lesson:
         return supply.read(syllabus, self.settings.lesson_ticks)
-
-    def _take(self, learned: Arrays) -> None:
-        self._learned = learned
-        self.knowledge.take(within("knowledge", learned))
-        self.council.take(within("society", learned))
 
     def _new_supply(self) -> Replay:
         return Replay(self.past, self.senses, self.knowledge.body, self.device)
@@ -137,7 +139,7 @@ class Schooling:
         return (
             under("learned", learned)
             | under("syllabus", record_arrays(self._syllabus))
-            | under("charter", record_arrays(self.charter))
+            | under("charter", record_arrays(self._charter))
             | under("diary", record_arrays(self._diary))
             | {"failures": np.array(self.failures)}
         )
@@ -146,9 +148,11 @@ class Schooling:
         self.close()
         self.failures, self._supply = int(state["failures"]), self._new_supply()
         self._syllabus = record_from(self._syllabus, within("syllabus", state))
-        self.charter = record_from(self.charter, within("charter", state))
+        self._charter = record_from(self._charter, within("charter", state))
         self._diary = record_from(self._diary, within("diary", state))
-        self._take(within("learned", state))
+        self._learned = within("learned", state)
+        self.knowledge.take(within("knowledge", self._learned))
+        self.council.take(within("society", self._learned))
 
     def close(self) -> None:
         if self._process:
