@@ -115,9 +115,9 @@ class Schooling:
         terms = self._syllabus.terms
         if self.device != CPU:
             return NO_SUBJECT
-        if terms.stage < Stage.COHERENCE:
-            return Subject.LAYERS
-        return Subject.SPECIALISTS | Subject.LAYERS if terms.asleep else Subject.SPECIALISTS
+        return (
+            Subject.LAYERS if terms.asleep or terms.stage < Stage.COHERENCE else Subject.SPECIALISTS
+        )
 
     def _teach(self, subjects: Subject, lesson: Lesson) -> Taught:
         if not subjects:

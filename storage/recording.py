@@ -18,7 +18,7 @@ from uema.storage.segments import Directory, SegmentReader
 from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
 #: Enough for the recent ticks that most of replay draws on.
-CACHE_BYTES = 230_000_000
+CACHE_BYTES = 210_000_000
 CHECKSUM = "checksum"
 CHECKSUM_COLUMN = StoredColumn((), "uint64", (), "always", SEGMENT_TICKS)
 _CACHE_ENTRY_BYTES, _DIRECTORIES = 500, 1000

@@ -5,7 +5,8 @@ from torch import Tensor
 
 from uema.agent.knowledge import Knowledge
 from uema.agent.learning.lesson import STRETCH_COLUMNS
-from uema.agent.perception.perceiver import perceive
+from uema.agent.perception.perceiver import as_tensors, perceive
+from uema.agent.readings import Arrays
 
 #: Ticks in which the slots find their objects, and ticks between two patterns after that.
 _FINDING_TICKS, _PATTERN_EVERY = 3, 4
@@ -13,18 +14,18 @@ _FINDING_TICKS, _PATTERN_EVERY = 3, 4
 _AT_ONCE = 16
 
 
-def consolidate(
-    knowledge: Knowledge, stretches: dict[str, Tensor], ticks: Tensor
-) -> dict[str, Tensor]:
+def consolidate(knowledge: Knowledge, recorded: Arrays, ticks: Tensor) -> dict[str, Tensor]:
     """The (stretch, tick, ...) columns with their slots perceived anew.
 
     Their calm moments take the place of the Hopfield patterns that were encoded longest ago.
     """
+    stretches = as_tensors({name: recorded[name] for name in (*STRETCH_COLUMNS, "goal")})
     slots = torch.empty_like(stretches["slots"])
-    for some in torch.arange(len(slots)).split(_AT_ONCE):
-        tracks = knowledge.attention.at_home(len(some))
+    for first in range(0, len(slots), _AT_ONCE):
+        some = slice(first, first + _AT_ONCE)
+        tracks = knowledge.attention.at_home(len(slots[some]))
         for tick in range(slots.shape[1]):
-            frames = {name: column[some, tick] for name, column in stretches.items()}
+            frames = as_tensors({name: column[some, tick] for name, column in recorded.items()})
             slots[some, tick], glance, _ = perceive(knowledge, frames, tracks)
             tracks = glance.tracks
     settled = stretches["settled"].clone()

@@ -75,9 +75,11 @@ class Learner:
         marks["slots.renewed"] = (len(renewed), 1)
         if stage >= Stage.DYNAMICS and lesson.stretches:
             random = chance.stream("practice", terms.tick)
-            stretches, ticks = as_tensors(lesson.stretches), torch.tensor(lesson.stretches["tick"])
+            ticks = torch.tensor(lesson.stretches["tick"])
             if terms.asleep:
-                stretches = consolidate(knowledge, stretches, ticks)
+                stretches = consolidate(knowledge, lesson.stretches, ticks)
+            else:
+                stretches = as_tensors(lesson.stretches)
             stretches["slots"] = knowledge.rehomed(knowledge.rebound(stretches["slots"]), ticks)
             marks |= self._practise(stretches, terms, precision, random)
         return Outcome(marks, renewed)

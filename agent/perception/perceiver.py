@@ -12,7 +12,7 @@ from uema.agent.readings import Arrays
 
 
 def as_tensors(arrays: Arrays) -> dict[str, Tensor]:
-    return {name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}
+    return {name: torch.from_numpy(a).to(torch.float32, copy=True) for name, a in arrays.items()}
 
 
 def perceive(

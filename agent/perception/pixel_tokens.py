@@ -16,6 +16,7 @@ from uema.agent.readings import FARTHEST, NEAREST
 
 #: Log red, green and blue to red-green, yellow-blue and brightness. Shade moves only the last.
 _OPPONENTS = torch.tensor([[1, -1, 0], [0.5, 0.5, -1], [1 / 3, 1 / 3, 1 / 3]]).T
+_SQUARES = torch.diag(torch.tensor([0.0, 1, 1, 1])).flatten()
 _DARK = 4.0
 _ARMS_LENGTH = 0.25
 #: Makes a step in log distance about as long as the same step across the view.
@@ -61,6 +62,12 @@ def queries(moments: Tensor, blur: Tensor, weight: Tensor) -> Tensor:
     volume = root.diagonal(0, -2, -1).prod(-1).float()
     query[..., 0] += (weight / volume + 1e-30).log() + (0.5 - 1.5 * math.log(2 * math.pi))
     return query
+
+
+def distance_query(points: Tensor) -> Tensor:
+    """Queries that score a key by its squared distance from (..., 3) points."""
+    first_row = torch.cat([points.square().sum(-1, keepdim=True), -2 * points], -1)
+    return torch.nn.functional.pad(first_row, (0, 12)) + _SQUARES
 
 
 def blur_of(*spreads: float) -> Tensor:

@@ -17,6 +17,7 @@ from uema.agent.perception.pixel_tokens import (
     PixelTokens,
     blur_of,
     covariance_of,
+    distance_query,
     keys,
     mean_of,
     moved,
@@ -47,6 +48,8 @@ JUMP, NOVELTY = 0.02, 2e-6
 ASTRAY = 0.02
 #: How much a slot's home counts while it tracks. Without it, look-alikes that swap stay swapped.
 HOME_PULL = 0.3
+#: The share below which an entry of a palette is not looked for.
+_UNUSED = 1e-9
 _LEAST_LOG, _BITS = -35.0, 1 / math.log(2)
 
 
@@ -98,6 +101,9 @@ class SlotAttention(nn.Module):
     def prepare(self) -> None:
         """Derive what stays the same from tick to tick. Call it when the buffers change."""
         self._colour_queries = queries(self.palette, COLOUR_BLUR, self.palette_share).flatten(0, 1)
+        used = ((self.palette_share > _UNUSED) & self.active[:, None]).flatten().nonzero()[:, 0]
+        self._used_queries = self._colour_queries[used]
+        self._used_by = (used // PALETTE == torch.arange(len(self.home))[:, None]).float()
         self._home_queries = queries(self.home, HOME_BLUR, torch.ones(len(self.home)))
         self._hues = (self.palette_share[..., None] * mean_of(self.palette)).sum(1)
 
@@ -122,10 +128,10 @@ class SlotAttention(nn.Module):
         pixels = tokens.seeing.shape[-1]
         colour = tokens.colour - before.light[:, None]
         place_keys = keys(tokens.place)
-        looks_like = self.colour_fit(keys(colour)).sum(2) * self.active[:, None]
+        looks_like = self._used_by @ _density(self._used_queries, keys(colour))
         at_home = _density(self._home_queries, place_keys)
         strays = JUMP * self.usual_share[:, None] * (at_home + ASTRAY)
-        looks_like *= (at_home + 1e-3) ** HOME_PULL
+        looks_like *= (at_home + 1e-3).log_().mul_(HOME_PULL * _BITS).exp2_()
 
         # Out of sight, an object is expected to drift back to where it is usually found.
         lost = (before.share * pixels < 1)[..., None]
@@ -133,7 +139,7 @@ class SlotAttention(nn.Module):
         expected = torch.where(lost, expected.lerp(self.home, 0.05), expected)
         place, share = expected, before.share
         for blur in ROUND_BLURS:
-            fit = looks_like * (_density(queries(place, blur, share), place_keys) + strays)
+            fit = _density(queries(place, blur, share), place_keys).add_(strays).mul_(looks_like)
             total = fit.sum(1, keepdim=True)
             attention = fit * (tokens.seeing[:, None] / (total + NOVELTY))
             won = attention @ place_keys
@@ -145,11 +151,13 @@ class SlotAttention(nn.Module):
         velocity = (mean_of(place) - mean_of(before.place)) * (visible & ~lost)
         won_colour = (attention @ colour + 2 * self._hues) / (won[..., :1] + 2)
         claims = fit * (tokens.seeing[:, None] / total.clamp(min=1e-30))
-        tint = (claims @ colour - claims.sum(-1, keepdim=True) * self._hues).sum(1) / pixels
+        tint = ((claims.sum(1, keepdim=True) @ colour)[:, 0] - claims.sum(-1) @ self._hues) / pixels
         own = attention * is_self[:, None]
         others_of_self = own.sum(1, keepdim=True) - own
-        apart = torch.cdist(mean_of(place), tokens.place) + (others_of_self < 0.5)
-        clearance = (apart.amin(-1, keepdim=True) / 2).clamp(max=_WIDE_CLEARANCE)
+        apart = (distance_query(mean_of(place)) @ place_keys.mT).add_(others_of_self < 0.5)
+        clearance = (apart.amin(-1, keepdim=True).clamp(min=0).sqrt() / 2).clamp(
+            max=_WIDE_CLEARANCE
+        )
         tracks = Tracks(place, share, velocity, clearance, 0.98 * before.light + tint)
         return Glance(
             tracks,
