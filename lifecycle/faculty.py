@@ -1,6 +1,6 @@
 """All who learn in a lesson. A lesson is a pure function from one saved state to the next.
 
-No subject depends on what another learns in the same lesson, so each can be taught on any core.
+Neither subject depends on what the other learns in a lesson, so each can be taught on any core.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from uema.agent.learning.exam import Marks
 from uema.agent.learning.learner import Learner
 from uema.agent.learning.lesson import Lesson
 from uema.agent.learning.shelves import Shelf
-from uema.agent.parts import load_weights, under, within
+from uema.agent.parts import under, within
 from uema.agent.readings import Arrays, BodyPlan
 from uema.agent.settings import MindSettings
 from uema.specialists.society import Charter, Society
@@ -30,8 +30,8 @@ _UNFILLED = ("thresholds.felt", "thresholds.levels", "/record")
 
 class Subject(Flag):
     LAYERS = auto()
+    #: The body model, and the specialists that come of it.
     BODY = auto()
-    SPECIALISTS = auto()
 
     def share_of(self, state: Arrays) -> Arrays:
         return {name: array for name, array in state.items() if _subject_of(name) in self}
@@ -41,9 +41,7 @@ NO_SUBJECT, EVERY_SUBJECT = Subject(0), ~Subject(0)
 
 
 def _subject_of(name: str) -> Subject:
-    if name.startswith("society/"):
-        return Subject.SPECIALISTS
-    return Subject.BODY if name.startswith((WEIGHTS, MOMENTS)) else Subject.LAYERS
+    return Subject.BODY if name.startswith((WEIGHTS, MOMENTS, "society/")) else Subject.LAYERS
 
 
 @dataclass(frozen=True)
@@ -78,33 +76,29 @@ class Faculty:
         self._shelves: dict[int, Shelf] = defaultdict(lambda: Shelf(device.name))
 
     def state(self) -> Arrays:
-        return self.layers.state() | self.body.state() | under("society", self.society.state())
+        return self.layers.state() | self._body_state()
 
     def teach(self, subjects: Subject, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
-        """The specialists need the body model's `state` beside their own."""
+        taught = Taught({})
         try:
-            taught = self._teach(subjects, state, lesson, charter)
+            if Subject.BODY in subjects:
+                taught |= self._teach_body(state, lesson, charter)
+            if Subject.LAYERS in subjects:
+                self.layers.restore(state)
+                outcome = self.layers.learn(lesson)
+                taught |= Taught(self.layers.state(), outcome.marks, outcome.renewed)
         except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
             return Taught(None)
         filled = (a for name, a in (taught.state or {}).items() if not name.endswith(_UNFILLED))
         return taught if all(np.isfinite(array).all() for array in filled) else Taught(None)
 
-    def _teach(self, subjects: Subject, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
-        taught, passages = Taught({}), None
-        if lesson.passages and subjects != Subject.LAYERS:
-            passages = lesson.passages.unpacked(self._shelves)
-        if Subject.SPECIALISTS in subjects:
-            load_weights(self.body.model, state, WEIGHTS)
-            self.society.restore(within("society", state))
-            news = self.society.learn(self.body.model, lesson, passages, charter)
-            state_after = under("society", self.society.state())
-            taught |= Taught(state_after, news.marks, changes=news.changes)
-        if Subject.BODY in subjects:
-            self.body.restore(state)
-            marks = self.body.learn(lesson, passages)
-            taught |= Taught(self.body.state(), marks)
-        if Subject.LAYERS in subjects:
-            self.layers.restore(state)
-            outcome = self.layers.learn(lesson)
-            taught |= Taught(self.layers.state(), outcome.marks, outcome.renewed)
-        return taught
+    def _teach_body(self, state: Arrays, lesson: Lesson, charter: Charter) -> Taught:
+        passages = lesson.passages.unpacked(self._shelves) if lesson.passages else None
+        self.body.restore(state)
+        self.society.restore(within("society", state))
+        news = self.society.learn(self.body.model, lesson, passages, charter)
+        marks = news.marks | self.body.learn(lesson, passages)
+        return Taught(self._body_state(), marks, changes=news.changes)
+
+    def _body_state(self) -> Arrays:
+        return self.body.state() | under("society", self.society.state())

@@ -111,17 +111,12 @@ class Schooling:
         return self._teach(EVERY_SUBJECT, self._read(self._supply, self._syllabus))
 
     def _kept_here(self) -> Subject:
-        """What this core has time for. Pursuing goals is most of its own work."""
+        """This core has time for the five layers' lesson unless it is pursuing goals."""
         terms = self._syllabus.terms
-        if self.device != CPU:
-            return NO_SUBJECT
-        return (
-            Subject.LAYERS if terms.asleep or terms.stage < Stage.COHERENCE else Subject.SPECIALISTS
-        )
+        has_time = terms.asleep or terms.stage < Stage.COHERENCE
+        return Subject.LAYERS if has_time and self.device == CPU else NO_SUBJECT
 
     def _teach(self, subjects: Subject, lesson: Lesson) -> Taught:
-        if not subjects:
-            return Taught({})
         return self._faculty.teach(subjects, self._learned, lesson, self._charter)
 
     def _read(self, supply: Replay, syllabus: Syllabus) -> Lesson:
