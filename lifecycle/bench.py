@@ -44,6 +44,7 @@ def bench(
             pack = home.path / "life.pack"
             moving.pack(base, pack, lambda *_: None)
             record = moving.unpack(home, pack, "bench", lambda *_: None)
+            pack.unlink()
         else:
             changes = configuration.changes_from_table({"preset": preset} | _HURRIED)
             record = birth.give_birth(home, "bench", changes)

@@ -78,6 +78,8 @@ def environment(device: str = "cpu") -> dict[str, str | int]:
     found: dict[str, str | int] = dict(_versions())
     found |= {"python": platform.python_version(), "processor": _processor(), "threads": 1}
     found["device"] = device
+    if preloaded := os.environ.get("LD_PRELOAD"):
+        found["preloaded"] = Path(preloaded).name
     if stand_in := os.environ.get(STAND_IN_VARIABLE):
         found["stand_in"] = stand_in
     return found

@@ -88,8 +88,11 @@ def _directory_of(file: BinaryIO) -> Directory:
     for member in zipfile.ZipFile(file).infolist():
         name, *rest = member.filename.split("/")
         place = member.header_offset + _HEADER_BYTES + len(member.filename.encode())
-        if rest:
-            found[name][int(rest[1]) if rest[1:] else -1] = place, member.file_size, member.CRC
+        if not rest:
+            continue
+        if (index := int(rest[1]) if rest[1:] else -1) in found[name]:
+            raise zipfile.BadZipFile(f"{member.filename} is listed twice")
+        found[name][index] = place, member.file_size, member.CRC
     return {
         name: np.array([members[i] for i in range(-1, len(members) - 1)], np.int64)
         for name, members in found.items()

@@ -67,7 +67,7 @@ def _score_situatedness(figure: Lookup) -> Score:
 
 
 def _active_passive(scale: Scale) -> tuple[Cohort, ...]:
-    ticks, figures, both = scale.ticks(4800), ("trial:body.*",), _FIVE_LAYERS | _forced(scale)
+    ticks, figures, both = scale.ticks(9600), ("trial:body.*",), _FIVE_LAYERS | _forced(scale)
     twin = {"yoke.life": scale.life("active-life", ticks), "yoke.follows": "movements", "reseed": 1}
     return (
         Cohort("active", ticks, figures, {"life": both}),
@@ -97,7 +97,7 @@ def _self(scale: Scale) -> tuple[Cohort, ...]:
 def _score_self(figure: Lookup) -> Score:
     controls = {
         f"{kind}_{rival}": figure("self", rival, f"trial:rival.{kind}.{rival}")
-        for kind in ("lead", "is_self")
+        for kind in ("lead", "is_self", "in_body_slot")
         for rival in ("tool", "mirror")
     }
     leads = controls["lead_tool"], controls["lead_mirror"]

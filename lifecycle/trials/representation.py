@@ -60,16 +60,24 @@ def own_body(look: Look) -> Figures:
 
 
 def rivals(look: Look) -> Figures:
-    """For each toy: by how many nats the body leads it, and whether it is labelled self."""
+    """For each toy: by how many nats the body leads it, and whether it is labelled self.
+
+    One that has no slot of its own ranks with the slot that holds most of it.
+    """
     nats, body = information(look), look.matching.slots.get(BODY, [])
     if not body or look.clip.true_masks is None:
         return {}
     # A mirror image may fill several slots, as the body does.
-    counts = overlaps(look.percept.masks, look.clip.true_masks, look.config.mind.slots)
-    owner = counts.sum(0).argmax(1)
+    counts = overlaps(look.percept.masks, look.clip.true_masks, look.config.mind.slots).sum(0)
     figures: Figures = {}
     for thing, name in enumerate(look.world.survey.toys, start=FIRST_TOY):
-        if own := np.flatnonzero(owner == thing).tolist():
-            figures[f"trial:rival.lead.{name}"] = float(nats[body].max() - nats[own].max())
-            figures[f"trial:rival.is_self.{name}"] = float(look.knowledge.labels.is_self[own].any())
+        if not counts[:, thing : thing + 1].any():
+            continue
+        own = np.flatnonzero(counts.argmax(1) == thing).tolist() or [int(counts[:, thing].argmax())]
+        measures = {
+            "lead": nats[body].max() - nats[own].max(),
+            "is_self": look.knowledge.labels.is_self[own].any(),
+            "in_body_slot": own[0] in body,
+        }
+        figures |= {f"trial:rival.{kind}.{name}": float(value) for kind, value in measures.items()}
     return figures

@@ -6,7 +6,7 @@ from uema.agent.action.suppression_gate import gate
 from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Mode, Thresholds
 from uema.agent.coherence.surprise import coherence_index, memory_mixing, slot_surprise
-from uema.agent.learning.optimiser import Optimiser
+from uema.agent.learning.optimiser import LARGEST_GRADIENT, Optimiser
 from uema.agent.perception.slot_attention import HOME, SEEN
 from uema.agent.prediction.hopfield import HopfieldMemory
 from uema.agent.prediction.slot_dynamics import CAUSES, LEAD_IN, SlotDynamics, beta_nll
@@ -67,6 +67,25 @@ def test_no_slot_depends_on_another_and_only_the_self_gets_the_limbs(trained):
     assert changed(slots=slots + torch.tensor([0, 1, 0])[:, None]) == [False, True, False]
     assert changed(efference=efference + ~IS_GAZE.repeat(3)) == [True, False, False]
     assert changed(efference=efference + IS_GAZE.repeat(3)) == [True, True, True]
+
+
+@torch.no_grad()
+def test_a_rollout_is_t_applied_to_its_own_predictions(trained):
+    (slots, efference), causes = windows(4), torch.randn(4, 3, CAUSES)
+    now = slots[:, 0]
+    rollout = trained.roll_on(now, causes, IS_SELF, efference)
+    for tick in range(efference.shape[1]):
+        now, causes = trained(now, efference[:, tick], IS_SELF, causes).mean, trained.fade(causes)
+        torch.testing.assert_close(rollout[:, tick], now)
+
+
+def test_each_network_has_its_own_gradient_clipped():
+    networks = [torch.nn.Linear(4, 1, bias=False) for _ in range(2)]
+    optimiser = Optimiser(networks)
+    optimiser.step(100 * networks[0].weight.sum() + networks[1].weight.sum(), 1e-3)
+    # After one step, Adam's mean is a tenth of the gradient.
+    sizes = [10 * float(torch.tensor(optimiser.state()[f"mean.{i}"]).norm()) for i in (0, 1)]
+    assert sizes == pytest.approx([LARGEST_GRADIENT, 2])
 
 
 def test_beta_nll_is_least_at_the_true_variance():

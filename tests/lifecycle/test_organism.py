@@ -91,6 +91,13 @@ def test_a_life_restored_at_any_tick_and_taught_on_another_core_is_the_same(cont
         assert_same(life.live(30), control)
 
 
+def test_a_life_is_the_same_on_two_cores_wherever_its_subjects_are_taught(control):
+    """Before `coherence` and asleep the five layers are taught on the first, and else not."""
+    life = Life().branch(parallel=True)
+    with closing(life.organism):
+        assert_same(life.live(270), control)
+
+
 def test_dropped_episodes_give_one_life_whether_or_not_a_lesson_had_read_them(grown):
     early, late = grown.branch(parallel=True), grown.branch()
     with closing(early.organism):

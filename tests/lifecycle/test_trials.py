@@ -12,6 +12,7 @@ from uema.agent.perception.slot_attention import HUE, SEEN, SIZE
 from uema.agent.prediction.slot_dynamics import LEAD_IN
 from uema.lifecycle.assessment.clip import Percept
 from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.things import information
 from uema.lifecycle.trials import lived, new_pairs, representation, startles
 
 pytestmark = pytest.mark.usefixtures("without_gradients")
@@ -66,6 +67,14 @@ def test_a_rival_that_answers_the_commands_better_than_the_body_leads_it(look):
         knowledge.information.update(gaze, limbs, knowledge.views(slots))
         leads.append(representation.rivals(look)["trial:rival.lead.ball"])
     assert leads[0] > 0 > leads[1]
+
+
+def test_a_rival_within_a_slot_of_the_body_ranks_with_that_slot(look):
+    body, masks = look.matching.slots[BODY], look.percept.masks
+    assert not representation.rivals(look)["trial:rival.in_body_slot.ball"]
+    masks[masks == look.toy_slots[FIRST_TOY]] = body[information(look)[body].argmax()]
+    found = representation.rivals(look)
+    assert (found["trial:rival.in_body_slot.ball"], found["trial:rival.lead.ball"]) == (1, 0)
 
 
 def test_a_mind_that_flinches_from_one_toy_is_found_to(look, monkeypatch):

@@ -62,6 +62,22 @@ def test_the_cache_is_bounded(tmp_path):
     assert held < 500_000  # of 1,500,000 bytes that were read
 
 
+def test_reading_old_ticks_leaves_the_recent_ones_cached(tmp_path):
+    recording, [_, recent] = record(tmp_path, {280, 301}, 301, cache_bytes=50_000)
+    expected = recording.read(["eye"], 280, 301)["eye"]
+    recording.read(["eye"], 0, 280)
+    (tmp_path / recent.name).unlink()
+    assert np.array_equal(recording.read(["eye"], 280, 301)["eye"], expected)
+
+
+def test_a_chunk_that_is_listed_under_another_s_name_is_never_returned(tmp_path):
+    _, [file] = record(tmp_path, {14}, 14)
+    path = tmp_path / file.name
+    path.write_bytes(b"eye/c/0/0/0".join(path.read_bytes().rsplit(b"eye/c/1/0/0", 1)))
+    with pytest.raises(DamagedFileError, match="listed twice"):
+        segments.SegmentReader(path)
+
+
 def test_zarr_reads_a_segment_as_we_do(tmp_path):
     recording, [file] = record(tmp_path, {30}, 30)
     with zarr.storage.ZipStore(tmp_path / file.name) as store:
