@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PACKAGES := agent api cli lifecycle migrations specialists storage
 
-.PHONY: start test install check lint wheel-check reference fixture soak long-life long-view
+.PHONY: start test install check lint wheel-check reference fixture soak long-life long-view new-toy
 
 start: install  ## Begin or continue a life; ARGS="NAME --preset tiny" passes options on
 	$(BIN)/uema-agent start --body mimo $(ARGS)
@@ -46,3 +46,6 @@ long-life: install  ## Measure what a life costs at 100,000 and at 1,000,000 tic
 
 long-view: install  ## Time the viewer and the queries on ARGS=NAME, stretched to a million ticks
 	$(BIN)/python -m tests.tools.long_view $(ARGS)
+
+new-toy: install  ## Measure how fast each of ARGS="NAME@TICK ..." learns a toy that it never saw
+	$(BIN)/python -m tests.tools.new_toy $(ARGS)

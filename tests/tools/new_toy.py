@@ -1,0 +1,49 @@
+"""`make new-toy ARGS="NAME@TICK ..."`: how fast a copy of each moment learns a toy it never saw.
+
+The toy is learned once its mask and T's error on it meet the bars that all things are held to.
+Each row is taken on the same two minutes of babbling, which no copy lives or learns from.
+"""
+
+import argparse
+
+import torch
+
+from uema.agent.scene_settings import PURPLE
+from uema.lifecycle import configuration
+from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.names import lineage_at, usual_home
+from uema.lifecycle.revival import revived
+from uema.lifecycle.trials.representation import fineness
+
+KITE = {
+    "name": "kite", "position": [0.02, 0, 0.4], "colour": PURPLE,
+    "motion": "drifting", "travel": [0.07, 0, 0], "drift_seconds": 1.5,
+}  # fmt: skip
+LEAST_IOU, MOST_ERROR = 0.6, 0.6
+EVERY, TICKS, CLIP_TICKS = 400, 4800, 2400
+
+
+def curve(life):
+    """Ticks since the toy came, its mask's IoU, and T's error on its slot over that of copying."""
+    changes = configuration.changes_from_table({"scene.toys": [KITE]})
+    life.reconfigure(configuration.config_of_branch(life.config, changes, life.tick))
+    clip = Look(life.organism, CLIP_TICKS).clip
+    for lived in range(EVERY, TICKS + 1, EVERY):
+        for _ in range(EVERY):
+            life.step()
+        look = Look(life.organism, CLIP_TICKS)
+        look.clip = clip
+        with torch.no_grad():
+            found = fineness(look)
+        kinds = ("mask_iou", "prediction_error")
+        yield lived, *(found.get(f"trial:fineness.{kind}.kite", torch.nan) for kind in kinds)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("moments", nargs="+")
+    for moment in parser.parse_args().moments:
+        with revived(lineage_at(usual_home(None), moment)) as found:
+            for lived, iou, error in curve(found.life):
+                verdict = "learned" if iou >= LEAST_IOU and error <= MOST_ERROR else ""
+                print(f"{moment} +{lived}: IoU {iou:.2f}, error {error:.3f} {verdict}", flush=True)
