@@ -175,12 +175,18 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
 
 
 def _memory() -> Figures:
-    """The peaks of this process and of its learner, on Linux. Pages that they share count twice."""
+    """The peaks of this process and of its learner, on Linux. Libraries in both count once."""
     children = Path(f"/proc/self/task/{os.getpid()}/children")
     if not children.exists():
         return {"peak_memory_mb": None}
+
+    def megabytes(process: str, file: str, field: str) -> float:
+        text = Path("/proc", process, file).read_text()
+        return sum(map(int, re.findall(rf"^{field}:\s*(\d+)", text, re.MULTILINE))) * 1024 / 1e6
+
     # getrusage would credit the learner with all that its parent held when it was started.
-    status = "".join(
-        Path(f"/proc/{p}/status").read_text() for p in ("self", *children.read_text().split())
+    learners = (
+        megabytes(learner, "status", "VmHWM") - megabytes(learner, "smaps_rollup", "Shared_Clean")
+        for learner in children.read_text().split()
     )
-    return {"peak_memory_mb": sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1000}
+    return {"peak_memory_mb": megabytes("self", "status", "VmHWM") + sum(learners)}

@@ -20,7 +20,7 @@ KITE = {
     "motion": "drifting", "travel": [0.07, 0, 0], "drift_seconds": 1.5,
 }  # fmt: skip
 LEAST_IOU, MOST_ERROR = 0.6, 0.6
-EVERY, TICKS, CLIP_TICKS = 400, 4800, 2400
+EVERY, TICKS, CLIP_TICKS = 400, 24_000, 2400
 
 
 def curve(life):
@@ -45,5 +45,7 @@ if __name__ == "__main__":
     for moment in parser.parse_args().moments:
         with revived(lineage_at(usual_home(None), moment)) as found:
             for lived, iou, error in curve(found.life):
-                verdict = "learned" if iou >= LEAST_IOU and error <= MOST_ERROR else ""
-                print(f"{moment} +{lived}: IoU {iou:.2f}, error {error:.3f} {verdict}", flush=True)
+                print(f"{moment} +{lived}: IoU {iou:.2f}, error {error:.3f}", flush=True)
+                if iou >= LEAST_IOU and error <= MOST_ERROR:
+                    print(f"{moment} learned it in {lived} ticks")
+                    break
