@@ -188,5 +188,7 @@ def _memory() -> Figures:
     learners = (
         megabytes(learner, "status", "VmHWM") - megabytes(learner, "smaps_rollup", "Shared_Clean")
         for learner in children.read_text().split()
+        # A child that has ended has no memory to read.
+        if megabytes(learner, "status", "VmHWM")
     )
     return {"peak_memory_mb": megabytes("self", "status", "VmHWM") + sum(learners)}

@@ -81,7 +81,7 @@ def commands_toward(plan: BodyPlan, goals: Array, target: Array) -> Array:
     if plan.direct_torque:
         return goals
     commands = np.empty_like(goals)
-    reached = target.astype(np.float32)
+    reached: Array = target.astype(np.float32)
     for tick in range(goals.shape[-2]):
         command = clipped(EAGERNESS / TARGET_STEP * (goals[..., tick, :] - reached), 1)
         commands[..., tick, :] = command

@@ -49,7 +49,7 @@ class Optimiser:
         for group in self._groups:
             mean, square, steps = (m[first : first + len(group)] for m in self._moments.values())
             gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in group]
-            excess = (nn.utils.get_total_norm(gradients, foreach=True) / LARGEST_GRADIENT).clamp(1)
+            excess = (nn.utils.get_total_norm(gradients) / LARGEST_GRADIENT).clamp(1)
             adamw(
                 list(group), gradients, mean, square, [], steps, fused=True, amsgrad=False,
                 beta1=0.9, beta2=0.99, lr=learning_rate * pace, weight_decay=WEIGHT_DECAY, eps=1e-8,

@@ -159,7 +159,8 @@ class SlotDynamics(nn.Module):
         """The M step, on (batch, tick, ...) windows: beta-NLL one tick on, Huber error beyond."""
         causes, missed, explained = self._follow(slots[:, : LEAD_IN + 1], efference, is_self)
         unexplained = (missed / STEP).clamp(-6, 6) - explained @ self.cause_effects.T
-        imagined, hidden = self._roll(slots[:, LEAD_IN], causes, is_self, efference[:, LEAD_IN:-1])
+        copies = efference[:, LEAD_IN : slots.shape[1] - 1]
+        imagined, hidden = self._roll(slots[:, LEAD_IN], causes, is_self, copies)
         residuals = (slots[:, LEAD_IN + 1 :] - imagined) / STEP
         first, later = residuals.split([1, residuals.shape[1] - 1], 1)
         cost = (

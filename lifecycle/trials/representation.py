@@ -1,5 +1,7 @@
 """What the slots have come to hold: of each toy, of the body, and of which is the self."""
 
+from typing import SupportsFloat
+
 import numpy as np
 import torch
 
@@ -74,7 +76,7 @@ def rivals(look: Look) -> Figures:
         if not counts[:, thing : thing + 1].any():
             continue
         own = np.flatnonzero(counts.argmax(1) == thing).tolist() or [int(counts[:, thing].argmax())]
-        measures = {
+        measures: dict[str, SupportsFloat] = {
             "lead": nats[body].max() - nats[own].max(),
             "is_self": look.knowledge.labels.is_self[own].any(),
             "in_body_slot": own[0] in body,
