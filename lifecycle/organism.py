@@ -125,7 +125,7 @@ class Organism:
                 self._slots_since,
                 sleep.awake_ticks + sleep.asleep_ticks,
             )
-            if not had_self and (own := self._seen_self()):
+            if (own := self._seen_self())["slots"] != had_self["slots"]:
                 events.append(Event(tick, "self", own))
             if outcome and outcome.state is None:
                 remedy = "dropped the lesson's weights, and quartered the next one's learning rate"
@@ -148,11 +148,7 @@ class Organism:
         """The slots of the eye that are labelled self, and their information in nats."""
         labels = self.schooling.knowledge.labels
         own = (labels.is_self[1:].nonzero()[:, 0] + 1).tolist()
-        return (
-            {"slots": own, "nats": [round(float(labels.information[s]), 3) for s in own]}
-            if own
-            else {}
-        )
+        return {"slots": own, "nats": [round(float(labels.information[s]), 3) for s in own]}
 
     def _terms(self, activity: float) -> Terms:
         config, settings = self.config, self.config.mind

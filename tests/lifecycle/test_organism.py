@@ -64,12 +64,16 @@ def test_asleep_the_eyes_are_shut_and_twitches_leak_and_seed_dreams(grown):
     assert max(dream.details["nearest_ticks"]) < 130
 
 
-def test_history_notes_when_a_seen_slot_first_becomes_self(grown):
+def test_history_notes_each_change_in_the_seen_slots_that_are_self(grown):
     life = grown.branch()
     learned = life.organism.schooling._learned
     learned["knowledge/labels.is_self"][2], learned["knowledge/labels.information"][2] = True, 1.5
     (event,) = life.live(57).events("self")
     assert (event.tick, event.details) == (224, {"slots": [2], "nats": [1.5]})
+    learned = life.organism.schooling._learned
+    learned["knowledge/labels.is_self"][2:4] = False, True
+    learned["knowledge/labels.information"][2:4] = 0, 1.5
+    assert [event.details["slots"] for event in life.live(32).events("self")] == [[2], [3]]
 
 
 def test_pain_opens_the_gate():
