@@ -1,5 +1,6 @@
 """A running life's commits: each may be tried again, and each tidies up after the older ones."""
 
+import ctypes
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -9,6 +10,9 @@ from uema.lifecycle.revival import Revived
 from uema.storage import retention
 from uema.storage.records import Commit
 from uema.storage.writer import Writer
+
+#: glibc keeps the holes that a commit's large buffers leave, and over hours they add up.
+_return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda spare: None)
 
 
 class Committer:
@@ -26,6 +30,7 @@ class Committer:
             self._writer.publish(commit, self._with_removals)
             self._unpublished, self._damaged, published = None, [], True
             self._meet_budget()
+            _return_free_memory(0)
         return published
 
     def leave_manifest(self) -> None:
