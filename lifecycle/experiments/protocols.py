@@ -62,6 +62,7 @@ def _score_situatedness(figure: Lookup) -> Score:
 
     controls = {f"probe_{ablation}": gain("probe_error", ablation) for ablation in _ABLATIONS}
     controls["mask_intact"] = -gain("mask_iou", "intact")
+    controls["precision_intact"] = -gain("precision", "intact")
     controls |= {f"prediction_{each}": gain("prediction_error", each) for each in _ABLATIONS}
     return controls.pop("probe_intact"), controls
 

@@ -24,6 +24,7 @@ def fineness(look: Look) -> Figures:
         each[:, -1, :, :SEEN].sum((0, 2))
         for each in (windows.errors(windows.rollout(look.knowledge, 0.0)), windows.copy_errors())
     )
+    precision = look.knowledge.valence.precision(look.lesions.coherence)
     figures: Figures = {}
     for thing, slot in look.toy_slots.items():
         toy, seen = thing - FIRST_TOY, look.percept.slots[:, slot, :SEEN]
@@ -35,6 +36,7 @@ def fineness(look: Look) -> Figures:
             "probe_error": 1 - (found or 0.0),
             "mask_iou": look.matching.iou[thing],
             "prediction_error": float(error[slot] / copy[slot]),
+            "precision": float(precision[slot]),
         }
         name = look.world.survey.toys[toy]
         figures |= {f"trial:fineness.{kind}.{name}": value for kind, value in measures.items()}
