@@ -107,13 +107,14 @@ class Knowledge(nn.Module):
 
     def layers(self) -> Arrays:
         """All but the body model."""
-        arrays = {"since": self.since.numpy().copy()}
+        arrays = {name: own.numpy().copy() for name, own in self.named_buffers(recurse=False)}
         for name, part in self.named_children():
             arrays |= weights_of(part, f"{name}.") if part is not self.body else {}
         return arrays
 
     def take_layers(self, arrays: Arrays) -> None:
-        self.since.copy_(torch.tensor(arrays["since"]))
+        for name, own in self.named_buffers(recurse=False):
+            own.copy_(torch.tensor(arrays[name]))
         for name, part in self.named_children():
             if part is not self.body:
                 load_weights(part, arrays, f"{name}.")

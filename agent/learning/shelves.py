@@ -30,9 +30,9 @@ class Ledger:
 
     def deliver(self, ticks: Array, read: Callable[[Array], Arrays]) -> Delivery:
         """`read` gives the rows of rising ticks. They take the places that were longest unused."""
-        wanted, places = np.unique(ticks, return_inverse=True)
+        wanted = np.unique(ticks)
         if not len(self._ticks):
-            return Delivery(0, places, np.empty(0, int), read(wanted))
+            return Delivery(0, np.searchsorted(wanted, ticks), np.empty(0, int), read(wanted))
         if len(wanted) > len(self._ticks):
             self._ticks, self._last_wanted = np.full((2, len(wanted)), -1)
         now, new = self._last_wanted.max() + 1, np.setdiff1d(wanted, self._ticks)

@@ -42,7 +42,8 @@ def _figure(findings: Findings) -> Figure:
     main, effects = figure.add_subplot(grid[0, :]), list(findings.effects.values())
     _strip(main, effects)
     main.axvline(findings.smallest, color=_SMALLEST, ls="--", lw=1, label="Smallest of interest")
-    lives = f"{verdicts.estimate(effects).lives} of {len(effects)} seeds"
+    counted = verdicts.estimate(effects).lives
+    lives = f"n = {counted}" + f" of {len(effects)}" * (counted < len(effects)) + " seeds"
     smoke = ", a quick run" * findings.quick
     main.set_title(
         f"{findings.claim}\n{summary['verdict'].capitalize()} ({lives}{smoke})", loc="left"
