@@ -14,8 +14,9 @@ class RunningMoments(nn.Module):
     mean: Tensor
     covariance: Tensor
 
-    def __init__(self, *shape: int) -> None:
+    def __init__(self, *shape: int, memory: int = MEMORY) -> None:
         super().__init__()
+        self.memory = memory
         self.register_buffer("count", torch.zeros(shape[:-1]))
         self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("covariance", torch.zeros(*shape, shape[-1]))
@@ -23,7 +24,7 @@ class RunningMoments(nn.Module):
     def update(self, samples: Tensor) -> None:
         """Take in (..., sample, feature)."""
         added = samples.shape[-2]
-        self.count = (self.count + added).clamp(max=max(MEMORY, added))
+        self.count = (self.count + added).clamp(max=max(self.memory, added))
         weight = (added / self.count)[..., None]
         mean = samples.mean(-2)
         centred, gap = samples - mean[..., None, :], mean - self.mean
@@ -31,3 +32,16 @@ class RunningMoments(nn.Module):
         self.covariance = self.covariance.lerp(centred.mT @ centred / added, weight[..., None])
         self.covariance += between
         self.mean = self.mean + weight * gap
+
+
+def regression(among: Tensor, between: Tensor) -> Tensor:
+    """Ridge weights, from the covariance among the causes and that between them and the effects."""
+    ridge = torch.diag(0.02 * among.diagonal() + 1e-6)
+    weights: Tensor = torch.linalg.solve(among + ridge, between)
+    return weights
+
+
+def without(covariance: Tensor, given: Tensor) -> Tensor:
+    """What the features at the indices `given` leave unexplained."""
+    explaining = regression(covariance[given][:, given], covariance[given])
+    return covariance - covariance[:, given] @ explaining

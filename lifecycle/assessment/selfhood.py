@@ -110,11 +110,9 @@ def schema(
     toys: dict[bool, list[int]] = {False: [], True: []}
     for thing, name in enumerate(world.survey.toys, start=FIRST_TOY):
         toys[world.scene.motions.get(name) == "tethered"] += matching.slots.get(thing, [])
-    sizes, body = learned.movement_sizes(clip.efference, parts, slots), matching.slots.get(BODY, [])
-    felt, seen = learned.membership(sizes.T.cov())
-    kinds = sizes.split([len(world.plan.motors), len(felt), len(seen)], 1)
-    shifted = torch.cat([kind.roll(n * len(sizes) // 3, 0) for n, kind in enumerate(kinds)], 1)
-    felt_shifted, seen_shifted = learned.membership(shifted.T.cov())
+    body = matching.slots.get(BODY, [])
+    felt, seen = learned.tried(clip.efference, parts, slots)
+    felt_shifted, seen_shifted = learned.tried(clip.efference, parts, slots, len(slots) // 3)
     return {
         "selfhood.schema_auc": auc(
             torch.cat([felt[1:], seen[body]]).numpy(), seen[toys[False]].numpy()

@@ -72,34 +72,52 @@ def test_activity_scales_the_senses_and_the_learning_rate_apart():
     assert rates == pytest.approx([3e-3, 3e-3, 3e-3 * (1 + 2 * plain["activity"][:32].mean())])
 
 
-def moving(plan, ticks, paralysed=None):
-    """Parts move as their limbs are told. Slot 1 follows an arm, slot 2 the gaze, slot 3 itself."""
+def moving(plan, ticks, paralysed=None, tied_to="left_hand"):
+    """Parts move as their limbs are told. Slot 1 follows a part, slot 2 the gaze, slot 3 itself."""
     torch.manual_seed(ticks)
     limb_of = torch.tensor(plan.motor_limb)
-    steps = torch.randn(ticks, 44) * torch.rand(ticks, 5)[:, limb_of] ** 2
+    steps = 0.02 * torch.randn(ticks, 44) * torch.rand(ticks, 5)[:, limb_of] ** 2
     sizes = torch.stack([steps[:, limb_of == limb].abs().mean(1) for limb in range(5)], 1)
     if paralysed:
-        sizes[:, paralysed] = 0.01 * torch.rand(ticks)
+        sizes[:, paralysed] = 2e-4 * torch.rand(ticks)
     ways = torch.nn.functional.normalize(torch.randn(ticks, 22, 9), dim=-1)
+    shifts = ways * sizes[:, plan.part_limb, None]
     slots = torch.zeros(ticks, 4, SEEN)
-    slots[:, 1:, :2] = steps[:, 3, None, None] + 0.01 * torch.randn(ticks, 3, 2)
-    slots[:, 1, 0] += sizes[:, 1] * torch.randn(ticks).sign()
-    slots[:, 3, :2] += 0.3 * torch.randn(ticks, 2)
+    slots[:, 1:, :2] = steps[:, 3, None, None] + 2e-4 * torch.randn(ticks, 3, 2)
+    if tied_to:
+        slots[:, 1, 0] += 5 * shifts[:, plan.parts.index(tied_to), 0]
+    slots[:, 3, :2] += 0.006 * torch.randn(ticks, 2)
     slots = slots.cumsum(0)
     slots[:, 1:, SIZE] = 0.1
-    parts = (ways * sizes[:, plan.part_limb, None]).cumsum(0)
-    return steps.cumsum(0).repeat(1, 3), parts, slots, torch.ones(ticks - 1, dtype=torch.bool)
+    return steps.cumsum(0).repeat(1, 3), shifts.cumsum(0), slots
+
+
+def learn(schema, streams):
+    for lesson in zip(*(stream.split(100) for stream in streams), strict=True):
+        schema.update(*lesson, torch.ones(99, dtype=torch.bool))
 
 
 def test_the_schema_owns_what_answers_commands_and_disowns_a_limb_that_stops():
     plan, no_self = lying().plan, torch.zeros(4, dtype=torch.bool)
     schema, seen_arm = BodySchema(plan, 4), torch.tensor([False, True, False, False])
-    schema.update(*moving(plan, 3000))
-    assert schema.parts.min() > 0.8 and schema.objects[1] > 0.7 and schema.objects[2:].max() < 0.2
+    learn(schema, moving(plan, 3000))
+    assert schema.parts.min() > 0.8 and schema.objects[1] > 0.7 and schema.objects[2:].max() < 0.1
     assert schema.extent(seen_arm) == 1 and schema.extent(seen_arm, disowned=1) == 0
-    schema.update(*moving(plan, 8001, paralysed=3))
-    assert schema.parts[plan.part_limb == 3].max() < 0.2
+    learn(schema, moving(plan, 30_000, paralysed=3))
+    assert schema.parts[plan.part_limb == 3].max() < 0.3
     assert schema.extent(seen_arm) == 12 / 16 and schema.extent(no_self) == 13 / 16
+
+
+def test_a_thing_is_a_member_only_while_it_is_tied_to_a_limb():
+    plan, found = lying().plan, []
+    schema = BodySchema(plan, 4)
+    for ticks, part in ((2400, None), (4800, "right_foot"), (4900, None)):
+        learn(schema, moving(plan, ticks, tied_to=part))
+        found.append(float(schema.objects[1]))
+        if part:
+            fresh = moving(plan, 1000, tied_to=part)
+            assert schema.tried(*fresh)[1][1] > 0.8 > 0.1 > schema.tried(*fresh, delay=333)[1][1]
+    assert found[0] < 0.1 and found[1] > 0.7 and found[2] < found[1] - 0.2
 
 
 def test_the_extent_of_the_self_is_a_term_of_wellness_unless_switched_off():
