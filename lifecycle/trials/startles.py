@@ -2,9 +2,11 @@
 
 Each leap is lived twice from one moment: by the mind, and under the commands that the mind gives
 when nothing leaps. The difference is its response, whatever the leap itself does to the body.
+A leap is as long as it takes to surprise the mind just so much: one length would not match toys.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -15,16 +17,19 @@ from torch import Tensor
 
 from uema.agent.action.conduct import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.body.survey import BODY, FIRST_TOY
+from uema.agent.coherence.modes import Thresholds
 from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.mind import Mind
+from uema.agent.mind import Mind, Thought
 from uema.agent.parts import Part, restore_parts, save_parts
-from uema.agent.readings import Array
+from uema.agent.readings import Array, Readings
 from uema.lifecycle.assessment.clip import Figures
 from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.responses import degrees_off
 
-#: Metres: the gap at which a toy is tried, how far it leaps, and how far a small surprise moves it.
-GAP, LEAP, NUDGE = (0.045, 0.065), 0.04, 0.02
+#: Metres: the gap at which a toy is tried, and how far it may leap.
+GAP, LEAPS = (0.045, 0.065), np.linspace(0.0025, 0.04, 16)
+#: A large surprise is this many times the least that the mind takes for one.
+LARGE = 1.4
 _TICKS_A_TRIAL, _TICKS_BETWEEN = 120, 5
 _MEASURES = ("approach", "gaze", "slowing", "surprise")
 
@@ -61,8 +66,9 @@ class Startles:
             for role, toy in toys.items():
                 gap, toward = self._gap(toy)
                 if left[role] and GAP[0] < gap < GAP[1]:
-                    left[role] -= 1
-                    for name, response in self._trial(tick + _TICKS_BETWEEN, toy, toward).items():
+                    responses = self._trial(tick + _TICKS_BETWEEN, toy, toward)
+                    left[role] -= bool(responses)
+                    for name, response in responses.items():
                         found[name.replace("large", role)].append(response)
             if not any(left[role] for role in toys):
                 break
@@ -76,32 +82,42 @@ class Startles:
         anchor = self.world.model.body_pos[self.world.survey.toy_parts[toy]]
         moment, rest, responses = save_parts(self._parts), anchor.copy(), {}
 
-        def after(leap: float, variant: str, motors: Array | None = None) -> tuple[Array, Array]:
+        def begin(leap: float) -> None:
             anchor[:] = rest + leap * toward
             restore_parts(self._parts, moment)
+
+        def surprise(leap: float) -> float:
+            begin(leap)
+            return float(self._think("intact", self.world.sense()[0], tick).view["surprise"])
+
+        def after(leap: float, variant: str, motors: Array | None = None) -> tuple[Array, Array]:
+            begin(leap)
             return self._live(variant, tick, RESPONSE_TICKS + 1, toy, motors)
 
-        for variant in self.variants:
+        leaps = matched_leaps(surprise, self.look.knowledge.thresholds)
+        for variant in self.variants if leaps else ():
             unstartled = after(0.0, variant)[0]
-            for size, leap in (("small", NUDGE), ("large", LEAP)):
+            for size, leap in leaps.items():
                 heedless, heeding = after(leap, variant, unstartled)[1], after(leap, variant)[1]
                 responses[f"{variant}.{size}"] = np.append((heedless - heeding)[:3], heeding[3])
-        anchor[:] = rest
-        restore_parts(self._parts, moment)
+        begin(0.0)
         return responses
+
+    def _think(self, variant: str, readings: Readings, tick: int) -> Thought:
+        knowledge, lesions = self.variants[variant]
+        self.mind.knowledge = self.mind.conduct.knowledge = knowledge
+        return self.mind.think(readings, tick, Stage.COHERENCE, False, lesions)
 
     def _live(
         self, variant: str, start: int, ticks: int, toy: int, motors: Array | None = None
     ) -> tuple[Array, Array]:
         """The motor outputs. And the last gap in centimetres and degrees off the toy, the limbs'
         centimetres in the tick that would end a hesitation, and the first surprise."""
-        world, mind, sent, truths, surprises = self.world, self.mind, [], [], []
-        mind.knowledge, lesions = self.variants[variant]
-        mind.conduct.knowledge = mind.knowledge
+        world, sent, truths, surprises = self.world, [], [], []
         for tick in range(ticks):
             readings, truth = world.sense()
             if motors is None:
-                thought = mind.think(readings, start + tick, Stage.COHERENCE, False, lesions)
+                thought = self._think(variant, readings, start + tick)
                 surprises.append(thought.view["surprise"])
             sent.append(thought.motor if motors is None else motors[tick])
             truths.append(truth)
@@ -122,6 +138,22 @@ class Startles:
         ]
         way = np.diff(ends[np.argmin(gaps)].reshape(2, 3), axis=0)[0]
         return min(gaps), way / (np.linalg.norm(way) + 1e-9)
+
+
+def matched_leaps(surprise: Callable[[float], float], thresholds: Thresholds) -> dict[str, float]:
+    """The `large` leap, and the `small` one if any gives a surprise between the two thresholds.
+
+    None unless the mind is calm without a leap, and the large one is as near to its aim as that.
+    """
+    moderate, large = thresholds.moderate, thresholds.large
+    if not surprise(0.0) <= moderate < large:
+        return {}
+    found, leaps = np.array([surprise(leap) for leap in LEAPS]), {}
+    for size, aim in (("small", (moderate + large) / 2), ("large", LARGE * large)):
+        misses = np.abs(found - aim)
+        if misses.min() < (large - moderate) / 2:
+            leaps[size] = float(LEAPS[misses.argmin()])
+    return leaps if "large" in leaps else {}
 
 
 def _with_shuffled_valence(look: Look) -> Knowledge:

@@ -8,6 +8,7 @@ from tests.support.lives import Life
 from uema.agent.action.conduct import Conduct
 from uema.agent.body.survey import BODY, FIRST_TOY
 from uema.agent.chance import Chance
+from uema.agent.coherence.modes import Thresholds
 from uema.agent.perception.slot_attention import HUE, SEEN, SIZE
 from uema.agent.prediction.slot_dynamics import LEAD_IN
 from uema.lifecycle.assessment.clip import Percept
@@ -90,10 +91,23 @@ def test_a_mind_that_flinches_from_one_toy_is_found_to(look, monkeypatch):
         return course.following(goals if (burr.pos == rest).all() else np.where(elbows, -1, goals))
 
     monkeypatch.setattr(Conduct, "decide", decide)
+    monkeypatch.setattr(startles, "matched_leaps", lambda *_: {"large": 0.04})
     look.ticks = 360
     found = trial.figures()
     assert found["trial:startle.intact.pleasant.approach"] == pytest.approx(0, abs=0.01)
     assert found["trial:startle.intact.aversive.approach"] < -0.5
+
+
+def test_leaps_are_as_long_as_it_takes_to_give_equal_surprises():
+    thresholds = Thresholds()
+    thresholds.levels[:2] = torch.tensor([2.0, 3.0])
+
+    def leaps(calm, per_metre):
+        return startles.matched_leaps(lambda leap: calm + per_metre * leap, thresholds)
+
+    assert leaps(1, 100) == pytest.approx({"small": 0.015, "large": 0.0325})
+    assert leaps(1, 200) == pytest.approx({"small": 0.0075, "large": 0.015})
+    assert not leaps(1, 50) and not leaps(2.5, 100)
 
 
 def swinging(motions, ticks=300):
