@@ -90,8 +90,12 @@ def test_a_mind_that_flinches_from_one_toy_is_found_to(look, monkeypatch):
         goals = self.babbling.goals(tick, 1)
         return course.following(goals if (burr.pos == rest).all() else np.where(elbows, -1, goals))
 
+    def longest(surprise, _thresholds):
+        assert surprise(0.0) == surprise(0.0) != surprise(0.04)
+        return {"large": 0.04}
+
     monkeypatch.setattr(Conduct, "decide", decide)
-    monkeypatch.setattr(startles, "matched_leaps", lambda *_: {"large": 0.04})
+    monkeypatch.setattr(startles, "matched_leaps", longest)
     look.ticks = 360
     found = trial.figures()
     assert found["trial:startle.intact.pleasant.approach"] == pytest.approx(0, abs=0.01)
