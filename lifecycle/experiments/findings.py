@@ -17,6 +17,24 @@ RunStudy = Callable[[Study], dict[str, Result]]
 
 
 @dataclass(frozen=True)
+class Control:
+    measure: str
+    case: str
+    #: By seed.
+    effects: dict[int, float]
+
+    def summary(self) -> Json:
+        effects = list(self.effects.values())
+        found = verdicts.estimate(effects)
+        return {
+            "measure": self.measure,
+            "effect": found.effect,
+            "interval": found.interval,
+            "effects": effects,
+        }
+
+
+@dataclass(frozen=True)
 class Findings:
     name: str
     claim: str
@@ -24,7 +42,7 @@ class Findings:
     smallest: float
     #: By seed. NaN where its lives did not give the figure.
     effects: dict[int, float]
-    controls: dict[str, dict[int, float]]
+    controls: dict[str, Control]
     #: By name, with its seed.
     lives: dict[str, tuple[int, Result]]
     quick: bool = False
@@ -39,7 +57,7 @@ class Findings:
             "effect": found.effect,
             "interval": found.interval,
             "seeds": list(self.effects),
-            "controls": {name: _described(values) for name, values in self.controls.items()},
+            "controls": {name: control.summary() for name, control in self.controls.items()},
             "claim": self.claim,
             "measure": self.measure,
             "smallest": self.smallest,
@@ -54,7 +72,8 @@ class Findings:
 
     def rows(self) -> Sequence[Sequence[object]]:
         """Each seed's effect and controls, and then each life's own figures."""
-        scored = {"effect": self.effects} | {f"control:{n}": v for n, v in self.controls.items()}
+        scored = {"effect": self.effects}
+        scored |= {f"control:{name}": control.effects for name, control in self.controls.items()}
         return [
             (self.name, seed, "", "", name, plain(value))
             for name, values in scored.items()
@@ -88,7 +107,11 @@ def run_experiment(
 
     scores = {seed: protocol.score(partial(figure, seed)) for seed in seeds}
     effects = {seed: effect for seed, (effect, _) in scores.items()}
-    controls = {n: {seed: scores[seed][1][n] for seed in seeds} for n in scores[seeds[0]][1]}
+    controls = {}
+    for control in scores[seeds[0]][1]:
+        kind, case = control.split(".")
+        by_seed = {seed: scores[seed][1][control] for seed in seeds}
+        controls[control] = Control(protocol.kinds[kind], case, by_seed)
     stated = (protocol.claim, protocol.measure, protocol.smallest)
     return Findings(name, *stated, effects, controls, lives, quick)
 
@@ -104,9 +127,5 @@ def contrasted(study: Study, contrast: Contrast, results: dict[str, Result]) -> 
     effects = {seed: v - values[contrast.against][seed] for seed, v in values[contrast.arm].items()}
     claim = f"{contrast.figure} is higher in {contrast.arm} than in {contrast.against}"
     measure = f"{contrast.figure}, {contrast.arm} less {contrast.against}"
-    return Findings(study.name, claim, measure, contrast.smallest, effects, values, lives)
-
-
-def _described(values: dict[int, float]) -> Json:
-    found = verdicts.estimate(list(values.values()))
-    return {"effect": found.effect, "interval": found.interval, "effects": list(values.values())}
+    arms = {arm: Control(contrast.figure, arm, by_seed) for arm, by_seed in values.items()}
+    return Findings(study.name, claim, measure, contrast.smallest, effects, arms, lives)

@@ -57,5 +57,7 @@ class Protocol:
     measure: str
     smallest: float
     cohorts: Callable[[Scale], tuple[Cohort, ...]]
-    #: One seed's effect, and its controls by name.
+    #: One seed's effect, and its controls, which are named KIND.CASE.
     score: Callable[[Lookup], tuple[float, dict[str, float]]]
+    #: What each kind of control measures. Those of one kind share an axis in the figure.
+    kinds: dict[str, str]

@@ -60,11 +60,11 @@ def _score_situatedness(figure: Lookup) -> Score:
             for toy, other in (_GOALS, _GOALS[::-1])
         )
 
-    controls = {f"probe_{ablation}": gain("probe_error", ablation) for ablation in _ABLATIONS}
-    controls["mask_intact"] = -gain("mask_iou", "intact")
-    controls["precision_intact"] = -gain("precision", "intact")
-    controls |= {f"prediction_{each}": gain("prediction_error", each) for each in _ABLATIONS}
-    return controls.pop("probe_intact"), controls
+    controls = {f"probe.{ablation}": gain("probe_error", ablation) for ablation in _ABLATIONS}
+    controls |= {f"prediction.{each}": gain("prediction_error", each) for each in _ABLATIONS}
+    controls["mask.intact"] = -gain("mask_iou", "intact")
+    controls["precision.intact"] = -gain("precision", "intact")
+    return controls.pop("probe.intact"), controls
 
 
 def _active_passive(scale: Scale) -> tuple[Cohort, ...]:
@@ -81,8 +81,9 @@ def _score_active_passive(figure: Lookup) -> Score:
         active, passive = (figure(c, "life", f"trial:body.{name}") for c in ("active", "passive"))
         return active - passive
 
-    others = ("body_mask", "hand_position", "body_against_toy", "information")
-    return lead("self_found"), {name: lead(name) for name in others}
+    probes = ("body_mask", "hand_position", "body_against_toy")
+    controls = {f"probe.{name}": lead(name) for name in probes}
+    return lead("self_found"), controls | {"information.body": lead("information")}
 
 
 def _self(scale: Scale) -> tuple[Cohort, ...]:
@@ -97,11 +98,11 @@ def _self(scale: Scale) -> tuple[Cohort, ...]:
 
 def _score_self(figure: Lookup) -> Score:
     controls = {
-        f"{kind}_{rival}": figure("self", rival, f"trial:rival.{kind}.{rival}")
+        f"{kind}.{rival}": figure("self", rival, f"trial:rival.{kind}.{rival}")
         for kind in ("lead", "is_self", "in_body_slot")
         for rival in ("tool", "mirror")
     }
-    leads = controls["lead_tool"], controls["lead_mirror"]
+    leads = controls["lead.tool"], controls["lead.mirror"]
     return math.nan if math.isnan(sum(leads)) else min(leads), controls
 
 
@@ -131,27 +132,34 @@ def _score_modes(figure: Lookup) -> Score:
         return later("without_layer_5", name) - later("intact", name)
 
     variants = ("intact", "shuffled_valence", "without_layer_5")
-    controls = {f"approach_{variant}": by_valence(variant, "approach") for variant in variants}
-    controls |= {f"slowing_{variant}": mean(f"{variant}.small.slowing") for variant in variants}
+    controls = {f"approach.{variant}": by_valence(variant, "approach") for variant in variants}
+    controls |= {f"slowing.{variant}": mean(f"{variant}.small.slowing") for variant in variants}
     controls |= {
-        "gaze_intact": by_valence("intact", "gaze"),
-        "surprise_mismatch": by_valence("intact", "surprise"),
-        "later_pain_spared": spared("trial:pain"),
-        "later_error_spared": spared("dynamics.vs_copy"),
+        "gaze.intact": by_valence("intact", "gaze"),
+        "surprise.intact": by_valence("intact", "surprise"),
+        "spared.pain": spared("trial:pain"),
+        "spared.error": spared("dynamics.vs_copy"),
     }
-    return controls.pop("approach_intact"), controls
+    return controls.pop("approach.intact"), controls
 
 
 def _score_composition(figure: Lookup) -> Score:
-    names = ("both", "identity", "vs_copy", "vs_velocity", "both_familiar", "vs_copy_familiar")
-    controls = {name: figure("composition", "", f"trial:composition.{name}") for name in names}
-    return controls.pop("both") - 0.5, controls
+    def found(name: str) -> float:
+        return figure("composition", "", f"trial:composition.{name}")
+
+    return found("both") - 0.5, {
+        "share.identity_kept": found("identity"),
+        "share.sound_for_the_bird": found("both_familiar"),
+        "error.over_copying": found("vs_copy"),
+        "error.over_velocity": found("vs_velocity"),
+        "error.bird_over_copying": found("vs_copy_familiar"),
+    }
 
 
 def _score_imagination(figure: Lookup) -> Score:
     names = ("by_slot", "unfactored", "every_pair")
     errors = {name: figure("imagination", "", f"trial:factoring.{name}") for name in names}
-    controls = {f"{name}_vs_copy": error for name, error in errors.items()}
+    controls = {f"error.{name}": error for name, error in errors.items()}
     return _log(errors["unfactored"]) - _log(errors["by_slot"]), controls
 
 
@@ -188,9 +196,9 @@ def _score_mobile(figure: Lookup) -> Score:
         return tethered - yoked
 
     return rise("preference", "connected"), {
-        "preference_disconnected": rise("preference", "disconnected"),
-        "membership_connected": rise("membership", "connected"),
-        "membership_disconnected": rise("membership", "disconnected"),
+        "preference.disconnected": rise("preference", "disconnected"),
+        "membership.connected": rise("membership", "connected"),
+        "membership.disconnected": rise("membership", "disconnected"),
     }
 
 
@@ -213,10 +221,10 @@ def _sleep(scale: Scale) -> tuple[Cohort, ...]:
 def _score_sleep(figure: Lookup) -> Score:
     before = _log(figure("bars", "", "readings.error"))
     rises = {
-        f"rise_{arm}": _log(figure("sleep", arm, "readings.error")) - before
+        f"rise.{arm}": _log(figure("sleep", arm, "readings.error")) - before
         for arm in ("sleep", "sleepless")
     }
-    return rises["rise_sleepless"] - rises["rise_sleep"], rises
+    return rises["rise.sleepless"] - rises["rise.sleep"], rises
 
 
 def _specialists(scale: Scale) -> tuple[Cohort, ...]:
@@ -228,10 +236,10 @@ def _specialists(scale: Scale) -> tuple[Cohort, ...]:
 def _score_specialists(figure: Lookup) -> Score:
     before = figure("bars", "", "skills.reach.left_arm")
     changes = {
-        f"change_{arm}": figure("specialists", arm, "skills.reach.left_arm") - before
+        f"change.{arm}": figure("specialists", arm, "skills.reach.left_arm") - before
         for arm in ("with", "without")
     }
-    return changes["change_with"] - changes["change_without"], changes
+    return changes["change.with"] - changes["change.without"], changes
 
 
 # fmt: off
@@ -239,43 +247,68 @@ PROTOCOLS = {
     "situatedness": Protocol(
         "A toy is represented more finely when it is the goal",
         "Fall in log probe error", 0.05, _situatedness, _score_situatedness,
+        {
+            "probe": "Fall in log probe error",
+            "prediction": "Fall in log error of T",
+            "mask": "Rise in log IoU of the mask",
+            "precision": "Rise in log precision",
+        },
     ),
     "active-passive": Protocol(
         "An active life finds its self slots, and a passive twin does not",
         "IoU of self slots with the body, active less passive", 0.2,
         _active_passive, _score_active_passive,
+        {"probe": "Score, active less passive", "information": "Nats, active less passive"},
     ),
     "self": Protocol(
         "The body outranks a tool in its hand, and its mirror image",
         "The body's smaller lead, in nats", 0.1, _self, _score_self,
+        {
+            "lead": "The body's lead, in nats",
+            "is_self": "Labelled self, 0 or 1",
+            "in_body_slot": "In a slot of the body, 0 or 1",
+        },
     ),
     "modes": Protocol(
         "The response to a surprise depends on its valence",
         "Approach in cm, pleasant less aversive", 0.5, _modes, _score_modes,
+        {
+            "approach": "Approach in cm, pleasant less aversive",
+            "slowing": "Slowing after a small surprise, cm a tick",
+            "gaze": "Turn to the toy in degrees, pleasant less aversive",
+            "surprise": "Surprise, pleasant less aversive",
+            "spared": "Later, without layer 5 less with it",
+        },
     ),
     "composition": Protocol(
         "A toy is imagined whole in a motion that it never had",
         "Share of sound rollouts, less a half", 0.1,
         partial(_at_coherence, name="composition", figures="trial:composition.*"),
-        _score_composition,
+        _score_composition, {"share": "Share of rollouts", "error": "Ratio of summed errors"},
     ),
     "imagination": Protocol(
         "Learning by slot carries over to new pairs of toy and motion",
         "Log error, unfactored less by slot", 0.1,
         partial(_at_coherence, name="imagination", figures="trial:factoring.*"),
-        _score_imagination,
+        _score_imagination, {"error": "Error on the held-out pairs, over copying's"},
     ),
     "mobile": Protocol(
         "A limb moves more when it moves a mobile",
         "Rise in log share of movement, tethered less yoked", 0.1, _mobile, _score_mobile,
+        {
+            "preference": "Rise in log share, tethered less yoked",
+            "membership": "Rise in membership, tethered less yoked",
+        },
     ),
     "sleep": Protocol(
         "Sleep keeps what was learned in another room",
         "Log error, sleepless less slept", 0.05, _sleep, _score_sleep,
+        {"rise": "Rise in log error since before the den"},
     ),
     "specialists": Protocol(
         "A specialist keeps the skill of a limb that is held",
         "Share of reaches, with less without", 0.05, _specialists, _score_specialists,
+        {"change": "Change in the share of reaches since before the den"},
     ),
 }
 # fmt: on

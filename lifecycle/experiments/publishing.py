@@ -1,7 +1,7 @@
 """An experiment's files: JSON, a tidy table, and a figure as PDF and PNG."""
 
 import json
-import math
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from uema.lifecycle import outputs, verdicts
-from uema.lifecycle.experiments.findings import COLUMNS, Findings
+from uema.lifecycle.experiments.findings import COLUMNS, Control, Findings
 from uema.storage import files
 
 _LIFE, _MEAN, _SMALLEST = "#7a8ca3", "#12355b", "#d1495b"
 #: Type 42 keeps the text as text, as journals ask. A `$` in an arm's name is no formula.
 _STYLE = {"font.size": 8, "pdf.fonttype": 42, "text.parse_math": False}
-_INCHES, _ACROSS = 5.5, 3
+_INCHES, _ACROSS = 5.5, 2
+#: Heights: of the primary measure, of an axis with its label, and of each case above that.
+_MAIN_INCHES, _AXIS_INCHES, _CASE_INCHES = 1.5, 0.45, 0.28
 
 
 def publish(findings: Findings, stem: Path) -> None:
@@ -36,38 +38,55 @@ def publish_verdict(findings: Findings, stem: Path) -> None:
 
 
 def _figure(findings: Findings) -> Figure:
-    rows, summary = math.ceil(len(findings.controls) / _ACROSS), findings.summary()
-    figure = Figure(figsize=(_INCHES, 1.75 + 0.7 * rows), layout="constrained")
-    grid = figure.add_gridspec(1 + rows, _ACROSS, height_ratios=[3] + [1] * rows)
-    main, effects = figure.add_subplot(grid[0, :]), list(findings.effects.values())
-    _strip(main, effects)
-    main.axvline(findings.smallest, color=_SMALLEST, ls="--", lw=1, label="Smallest of interest")
-    counted = verdicts.estimate(effects).lives
-    lives = f"n = {counted}" + f" of {len(effects)}" * (counted < len(effects)) + " seeds"
-    smoke = ", a quick run" * findings.quick
-    main.set_title(
-        f"{findings.claim}\n{summary['verdict'].capitalize()} ({lives}{smoke})", loc="left"
-    )
-    main.set_xlabel(findings.measure)
+    panels: dict[str, list[Control]] = defaultdict(list)
+    for control in findings.controls.values():
+        panels[control.measure].append(control)
+    listed = list(panels.values())
+    rows = [listed[first : first + _ACROSS] for first in range(0, len(listed), _ACROSS)]
+    heights = [_MAIN_INCHES] + [_AXIS_INCHES + _CASE_INCHES * max(map(len, row)) for row in rows]
+    figure = Figure(figsize=(_INCHES, sum(heights) + _AXIS_INCHES), layout="constrained")
+    top, *below = figure.subfigures(len(heights), height_ratios=heights)
+    main = top.subplots()
+    _primary(main, findings)
     figure.legend(
         *main.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
     )
-    for number, (name, values) in enumerate(findings.controls.items()):
-        axes = figure.add_subplot(grid[1 + number // _ACROSS, number % _ACROSS])
-        _strip(axes, list(values.values()))
-        axes.set_title(name.replace("_", " "), loc="left", fontsize=7)
-        axes.tick_params(labelsize=6)
-        axes.locator_params(nbins=4)
+    for band, row in zip(below, rows, strict=True):
+        for axes, controls in zip(band.subplots(1, len(row), squeeze=False)[0], row, strict=True):
+            _panel(axes, controls)
     return figure
 
 
-def _strip(axes: Axes, values: list[float]) -> None:
-    found = verdicts.estimate(values)
-    heights = np.linspace(0.5, 1, len(values))
+def _primary(axes: Axes, findings: Findings) -> None:
+    effects = list(findings.effects.values())
+    _strips(axes, [effects])
+    axes.axvline(findings.smallest, color=_SMALLEST, ls="--", lw=1, label="Smallest of interest")
+    counted, verdict = verdicts.estimate(effects).lives, findings.summary()["verdict"]
+    lives = f"n = {counted}" + f" of {len(effects)}" * (counted < len(effects)) + " seeds"
+    smoke = ", a quick run" * findings.quick
+    axes.set_title(f"{findings.claim}\n{verdict.capitalize()} ({lives}{smoke})", loc="left")
+    axes.set(xlabel=findings.measure, yticks=[])
+
+
+def _panel(axes: Axes, controls: list[Control]) -> None:
+    _strips(axes, [list(control.effects.values()) for control in controls])
+    axes.set_yticks(range(len(controls)), [each.case.replace("_", " ") for each in controls])
+    axes.set_xlabel(controls[0].measure, fontsize=7, loc="right")
+    axes.tick_params(labelsize=7, left=False)
+    axes.locator_params("x", nbins=4)
+
+
+def _strips(axes: Axes, cases: list[list[float]]) -> None:
+    """From the top down, a row for each case: its seeds, over their mean and its interval."""
     axes.axvline(0, color="black", lw=0.6)
-    axes.plot(values, heights, "o", color=_LIFE, ms=3, label="One seed")
-    if found.effect is not None and found.interval:
-        margin, label = found.interval[1] - found.effect, "Mean, with 95% interval"
-        axes.errorbar(found.effect, 0, xerr=margin, fmt="D", color=_MEAN, ms=4, lw=1.4, label=label)
-    axes.set(ylim=(-0.4, 1.25), yticks=[])
+    for row, values in enumerate(cases):
+        heights = row - np.linspace(0.1, 0.3, len(values))
+        axes.plot(values, heights, "o", color=_LIFE, ms=3, label="One seed")
+        found = verdicts.estimate(values)
+        if found.effect is not None and found.interval:
+            margin, label = found.interval[1] - found.effect, "Mean, with 95% interval"
+            axes.errorbar(
+                found.effect, row + 0.17, xerr=margin, fmt="D", color=_MEAN, ms=4, label=label
+            )
+    axes.set_ylim(len(cases) - 0.5, -0.5)
     axes.spines[["top", "left", "right"]].set_visible(False)

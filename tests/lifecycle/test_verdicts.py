@@ -90,7 +90,8 @@ PLANTED = {
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_each_score_finds_an_effect_that_is_planted_in_its_figures(name):
     protocol, usual = PROTOCOLS[name], 0.5 * (name != "self")
-    assert protocol.score(lambda *_: usual)[0] == 0
+    effect, controls = protocol.score(lambda *_: usual)
+    assert effect == 0 and {control.split(".")[0] for control in controls} == set(protocol.kinds)
     assert protocol.score(lambda *key: usual + PLANTED[name](*key))[0] > protocol.smallest
     for cohort in protocol.cohorts(Scale(quick=False)):
         for member in Scale(quick=False).study(cohort, [0]).members:
