@@ -39,9 +39,3 @@ def regression(among: Tensor, between: Tensor) -> Tensor:
     ridge = torch.diag(0.02 * among.diagonal() + 1e-6)
     weights: Tensor = torch.linalg.solve(among + ridge, between)
     return weights
-
-
-def without(covariance: Tensor, given: Tensor) -> Tensor:
-    """What the features at the indices `given` leave unexplained."""
-    explaining = regression(covariance[given][:, given], covariance[given])
-    return covariance - covariance[:, given] @ explaining

@@ -26,7 +26,7 @@ class BodySchema(nn.Module):
 
     def __init__(self, plan: BodyPlan, slots: int) -> None:
         super().__init__()
-        self.on_limb, self._motors = torch.tensor(plan.part_limb > 0), len(plan.motors)
+        self._motors = len(plan.motors)
         self.sizes = RunningMoments(self._motors + len(plan.parts))
         self.seen = SeenMembership(plan, slots)
         self.register_buffer("parts", torch.ones(len(plan.parts)))
@@ -56,7 +56,7 @@ class BodySchema(nn.Module):
 
         The trunk is left out: it is shaken by the limbs more than it is moved by its own motors.
         """
-        parts = self.parts[self.on_limb] if self.on_limb.any() else self.parts
+        parts = self.parts[self.seen.on_limb]
         members = torch.cat([parts * (1 - disowned), self.objects[~is_self]])
         counted = ((members - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
         return min(float(counted.sum()) / len(parts), 1.0)

@@ -7,7 +7,7 @@ Ticks are scored before they are learned: with so many causes, any shift fits th
 import torch
 from torch import Tensor, nn
 
-from uema.agent.perception.running_moments import RunningMoments, regression, without
+from uema.agent.perception.running_moments import RunningMoments, regression
 from uema.agent.perception.slot_attention import SIZE
 from uema.agent.readings import BodyPlan
 
@@ -25,7 +25,7 @@ class SeenMembership(nn.Module):
     def __init__(self, plan: BodyPlan, slots: int) -> None:
         super().__init__()
         self.is_gaze = torch.tensor(plan.gaze_motors)
-        # A body without limbs is all one limb.
+        #: A body without limbs is all one limb.
         self.on_limb = torch.tensor((plan.part_limb > 0) | ~plan.part_limb.any())
         widths = [int(self.is_gaze.sum() + 9 * (~self.on_limb).sum()), 3 * int(self.on_limb.sum())]
         columns = torch.arange(sum(widths) + 2 * slots)
@@ -61,8 +61,9 @@ class SeenMembership(nn.Module):
     def _expected_and_found(self, flows: Tensor, in_view: Tensor) -> Tensor:
         """(slot, tick and axis, 2) shifts that are not the gaze's. An unseen slot has neither."""
         learned, gaze, limbs = self.flows.covariance, self._gaze, self._limbs
-        own = flows - flows[:, gaze] @ regression(learned[gaze][:, gaze], learned[gaze])
-        rest = without(learned, gaze)[limbs]
+        by_gaze = regression(learned[gaze][:, gaze], learned[gaze])
+        own = flows - flows[:, gaze] @ by_gaze
+        rest = (learned - learned[:, gaze] @ by_gaze)[limbs]
         expected = own[:, limbs] @ regression(rest[:, limbs], rest[:, self._shifts])
         both = torch.stack([expected, own[:, self._shifts]], -1).unflatten(1, (-1, 2))
         return torch.where(in_view[..., None, None], both, 0).transpose(0, 1).flatten(1, 2)

@@ -143,7 +143,7 @@ class Startles:
 def matched_leaps(surprise: Callable[[float], float], thresholds: Thresholds) -> dict[str, float]:
     """The `large` leap, and the `small` one if any gives a surprise between the two thresholds.
 
-    None unless the mind is calm without a leap, and the large one is as near to its aim as that.
+    Empty unless the mind is calm without a leap, and the large one is as near to its aim as that.
     """
     moderate, large = thresholds.moderate, thresholds.large
     if not surprise(0.0) <= moderate < large:
