@@ -89,4 +89,5 @@ def _strips(axes: Axes, cases: list[list[float]]) -> None:
                 found.effect, row + 0.17, xerr=margin, fmt="D", color=_MEAN, ms=4, label=label
             )
     axes.set_ylim(len(cases) - 0.5, -0.5)
+    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
     axes.spines[["top", "left", "right"]].set_visible(False)
