@@ -5,7 +5,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from uema.agent.scene_settings import PURPLE, TOYS
+from uema.agent.scene_settings import GREEN, PURPLE, TOYS
 from uema.lifecycle.experiments.protocol import Cohort, Lookup, Protocol, Scale
 
 Arms = dict[str, dict[str, Any]]
@@ -21,7 +21,7 @@ _ABLATIONS: dict[str, dict[str, int]] = {
     "without_layer_5": {"lesions.coherence": 1},
     "without_both": {"lesions.labels": 1, "lesions.coherence": 1},
 }
-_GOALS = ("ball", "bird")
+_GOALS = ("ball", "block")
 _NURSERY = {toy.name: toy.model_dump(mode="json") for toy in TOYS["nursery"]}
 
 
@@ -41,14 +41,21 @@ def _at_coherence(scale: Scale, name: str, figures: str) -> tuple[Cohort, ...]:
 
 
 def _situatedness(scale: Scale) -> tuple[Cohort, ...]:
-    ticks = scale.ticks(9600)
-    stream = {"yoke.life": scale.life("bars", ticks), "yoke.follows": "commands"}
+    # Both goals must pay, so the block mirrors the ball. The stream's life wants neither.
+    ticks, (x, y, z) = scale.ticks(9600), _NURSERY["ball"]["position"]
+    block = {"name": "block", "position": [x, -y, z], "colour": GREEN, "shape": "box", "size": 0.03}
+    scene = {"scene.toys": [block], "scene.without": ["burr"], "scene.goal": "none"}
+    shared = _FIVE_LAYERS | _forced(scale) | scene
+    stream = {"yoke.life": scale.life("stream-life", ticks), "yoke.follows": "commands"}
     arms = {
-        f"{goal}_{ablation}": _FIVE_LAYERS | _forced(scale) | stream | {"scene.goal": goal} | cut
+        f"{goal}_{ablation}": shared | stream | {"scene.goal": goal} | cut
         for ablation, cut in _ABLATIONS.items()
         for goal in _GOALS
     }
-    return Cohort("bars", ticks), Cohort("situatedness", ticks, ("trial:fineness.*",), arms)
+    return (
+        Cohort("stream", ticks, arms={"life": shared}),
+        Cohort("situatedness", ticks, ("trial:fineness.*",), arms),
+    )
 
 
 def _score_situatedness(figure: Lookup) -> Score:

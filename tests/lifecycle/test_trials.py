@@ -14,6 +14,8 @@ from uema.agent.prediction.slot_dynamics import LEAD_IN
 from uema.lifecycle.assessment.clip import Percept
 from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.things import information
+from uema.lifecycle.experiments.protocol import Scale
+from uema.lifecycle.experiments.protocols import PROTOCOLS
 from uema.lifecycle.trials import lived, new_pairs, representation, startles
 
 pytestmark = pytest.mark.usefixtures("without_gradients")
@@ -34,6 +36,19 @@ def life():
 @pytest.fixture
 def look(life):
     return Look(life.branch().organism, 240)
+
+
+def test_both_goals_of_situatedness_pay_on_the_same_babbling():
+    stream, yoked = PROTOCOLS["situatedness"].cohorts(Scale(quick=False))
+    scene = {key: value for key, value in stream.arms["life"].items() if key.startswith("scene.")}
+    goals = {arm["scene.goal"] for arm in yoked.arms.values()}
+    idle = {"mind.token_updates": 0, "stages.force_every": 1000, "sleep.asleep_ticks": 0}
+    unpaid = Life(scene | idle).live(200)
+    assert len(goals) == 2
+    for goal in goals:
+        paid = Life(scene | idle | {"scene.goal": goal}).live(200)
+        assert (paid["pose"] == unpaid["pose"]).all()
+        assert (paid["reward"] > unpaid["reward"] + 0.02).mean() > 0.05
 
 
 def test_a_blurred_slot_has_the_greater_probe_error(look):
