@@ -45,7 +45,7 @@ def _figure(findings: Findings) -> Figure:
     rows = [listed[first : first + _ACROSS] for first in range(0, len(listed), _ACROSS)]
     heights = [_MAIN_INCHES] + [_AXIS_INCHES + _CASE_INCHES * max(map(len, row)) for row in rows]
     figure = Figure(figsize=(_INCHES, sum(heights) + _AXIS_INCHES), layout="constrained")
-    top, *below = figure.subfigures(len(heights), height_ratios=heights)
+    top, *below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     main = top.subplots()
     _primary(main, findings)
     figure.legend(
