@@ -101,7 +101,7 @@ def test_each_score_finds_an_effect_that_is_planted_in_its_figures(name):
 @pytest.mark.parametrize("name", ["sleep", "specialists"])
 def test_two_experiments_raise_the_lives_of_the_shipped_cohorts(name):
     shipped, scale = read_study(ROOT / "studies" / f"{name}.toml"), Scale(quick=False)
-    own = scale.study(PROTOCOLS[name].cohorts(scale)[-1], [0, 1, 2])
+    own = scale.study(PROTOCOLS[name].cohorts(scale)[-1], range(100, 106))
     described = [
         [(m.name, m.base, m.ticks, configuration.config_at_birth(m.changes)) for m in each.members]
         for each in (own, shipped)
