@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from tests.support.shell import ROOT
+from uema.cli.studying import FIRST_SEED, SEEDS
 from uema.lifecycle import configuration, verdicts
 from uema.lifecycle.cohort_member import Result
 from uema.lifecycle.experiments.findings import run_experiment
@@ -101,7 +102,7 @@ def test_each_score_finds_an_effect_that_is_planted_in_its_figures(name):
 @pytest.mark.parametrize("name", ["sleep", "specialists"])
 def test_two_experiments_raise_the_lives_of_the_shipped_cohorts(name):
     shipped, scale = read_study(ROOT / "studies" / f"{name}.toml"), Scale(quick=False)
-    own = scale.study(PROTOCOLS[name].cohorts(scale)[-1], range(100, 106))
+    own = scale.study(PROTOCOLS[name].cohorts(scale)[-1], range(FIRST_SEED, FIRST_SEED + SEEDS))
     described = [
         [(m.name, m.base, m.ticks, configuration.config_at_birth(m.changes)) for m in each.members]
         for each in (own, shipped)
