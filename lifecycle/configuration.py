@@ -6,6 +6,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from uema.lifecycle import disk
 from uema.lifecycle.development_settings import PRESETS
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.setting_files import read_table
@@ -111,7 +112,7 @@ def scheduled_configs(config: Config, since: int) -> list[Config]:
 
 def stored_config(data: Mapping[str, Any]) -> Config:
     """A config as the catalogue holds it. Settings added since then take their defaults."""
-    return validated(Config, dict(data))
+    return validated(Config, {**data, "daemon": disk.stored_settings(dict(data))})
 
 
 def flattened(config: Config) -> Iterator[tuple[str, Any]]:

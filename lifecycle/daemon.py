@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from uema.agent.vocabulary import STAGES
-from uema.lifecycle import configuration, daemon_log, glimpse, species, wall_clock
+from uema.lifecycle import configuration, daemon_log, disk, glimpse, species, wall_clock
 from uema.lifecycle.committer import Committer
 from uema.lifecycle.configuration import Changes
 from uema.lifecycle.contract import Event
@@ -27,6 +27,7 @@ from uema.storage.errors import (
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import Arrays, Json, LifeRecord, plain
+from uema.storage.retention import Spacing
 from uema.storage.writer import Writer, taking_over
 
 _IDLE_SECONDS = 0.05
@@ -174,9 +175,10 @@ class Daemon:
         return request
 
     def _watch_disk_and_clock(self) -> None:
-        settings, home = self._life.config.daemon, self._writer.home
-        if home.free_bytes() < settings.min_free_mb * 1e6:
-            self._hold("disk", f"the disk has under {settings.min_free_mb} MB free")
+        settings, writer = self._life.config.daemon, self._writer
+        room = disk.room(writer.home, writer.life, settings.min_free_mb)
+        if room.spare < 0:
+            self._hold("disk", f"the disk has under {room.floor / 1e6:.0f} MB free")
         else:
             self._release("disk")
         hours = settings.quiet_hours
@@ -270,6 +272,10 @@ class Daemon:
         )
         life.config = life.config.model_copy(update={"daemon": kept_as.daemon})
         life.use_device(kept_as.daemon.device)
+        # A new spacing holds from this tick on, and not only from its next multiple.
+        was = stored.config["daemon"]
+        if "checkpoint_every" not in was or Spacing.of(was) != kept_as.daemon.spacing:
+            life.uncommitted.keep_checkpoint = True
         for _, error in found.damaged:
             life.log(
                 "fault",

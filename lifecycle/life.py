@@ -12,12 +12,11 @@ from uema.lifecycle.settings import Config
 from uema.storage import checkpoints, segments
 from uema.storage.recording import CHECKSUM, Recording
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileRecord, plain
-from uema.storage.retention import CHECKPOINT_SPACING
 from uema.storage.ticks import SEGMENT_TICKS, Range
 from uema.storage.writer import Writer
 
-#: The checkpoint that is committed with one of these events is never thinned out.
-_LANDMARKS = {"birth", "branch", "stage"}
+#: These events are committed with a checkpoint that is never thinned out.
+_LANDMARKS = {"birth", "branch", "stage", "environment"}
 
 
 @dataclass
@@ -27,6 +26,8 @@ class Uncommitted:
     events: list[tuple[int, Event]] = field(default_factory=list)
     dreams: list[tuple[int, Dream]] = field(default_factory=list)
     metrics: dict[int, dict[str, float | None]] = field(default_factory=dict)
+    #: Asks for a permanent checkpoint where no event or spacing does.
+    keep_checkpoint: bool = False
 
 
 class Life:
@@ -90,7 +91,8 @@ class Life:
 
     def must_commit_after(self, moment: Moment) -> bool:
         is_landmark = any(event.kind in _LANDMARKS for event in moment.events)
-        return is_landmark or self.tick % SEGMENT_TICKS == 0
+        is_spaced = self.config.daemon.spacing.keeps(self.tick)
+        return is_landmark or is_spaced or self.tick % SEGMENT_TICKS == 0
 
     def encoded_rows(self) -> bytes:
         return segments.encode(self.recording.unsealed(), self.recording.layout, "tick")
@@ -111,9 +113,11 @@ class Life:
         if rows:
             content, suffix = self.encoded_rows(), segments.SUFFIX
             files.append(writer.write_file("episodes", content, suffix, stored.tick, self.tick))
-        if rows or with_checkpoint:
+        is_landmark = news.keep_checkpoint or any(e.kind in _LANDMARKS for _, e in news.events)
+        if rows or with_checkpoint or is_landmark:
             checkpoint, digest = self._write_checkpoint(writer)
-            files.append(checkpoint)
+            permanent = is_landmark or self.config.daemon.spacing.keeps(self.tick)
+            files.append(replace(checkpoint, permanent=permanent))
         dreams: list[DreamRecord] = []
         if news.dreams:
             dream_file, dreams = self._write_dreams(writer)
@@ -150,9 +154,7 @@ class Life:
         context = {"config": self.config.model_dump(mode="json"), "serial": writer.next_serial}
         content = checkpoints.encode(state, context)
         file = writer.write_file("checkpoint", content, checkpoints.SUFFIX, self.tick, self.tick)
-        is_landmark = any(event.kind in _LANDMARKS for _, event in self.uncommitted.events)
-        permanent = is_landmark or self.tick % CHECKPOINT_SPACING == 0
-        return replace(file, permanent=permanent), checkpoints.digest(state)
+        return file, checkpoints.digest(state)
 
     def _write_dreams(self, writer: Writer) -> tuple[FileRecord, list[DreamRecord]]:
         dreams = self.uncommitted.dreams

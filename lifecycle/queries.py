@@ -3,17 +3,14 @@
 import time
 from collections.abc import Sequence
 
-import sqlalchemy as sa
-
-from uema.agent.vocabulary import TICK_SECONDS
+from uema.lifecycle import disk
 from uema.lifecycle.errors import InputError, unknown
-from uema.storage import catalogue, daemons, retention, schema
+from uema.storage import catalogue, daemons, schema
 from uema.storage.daemons import DaemonRecord
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json, LifeRecord
 
-TICKS_PER_HOUR = round(3600 / TICK_SECONDS)
 #: Kinds that may be asked for although a life has none yet.
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
@@ -35,7 +32,6 @@ def status(home: Home, life: LifeRecord) -> Json:
         life = catalogue.life_by_id(connection, life.id) or life
         daemon = daemons.get(connection, life.id)
         parent = catalogue.life_by_id(connection, life.parent_id) if life.parent_id else None
-        sizes = _sizes(connection, life)
     # Asking before and after keeps a daemon that starts or ends just now from looking crashed.
     is_alive = daemon and daemon.state != "stopped" and (was_locked or daemon.is_alive(folder))
     alive = daemon if is_alive else None
@@ -58,7 +54,7 @@ def status(home: Home, life: LifeRecord) -> Json:
         "branch_tick": life.branch_tick if parent else None,
         "ticks_per_second": speed,
         **progress,  # type: ignore[dict-item]
-        "disk": _disk_forecast(home, life, sizes, speed),
+        "disk": disk.forecast(home, life, speed),
         "metrics": life.metrics,
     }
 
@@ -119,37 +115,3 @@ def _state(daemon: DaemonRecord | None, is_alive: bool) -> str:
     if daemon is None or daemon.state == "stopped":
         return "stopped"
     return daemon.state if is_alive else "crashed"
-
-
-def _sizes(connection: sa.Connection, life: LifeRecord) -> dict[str, tuple[int, int, int]]:
-    """By kind of file: their bytes, their number and the ticks that they span."""
-    files = schema.files.c
-    totals = (sa.func.sum(files.size), sa.func.count(), sa.func.sum(files.stop - files.start))
-    query = sa.select(files.kind, *totals).where(files.life_id == life.id).group_by(files.kind)
-    return {row[0]: (int(row[1]), row[2], int(row[3])) for row in connection.execute(query)}
-
-
-def _disk_forecast(
-    home: Home, life: LifeRecord, sizes: dict[str, tuple[int, int, int]], speed: float | None
-) -> Json:
-    free = home.free_bytes()
-    forecast: Json = {
-        "bytes": sum(size for size, _, _ in sizes.values()),
-        "free_bytes": free,
-        "bytes_per_simulated_hour": None,
-        "simulated_hours_left": None,
-        "wall_hours_left": None,
-    }
-    if "episodes" in sizes and "checkpoint" in sizes:
-        episode_bytes, _, ticks = sizes["episodes"]
-        checkpoint_bytes, checkpoints, _ = sizes["checkpoint"]
-        per_tick = (
-            episode_bytes / ticks
-            + checkpoint_bytes / checkpoints / retention.CHECKPOINT_SPACING
-            + sizes.get("dreams", (0,))[0] / (life.tick - life.branch_tick)
-        )
-        ticks_left = max(0, free - life.config["daemon"]["min_free_mb"] * 1e6) / per_tick
-        forecast["bytes_per_simulated_hour"] = round(per_tick * TICKS_PER_HOUR)
-        forecast["simulated_hours_left"] = round(ticks_left / TICKS_PER_HOUR, 1)
-        forecast["wall_hours_left"] = round(ticks_left / speed / 3600, 1) if speed else None
-    return forecast

@@ -16,6 +16,7 @@ from uema.agent.settings import (
 )
 from uema.lifecycle.development_settings import SleepSettings, StageSettings, YokeSettings
 from uema.specialists.settings import SpecialistSettings
+from uema.storage.retention import Spacing
 
 
 class Change(Settings):
@@ -32,8 +33,21 @@ class DaemonSettings(Settings):
     commit_seconds: float = setting(
         30.0, "Wall-clock seconds between commits, at most.", ge=0.05, le=50
     )
-    min_free_mb: int = setting(
-        200, "Pause while the disk has fewer megabytes free than this.", ge=0, le=10**9
+    checkpoint_every: int = setting(
+        Spacing.every, "Keep a checkpoint for good at each multiple of this many ticks.", ge=10
+    )
+    checkpoint_every_later: int = setting(
+        Spacing.every_later, "The same, from `checkpoint_later_from` on.", ge=10
+    )
+    checkpoint_later_from: int = setting(
+        Spacing.later_from, "The tick at which the later spacing begins.", ge=0
+    )
+    min_free_mb: int | None = setting(
+        None,
+        "Pause while the disk has fewer megabytes free than this. If unset, 2 GB or 2% of the "
+        "disk, whichever is less.",
+        ge=0,
+        le=10**9,
     )
     disk_budget_mb: float | None = setting(
         None, "Drop the oldest episodes once the life's files exceed this; never if unset.", gt=0
@@ -41,6 +55,12 @@ class DaemonSettings(Settings):
     quiet_hours: str | None = setting(
         None, "Pause every day between two local times, such as `22:00-07:00`."
     )
+
+    @property
+    def spacing(self) -> Spacing:
+        return Spacing(
+            self.checkpoint_every, self.checkpoint_every_later, self.checkpoint_later_from
+        )
 
     @field_validator("quiet_hours")
     @classmethod

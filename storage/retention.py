@@ -1,17 +1,16 @@
 """Which of a life's own files may go: old checkpoints, and episodes beyond a disk budget."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import sqlalchemy as sa
 
 from uema.storage import catalogue, schema
 from uema.storage.lineage import Span
-from uema.storage.records import FileRecord, LifeRecord
+from uema.storage.records import FileRecord, Json, LifeRecord
 from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
-#: The checkpoints at multiples of this many ticks are permanent: one in half a simulated hour.
-CHECKPOINT_SPACING = 20 * SEGMENT_TICKS
 #: Kept besides the one that is being committed.
 RECENT_CHECKPOINTS = 4
 #: Replay mostly draws on these newest ticks, and no budget drops them.
@@ -20,6 +19,28 @@ RECENT_TICKS = 10 * SEGMENT_TICKS
 LEAD_IN_TICKS = SEGMENT_TICKS // 2
 #: A dropped episode's file outlasts the checkpoints that may still refer to it.
 DROP_GRACE_TICKS = 2 * SEGMENT_TICKS
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The ticks whose checkpoints are permanent: the `daemon.checkpoint_*` settings."""
+
+    every: int = 4_500
+    every_later: int = 18_000
+    #: Three simulated hours.
+    later_from: int = 216_000
+
+    @classmethod
+    def of(cls, daemon: Json) -> Self:
+        given = {field.name: daemon.get(f"checkpoint_{field.name}") for field in fields(cls)}
+        return cls(**{name: ticks for name, ticks in given.items() if ticks is not None})
+
+    def after(self, tick: int) -> int:
+        """The most ticks between two of them at this age."""
+        return self.every if tick < self.later_from else self.every_later
+
+    def keeps(self, tick: int) -> bool:
+        return tick == self.later_from or tick % self.after(tick) == 0
 
 
 @dataclass(frozen=True)
