@@ -1,6 +1,5 @@
 """`branch`, `assess`, `export` and `compare`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from uema.lifecycle import branching, comparison, configuration, outputs, scorin
 from uema.lifecycle import export as exports
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import lineage_at
+from uema.lifecycle.output_kinds import COMPARISON, SLOTS_PICTURE
 from uema.lifecycle.tensorboard_export import export_metrics
 from uema.storage.home import Home
 from uema.storage.records import Json
@@ -61,7 +61,7 @@ def assess(
     """Score a copy of a life on fresh experience."""
     lineage, patterns = lineage_at(home, moment), only or scoring.EVERYTHING
     if picture:
-        outputs.check_output(picture, may_replace=True, suffixes=(".png",))
+        outputs.check(picture, SLOTS_PICTURE)
         with progress_bar(_RELIVING) as on_progress:
             scoring.draw(lineage, picture, on_progress)
     if every:
@@ -104,7 +104,7 @@ def export(
     extras = [extra for extra, wanted in (("truth", truth), ("masks", masks)) if wanted]
     lineage = lineage_at(home, name)
     if output:
-        outputs.check_output(output, may_replace=False)
+        outputs.check_new(output)
     if tensorboard:
         say(f"Wrote the metrics to {export_metrics(lineage, tensorboard, since, until)}")
     if not output:
@@ -128,14 +128,14 @@ def compare(
 ) -> None:
     """Show where lives parted, which settings differ, and their figures."""
     if output:
-        outputs.check_output(output, may_replace=True, suffixes=(".csv", ".json"))
+        outputs.check(output, COMPARISON)
     with progress_bar(_RELIVING) as on_progress:
         found = comparison.compare(home, moments, assessing, on_progress)
     rows = _side_by_side(found)
     if output and output.suffix.lower() == ".csv":
-        outputs.write_csv(output, rows[0], rows[1:])
+        outputs.write_csv(output, COMPARISON, rows)
     elif output:
-        output.write_text(json.dumps(found, indent=2))
+        outputs.write_json(output, COMPARISON, found)
     if as_json:
         say_json(found)
     else:

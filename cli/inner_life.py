@@ -12,7 +12,7 @@ from uema.cli.printing import age, brief, say, say_json, table
 from uema.lifecycle import minds, outputs, queries
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import lineage_at
-from uema.storage import files
+from uema.lifecycle.output_kinds import DREAM_PICTURE
 from uema.storage.home import Home
 from uema.storage.records import Json
 
@@ -86,12 +86,11 @@ def dreams(home: Home, name: str, number: int | None, picture: Path | None, as_j
     if (number or bool(picture)) > len(found):
         raise InputError(f"{name!r} has had {len(found)} dreams")
     if picture:
-        outputs.check_output(picture, may_replace=True, suffixes=(".png",))
+        outputs.check(picture, DREAM_PICTURE)
         from uema.lifecycle.pictures.album import Album, dream_strip
 
         number = number or len(found)
-        with files.replacing(picture) as file:
-            dream_strip(Album(lineage).dream(number)).save(file, "PNG")
+        outputs.write_png(picture, DREAM_PICTURE, dream_strip(Album(lineage).dream(number)))
     found = found[number - 1 : number] if number else found
     if as_json:
         say_json(found)

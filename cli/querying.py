@@ -14,6 +14,7 @@ from uema.cli.printing import say, say_json
 from uema.lifecycle import outputs, queries
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import life_named, lineage_at
+from uema.lifecycle.output_kinds import HISTORY
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
@@ -75,7 +76,7 @@ def history(
     if output and follow:
         raise InputError("--output writes what there is now, and cannot --follow")
     if output:
-        outputs.check_output(output, may_replace=True, suffixes=(".csv",))
+        outputs.check(output, HISTORY)
     kinds = tuple(kind.lower() for kind in kinds)
 
     def entries_of(lineage: Lineage, first: int) -> list[Json]:
@@ -123,4 +124,4 @@ def _write_table(path: Path, entries: list[Json]) -> None:
     keys = list(dict.fromkeys(["tick", "kind", *(key for entry in entries for key in entry)]))
     cells = ([entry.get(key) for key in keys] for entry in entries)
     rows = [[json.dumps(c) if isinstance(c, dict | list) else c for c in row] for row in cells]
-    outputs.write_csv(path, keys, rows)
+    outputs.write_csv(path, HISTORY, [keys, *rows])

@@ -12,8 +12,9 @@ from uema.cli.printing import brief, say, say_json, table
 from uema.lifecycle import cohort as cohorts
 from uema.lifecycle import outputs, ray_workers, species
 from uema.lifecycle.cohort_member import Result
-from uema.lifecycle.errors import InputError, LifeError, unknown
+from uema.lifecycle.errors import LifeError, unknown
 from uema.lifecycle.experiments.protocols import PROTOCOLS
+from uema.lifecycle.output_kinds import COHORT_COLUMNS, COHORT_TABLE
 from uema.lifecycle.study import Study, read_study
 from uema.lifecycle.workers import LocalWorkers, Workers
 from uema.storage.home import Home
@@ -42,19 +43,19 @@ def cohort(
     """Run a study of many lives, or finish what is left of it."""
     study = read_study(file)
     output = output or file.with_suffix(".csv")
-    outputs.check_output(output, may_replace=True)
-    if output.exists() and output.samefile(file):
-        raise InputError(f"{output} is the study itself; choose another --output")
-    with _workers(home, jobs, ray) as workers:
-        results = _run(home, study, workers, reassess)
-    outputs.write_csv(output, cohorts.COLUMNS, cohorts.tidy_rows(study, results))
-    say(f"Wrote {output}")
-    cohorts.refuse_unknown_figures(study, results)
+    outputs.check(output, COHORT_TABLE)
+    stem = output.with_name(f"{output.stem}-contrast")
     if study.contrast:
         from uema.lifecycle.experiments import findings, publishing
 
+        publishing.check_verdict(stem)
+    with _workers(home, jobs, ray) as workers:
+        results = _run(home, study, workers, reassess)
+    outputs.write_csv(output, COHORT_TABLE, [COHORT_COLUMNS, *cohorts.tidy_rows(study, results)])
+    say(f"Wrote {output}")
+    cohorts.refuse_unknown_figures(study, results)
+    if study.contrast:
         found = findings.contrasted(study, study.contrast, results)
-        stem = output.with_name(f"{output.stem}-contrast")
         publishing.publish_verdict(found, stem)
         say(*_verdict_lines(found.summary()), f"Wrote {stem}.json, .pdf and .png")
     _refuse_unfinished(results)
@@ -90,19 +91,19 @@ def experiment(
         raise unknown("experiment", strange[0], [*PROTOCOLS, "all"])
     from uema.lifecycle.experiments import findings, publishing
 
-    if output.exists() and not output.is_dir():
-        raise InputError(f"{output} is not a folder")
-    output.mkdir(parents=True, exist_ok=True)
-    outputs.check_output(output / f"{which[0]}.json", may_replace=True)
+    names = PROTOCOLS if "all" in which else which
+    stems = {name: output / (name + "-quick" * quick) for name in names}
+    outputs.make_folder(output)
+    for stem in stems.values():
+        publishing.check(stem)
     chosen = range(first_seed, first_seed + (seeds or (QUICK_SEEDS if quick else SEEDS)))
     summaries: list[Json] = []
     results: dict[str, Result] = {}
     with _workers(home, jobs, ray) as workers:
-        for name in PROTOCOLS if "all" in which else dict.fromkeys(which):
+        for name, stem in stems.items():
             found = findings.run_experiment(
                 name, PROTOCOLS[name], chosen, quick, lambda s: _run(home, s, workers, False)
             )
-            stem = output / (name + "-quick" * quick)
             publishing.publish(found, stem)
             summaries.append(found.summary())
             results |= {life: result for life, (_, result) in found.lives.items()}

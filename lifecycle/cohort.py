@@ -12,7 +12,6 @@ from uema.lifecycle.study import Study
 from uema.lifecycle.workers import Job, Workers
 from uema.storage.home import Home
 
-COLUMNS = ("study", "arm", "seed", "life", "outcome", "tick", "figure", "value")
 #: Told the results so far, by life, and the ticks lived of the most that the study can take.
 OnCohortProgress = Callable[[dict[str, Result], int, int], None]
 

@@ -6,12 +6,14 @@ from contextlib import closing, suppress
 from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from uema.lifecycle import species
+from uema.lifecycle import outputs, species
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.life import Life
+from uema.lifecycle.output_kinds import SLOTS_PICTURE
 from uema.lifecycle.revival import OnProgress, revived, stored_model
-from uema.storage import catalogue, files
+from uema.storage import catalogue
 from uema.storage.errors import StorageError
 from uema.storage.lineage import Lineage
 from uema.storage.records import plain
@@ -107,10 +109,9 @@ def matching(figures: Figures, patterns: Sequence[str]) -> Figures:
 
 
 def draw(lineage: Lineage, path: Path, on_progress: OnProgress | None = None) -> None:
-    temporary = files.temporary_beside(path).with_suffix(path.suffix)
-    try:
-        with revived(lineage, on_progress) as found:
-            species.draw(found.life.organism, temporary)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    from PIL import Image
+
+    with TemporaryDirectory() as folder, revived(lineage, on_progress) as found:
+        species.draw(found.life.organism, drawn := Path(folder, "slots.png"))
+        with Image.open(drawn) as image:
+            outputs.write_png(path, SLOTS_PICTURE, image)

@@ -11,8 +11,6 @@ from uema.lifecycle.experiments.protocol import Protocol, Scale
 from uema.lifecycle.study import Contrast, Study
 from uema.storage.records import Json, plain
 
-COLUMNS = ("experiment", "seed", "life", "outcome", "figure", "value")
-
 RunStudy = Callable[[Study], dict[str, Result]]
 
 

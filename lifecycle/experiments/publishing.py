@@ -1,6 +1,5 @@
 """An experiment's files: JSON, a tidy table, and a figure as PDF and PNG."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,8 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from uema.lifecycle import outputs, verdicts
-from uema.lifecycle.experiments.findings import COLUMNS, Control, Findings
-from uema.storage import files
+from uema.lifecycle.experiments.findings import Control, Findings
+from uema.lifecycle.output_kinds import (
+    EXPERIMENT_COLUMNS,
+    EXPERIMENT_TABLE,
+    VERDICT,
+    VERDICT_FIGURE,
+)
 
 _LIFE, _MEAN, _SMALLEST = "#7a8ca3", "#12355b", "#d1495b"
 #: Type 42 keeps the text as text, as journals ask. A `$` in an arm's name is no formula.
@@ -21,20 +25,30 @@ _INCHES, _ACROSS = 5.5, 2
 _MAIN_INCHES, _AXIS_INCHES, _CASE_INCHES = 1.5, 0.45, 0.28
 
 
+def check(stem: Path) -> None:
+    outputs.check(Path(f"{stem}.csv"), EXPERIMENT_TABLE)
+    check_verdict(stem)
+
+
+def check_verdict(stem: Path) -> None:
+    outputs.check(Path(f"{stem}.json"), VERDICT)
+    for suffix in VERDICT_FIGURE.suffixes:
+        outputs.check(Path(f"{stem}{suffix}"), VERDICT_FIGURE)
+
+
 def publish(findings: Findings, stem: Path) -> None:
     """Writes STEM.json, .csv, .pdf and .png."""
-    outputs.write_csv(Path(f"{stem}.csv"), COLUMNS, findings.rows())
+    outputs.write_csv(Path(f"{stem}.csv"), EXPERIMENT_TABLE, [EXPERIMENT_COLUMNS, *findings.rows()])
     publish_verdict(findings, stem)
 
 
 def publish_verdict(findings: Findings, stem: Path) -> None:
-    with files.replacing(Path(f"{stem}.json")) as file:
-        file.write(json.dumps(findings.summary(), indent=2).encode())
+    outputs.write_json(Path(f"{stem}.json"), VERDICT, findings.summary())
     with rc_context(_STYLE):  # type: ignore[arg-type]
         figure = _figure(findings)
-        for kind in ("pdf", "png"):
-            with files.replacing(Path(f"{stem}.{kind}")) as file:
-                figure.savefig(file, format=kind, dpi=300)
+        for kind, key in (("pdf", "Creator"), ("png", "Software")):
+            with outputs.writing(Path(f"{stem}.{kind}"), VERDICT_FIGURE) as file:
+                figure.savefig(file, format=kind, dpi=300, metadata={key: VERDICT_FIGURE.mark})
 
 
 def _figure(findings: Findings) -> Figure:
