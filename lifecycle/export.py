@@ -32,7 +32,7 @@ def export(
     on_progress: OnProgress | None = None,
 ) -> range:
     """Write the ticks from `since` up to, and without, `until`. `extras`: `truth`, `masks`."""
-    outputs.check_output(path, may_replace=False)
+    outputs.check_new(path)
     episodes = lineage.files("episodes")
     ticks = kept_ticks(lineage, since, until)
     import zarr
@@ -40,7 +40,7 @@ def export(
     layout = lineage.life.layout
     recording = Recording(layout, episodes, lineage.home.path_of, lineage.tick, _CACHE_BYTES)
     chosen = {name: c for name, c in layout.items() if c.export in ("always", *extras)}
-    with outputs.folder_appearing(path) as folder:
+    with outputs.appearing(path) as folder:
         group = zarr.create_group(folder, attributes=_attributes(lineage, ticks))
         arrays = {
             name: segments.create_array(group, name, _widened(column), len(ticks), "tick")
@@ -57,6 +57,14 @@ def export(
         # xarray warns of a group without this index, and zarr of one with it.
         with warnings.catch_warnings(action="ignore", category=zarr.errors.ZarrUserWarning):
             zarr.consolidate_metadata(folder)
+    return ticks
+
+
+def asked_ticks(lineage: Lineage, since: int | None, until: int | None, end: int) -> range:
+    ticks = range(since or 0, end if until is None else min(until, end))
+    if not ticks:
+        life = f"{lineage.life.name!r} has committed {lineage.tick}"
+        raise InputError(f"there is no tick in that range; {life}")
     return ticks
 
 

@@ -14,8 +14,9 @@ from uema.storage.records import LifeRecord
 
 
 def pack(lineage: Lineage, path: Path, on_progress: OnProgress) -> None:
-    outputs.check_output(path, may_replace=False)
-    packs.pack(lineage, path, on_progress)
+    outputs.check_new(path)
+    with outputs.appearing(path) as temporary:
+        packs.pack(lineage, temporary, on_progress)
 
 
 def unpack(home: Home, path: Path, name: str | None, on_progress: OnProgress) -> LifeRecord:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from uema.lifecycle import outputs, scoring
 from uema.lifecycle.errors import needing
+from uema.lifecycle.export import asked_ticks
 from uema.storage.lineage import Lineage
 
 
@@ -12,15 +13,15 @@ def export_metrics(lineage: Lineage, folder: Path, since: int | None, until: int
     with needing("tensorboard", "--tensorboard"):
         from tensorboard.summary import Writer
 
-    if not folder.is_dir():
-        outputs.check_output(folder, may_replace=False)
-        folder.mkdir()
-    run, ticks = folder / lineage.life.name, range(since or 0, until or lineage.tick + 1)
-    outputs.check_output(run, may_replace=False)
+    # A metric stands at the end of its interval, which may be the life's newest tick.
+    ticks = asked_ticks(lineage, since, until, lineage.tick + 1)
+    outputs.make_folder(folder)
+    run = folder / lineage.life.name
+    outputs.check_new(run)
     points = [(name, *point) for name in lineage.life.metrics for point in lineage.metric(name)]
     for tick, figures in scoring.assessed_ticks(lineage).items():
         points += [(f"assess.{name}", tick, value) for name, value in figures.items()]
-    with outputs.folder_appearing(run) as temporary:
+    with outputs.appearing(run) as temporary:
         writer = Writer(str(temporary))
         for name, tick, value in points:
             if value is not None and tick in ticks:

@@ -19,6 +19,9 @@ from uema.storage.schema import REVISIONS
 
 _WRITERS_LOCK = int.from_bytes(b"uema")
 _SERVER_TIMEOUTS = {"connect_timeout": 2, "tcp_user_timeout": 3000}
+#: The server ends the session of a writer that is silent for this long in its transaction, since
+#: every life of the home waits for it. This is well under the 30 s that allow a takeover.
+FROZEN_WRITER_SECONDS = 10.0
 
 
 def parse_url(text: str) -> sa.URL:
@@ -47,8 +50,9 @@ class Database:
         if self.file:
             self._engine = sa.create_engine(url, poolclass=sa.NullPool)
             return
+        timeouts = {key: value for key, value in _SERVER_TIMEOUTS.items() if key not in url.query}
         try:
-            self._engine = sa.create_engine(url, pool_pre_ping=True, connect_args=_SERVER_TIMEOUTS)
+            self._engine = sa.create_engine(url, pool_pre_ping=True, connect_args=timeouts)
         except ImportError:
             raise StorageError("PostgreSQL needs the package's `postgres` extra") from None
 
@@ -65,8 +69,9 @@ class Database:
         """A reader blocks SQLite's writers: fetch, leave the block, and only then print."""
         return self._transaction(writing=False)
 
-    def write(self) -> AbstractContextManager[sa.Connection]:
-        return self._transaction(writing=True)
+    def write(self, *, is_long: bool = False) -> AbstractContextManager[sa.Connection]:
+        """A long transaction reads many files between its statements, and is not timed."""
+        return self._transaction(writing=True, is_long=is_long)
 
     def revision(self) -> str | None:
         """The schema's revision, or None if there is none. One from a newer version is refused."""
@@ -92,7 +97,7 @@ class Database:
         settings = config.Config()
         settings.set_main_option("script_location", "uema.migrations:.")
         # SQLite alters a table by copying it, which would cascade into its children's rows.
-        with self._transaction(writing=True, foreign_keys=False) as connection:
+        with self._transaction(writing=True, is_long=True, foreign_keys=False) as connection:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
             if self.file and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
@@ -106,10 +111,12 @@ class Database:
                     raise self._damaged()
 
     @contextmanager
-    def _transaction(self, *, writing: bool, foreign_keys: bool = True) -> Iterator[sa.Connection]:
+    def _transaction(
+        self, *, writing: bool, is_long: bool = False, foreign_keys: bool = True
+    ) -> Iterator[sa.Connection]:
         try:
             with self._engine.connect() as connection:
-                for statement in self._opening(writing, foreign_keys):
+                for statement in self._opening(writing, is_long, foreign_keys):
                     connection.exec_driver_sql(statement).close()
                 yield connection
                 connection.commit()
@@ -117,18 +124,21 @@ class Database:
             # Not chained: a driver's own message may quote the password.
             raise self._translated(error) from None
 
-    def _opening(self, writing: bool, foreign_keys: bool) -> list[str]:
+    def _opening(self, writing: bool, is_long: bool, foreign_keys: bool) -> list[str]:
         patience = int(self.patience_seconds * 1000)
         if self.file:
             # The rollback journal stays: WAL cannot be read on a full disk or a network drive.
             return [
                 f"PRAGMA busy_timeout={patience}",
                 "PRAGMA synchronous=EXTRA",
+                "PRAGMA fullfsync=ON",
                 f"PRAGMA foreign_keys={int(foreign_keys)}",
                 "BEGIN IMMEDIATE" if writing else "BEGIN",
             ]
         if writing:
+            silence = 0 if is_long else int(FROZEN_WRITER_SECONDS * 1000)
             return [
+                f"SET LOCAL idle_in_transaction_session_timeout={silence}",
                 f"SET LOCAL lock_timeout={patience}",
                 f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})",
             ]
@@ -149,6 +159,6 @@ class Database:
         for password in (self._url.password, *self._url.normalized_query.get("password", ())):
             if password:
                 cause = cause.replace(password, "***")
-        if isinstance(error, OperationalError | InterfaceError):
+        if error.connection_invalidated or isinstance(error, OperationalError | InterfaceError):
             return DatabaseUnavailableError(f"the database {self} is unavailable: {cause}")
         return StorageError(f"the database {self} refused a statement: {cause}")

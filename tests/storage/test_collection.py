@@ -78,7 +78,7 @@ def test_a_branch_survives_delete_and_gc_while_it_is_being_made(stored, straight
 def short_memory(monkeypatch):
     """The same rules at a tenth of their scale, and less."""
     monkeypatch.setattr("uema.lifecycle.life.SEGMENT_TICKS", 100)
-    monkeypatch.setattr("uema.lifecycle.life.CHECKPOINT_SPACING", 1000)
+    monkeypatch.setattr("uema.storage.retention.Spacing.keeps", lambda _, tick: tick % 1000 == 0)
     monkeypatch.setattr("uema.storage.retention.RECENT_TICKS", 300)
     monkeypatch.setattr("uema.storage.retention.LEAD_IN_TICKS", 50)
     monkeypatch.setattr("uema.storage.retention.DROP_GRACE_TICKS", 200)
