@@ -9,8 +9,8 @@ from uema.cli.printing import progress_bar, say
 from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError, needing
 from uema.lifecycle.export import kept_ticks
-from uema.lifecycle.names import life_named, lineage_at
-from uema.storage import files
+from uema.lifecycle.names import lineage_at
+from uema.lifecycle.output_kinds import FILM, REPORT
 from uema.storage.home import Home
 
 #: Frames of a film for which no range is given.
@@ -18,23 +18,32 @@ _LAST_FRAMES = 600
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("moment", required=False, metavar="[NAME[@TICK|@STAGE]]")
 @click.option("--port", type=click.IntRange(0, 65535), default=8642, help="0 takes a free one.")
 @with_home
-def view(home: Home, name: str | None, port: int) -> None:
-    """Serve a read-only page about all lives, on loopback."""
-    first = None if name is None else life_named(home, name).name
+def view(home: Home, moment: str | None, port: int) -> None:
+    """Serve a read-only page about all lives, on loopback, to those who have its token."""
+    first = ""
+    if moment is not None:
+        lineage = lineage_at(home, moment)
+        first = lineage.life.name + (f"@{lineage.tick}" if "@" in moment else "")
     with needing("view", "`view`"):
         from uema.cli.viewer.server import serve
 
-    serve(home, port, first, lambda address: say(f"Open {address}; Ctrl-C ends this."))
+    # A space ends the address, or a terminal would take what follows for part of it.
+    serve(home, port, first, lambda address: say(f"Open {address} (Ctrl-C ends this)"))
 
 
 @click.command()
 @name_argument
 @click.option("--output", type=PATH, metavar="OUT.html", help="[default: NAME.html]")
 @click.option("--with", "others", multiple=True, metavar="NAME", help="Overlay this life's curves.")
-@click.option("--moments", type=click.IntRange(2, 1000), default=60, help="How many are pictured.")
+@click.option(
+    "--moments",
+    type=click.IntRange(2, 1000),
+    default=60,
+    help="How many evenly spread ticks are pictured, besides those of events and dreams.",
+)
 @with_home
 def report(
     home: Home, name: str, output: Path | None, others: tuple[str, ...], moments: int
@@ -42,13 +51,15 @@ def report(
     """Write a life's story as one HTML file that needs no server."""
     lineages = [lineage_at(home, each) for each in (name, *others)]
     output = output or Path(f"{name}.html")
-    outputs.check_output(output, may_replace=True, suffixes=(".html", ".htm"))
-    with needing("view", "`report`"):
-        from uema.cli.viewer.report import report_page
-
+    outputs.check(output, REPORT)
     with progress_bar("Drawing") as on_progress:
+        # Loading MuJoCo and the body takes seconds, so the bar comes first.
+        on_progress(0, 1)
+        with needing("view", "`report`"):
+            from uema.cli.viewer.report import report_page
+
         page = report_page(lineages[0], lineages[1:], moments, on_progress)
-    with files.replacing(output) as file:
+    with outputs.writing(output, REPORT) as file:
         file.write(page.encode())
     say(f"Wrote {output}")
 
@@ -74,7 +85,7 @@ def video(
     if since is not None and until is not None and until <= since:
         raise InputError(f"--until {until} is not after --since {since}")
     lineage, output = lineage_at(home, name), output or Path(f"{name}.mp4")
-    outputs.check_output(output, may_replace=True, suffixes=(".mp4", ".gif"))
+    outputs.check(output, FILM)
     ticks = kept_ticks(lineage, since, until)[::speed]
     ticks = ticks[-_LAST_FRAMES:] if since is None else ticks
     from uema.lifecycle.pictures.album import Album

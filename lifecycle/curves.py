@@ -1,14 +1,18 @@
 """Learning curves, each with the baseline that it has to beat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from uema.agent.readings import Array
 from uema.lifecycle import scoring
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
 
 Points = list[tuple[int, float | None]]
+#: A curve has between half this many points and this many, if the life has recorded as many.
+POINTS = 160
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ ASSESSED = (
     Curve("valence.auc", "Foreseeing pain (AUC)", "valence.auc_shifted", "shifted"),
     Curve("selfhood.forecast", "Error about its own condition", *_STILL),
     Curve("dreams.limb_read", "Twitch read from dreams", "dreams.limb_read_shuffled", "shuffled"),
-    Curve("skills.reach", "Reaching", "skills.reach_babbling", "babbling"),
+    Curve("skills.reach", "Reaching", "skills.reach_servo", "servo"),
     Curve("skills.self_touch", "Self-touch", "skills.self_touch_noise", "smooth noise"),
     Curve("skills.hand_regard", "Hand regard", "skills.hand_regard_babbling", "babbling"),
 )
@@ -49,24 +53,64 @@ ASSESSED = (
 
 def binned(points: Points, most: int) -> list[tuple[float, float]]:
     """Means over at most `most` equal runs of the points that have a value."""
-    known = np.array([point for point in points if point[1] is not None], float).reshape(-1, 2)
+    known = _known(points)
     runs = np.array_split(known, min(most, len(known))) if len(known) else []
     return [(float(run[:, 0].mean()), float(run[:, 1].mean())) for run in runs]
 
 
-def curves(lineage: Lineage, most: int = 120) -> list[Json]:
+def compared(lineages: Sequence[Lineage], since: int, until: int, most: int = POINTS) -> Json:
+    """The curves of several lives over a range of ticks, averaged over the same intervals.
+
+    No interval reaches across a branch point, so a past that two lives share is one curve.
+    """
+    # A power of two, so that the intervals stay where they are while a life grows.
+    width = 1 << max((until - since - 1) // most, 0).bit_length()
+    first, last = (since // width - 1) * width, (until // width + 2) * width
+    ends = [span.tick for each in lineages for span in each.spans if first < span.tick < last]
+    edges = np.unique([*range(first, last + 1, width), *ends])
+    return {"width": width, "lives": {each.life.id: _curves(each, edges) for each in lineages}}
+
+
+def _curves(lineage: Lineage, edges: Array) -> Json:
     """Those that the life has any point of. Assessed ones come from `assess --every`."""
     assessments = scoring.assessed_ticks(lineage)
 
-    def assessed(name: str) -> list[tuple[float, float]]:
-        return binned([(tick, found.get(name)) for tick, found in assessments.items()], most)
+    def recorded(name: str) -> Points:
+        return _averaged(lineage.metric(name, int(edges[0]), int(edges[-1])), edges)
+
+    def assessed(name: str) -> Points:
+        return _averaged([(tick, found.get(name)) for tick, found in assessments.items()], edges)
 
     found = [
-        vars(curve) | {"source": "recorded", "points": binned(lineage.metric(curve.name), most)}
+        vars(curve) | {"source": "recorded", "points": recorded(curve.name)}
         for curve in RECORDED
+        if curve.name in lineage.life.metrics
     ]
     for curve in ASSESSED:
-        baseline = assessed(curve.baseline) if isinstance(curve.baseline, str) else curve.baseline
-        points = assessed(curve.name)
-        found.append(vars(curve) | {"source": "assessed", "points": points, "baseline": baseline})
-    return [curve for curve in found if curve["points"]]
+        if any(figures.get(curve.name) is not None for figures in assessments.values()):
+            base = assessed(curve.baseline) if isinstance(curve.baseline, str) else curve.baseline
+            points = assessed(curve.name)
+            found.append(vars(curve) | {"source": "assessed", "points": points, "baseline": base})
+    ids = sorted({event.details["id"] for event in lineage.events(["specialist"])})
+    return {
+        "curves": found,
+        "shares": {id: recorded(f"specialist.{id}.share") for id in ids},
+        "branch_ticks": [span.tick for span in lineage.spans[:-1]],
+    }
+
+
+def _averaged(points: Points, edges: Array) -> Points:
+    """The mean tick and value in each interval that has any. An interval includes its end."""
+    ticks, values = _known(points).T
+    intervals = np.searchsorted(edges, ticks)
+    counts = np.bincount(intervals, minlength=len(edges))
+    sums = (np.bincount(intervals, each, len(edges)) for each in (ticks, values))
+    return [
+        (round(tick / count), float(f"{value / count:.5g}"))
+        for count, tick, value in list(zip(counts, *sums, strict=True))[1 : len(edges)]
+        if count
+    ]
+
+
+def _known(points: Points) -> Array:
+    return np.array([point for point in points if point[1] is not None], float).reshape(-1, 2)

@@ -3,6 +3,7 @@
 import base64
 import io
 import shlex
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -10,10 +11,10 @@ from PIL import Image
 from uema.agent.readings import TOUCH_UNIT, Array, Arrays
 from uema.agent.vocabulary import STAGES, Kind, Mode
 from uema.cli.wording import story
-from uema.lifecycle import configuration, curves, minds, queries
+from uema.lifecycle import configuration, minds, queries
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.pictures import drawing
-from uema.lifecycle.pictures.album import Album
+from uema.lifecycle.pictures.album import Album, NoImageryError
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json, plain
@@ -23,39 +24,35 @@ QUICK, SHARP = (480, 300), (1200, 750)
 _SKIN_PIXELS, _MASK_PIXELS = 420, 192
 
 
-def outline(lineage: Lineage) -> Json:
-    """What a timeline is drawn from."""
-    status = queries.status(lineage.home, lineage.life)
-    is_whole = lineage.tick == lineage.life.tick
-    marks = [
+def events(lineage: Lineage) -> list[Json]:
+    return [
         {"tick": entry["tick"], "kind": entry["kind"], "text": story(entry)}
         | ({"stage": entry["stage"]} if entry["kind"] == "stage" else {})
         for entry in queries.history(lineage)
     ]
-    return {
-        **{key: status[key] for key in ("name", "state", "parent", "branch_tick")},
-        "tick": status["tick"] if is_whole else lineage.tick,
-        "committed_tick": lineage.tick,
-        "events": marks,
-    }
 
 
-def life(album: Album) -> Json:
+def life(album: Album, home: Path) -> Json:
+    """What changes only with a commit. `home` is the home's path as the page is to show it."""
     lineage = album.lineage
     settings = configuration.flattened(config_at(lineage))
-    return outline(lineage) | {
+    parent = lineage.spans[-2].life if len(lineage.spans) > 1 else None
+    return {
+        "serial": lineage.life.serial,
+        "committed_tick": lineage.tick,
+        "parent": parent and parent.name,
+        "branch_tick": lineage.life.branch_tick,
+        "events": events(lineage),
         "settings": {key: configuration.as_word(value) for key, value in settings},
         "dreams": [dream["tick"] for dream in queries.dreams(lineage)] if album.has_eyes else [],
-        "minds": minds.minds(lineage),
+        # The page puts a tick between the two.
+        "branch": [
+            f"uema-agent branch {shlex.quote(lineage.life.name)}@",
+            f" NEW --home {shlex.quote(str(home))}",
+        ],
+        # Its URL may hold a password, so the command leaves it to the environment.
+        "has_database_url": bool(lineage.home.database_url),
     }
-
-
-def learning(lineage: Lineage) -> Json:
-    shares = {
-        mind["id"]: curves.binned(lineage.metric(f"specialist.{mind['id']}.share"), 60)
-        for mind in minds.minds(lineage)[1:]
-    }
-    return {"curves": curves.curves(lineage), "shares": shares}
 
 
 def skin(album: Album) -> Json | None:
@@ -73,11 +70,9 @@ def skin(album: Album) -> Json | None:
 
 def moment(album: Album, tick: int, size: tuple[int, int], row: Arrays | None = None) -> Json:
     """`row` is given for a tick that is not committed yet."""
-    name, branch_tick = album.lineage.life.name, min(tick, album.lineage.tick)
-    found = {
-        "tick": tick,
-        "branch": f"uema-agent branch {shlex.quote(f'{name}@{branch_tick}')} NEW",
-    }
+    found: Json = {"tick": tick, "committed": tick < album.lineage.tick}
+    if not (row or found["committed"]):
+        return found | {"missing": "it has not been committed yet"}
     try:
         row = row or album.row(tick)
     except MissingEpisodesError as error:
@@ -90,23 +85,33 @@ def moment(album: Album, tick: int, size: tuple[int, int], row: Arrays | None = 
         newtons = TOUCH_UNIT * np.expm1(row["touch"][:, 0].astype(float))
         felt = {"pressure": newtons, "precision": row["skin_precision"].astype(float)}
         found |= {name: values.round(2).tolist() for name, values in felt.items()}
-    figures = ("asleep", "gate", "surprise", "wellness", "specialist_share")
+    figures = ("asleep", "gate", "surprise", "wellness")
     return found | {
         "pictures": pictures,
         "stage": STAGES[int(row["stage"])],
         "mode": None if np.isnan(row["mode"]) else Mode(int(row["mode"])).name.lower(),
         "goal": None if np.isnan(row["goal"]) else Kind(int(row["goal"])).name.lower(),
         **{name: plain(row[name]) for name in figures},
+        "specialists": _specialists(album, tick, row),
     }
 
 
-def imagery(album: Album, tick: int) -> Json | None:
+def _specialists(album: Album, tick: int, row: Arrays) -> list[Json]:
+    """Those born by that tick, as they then stood, each with its share of control on it."""
+    shares = plain(row["specialist_share"])
+    return [
+        {key: mind[key] for key in ("id", "parent", "part", "state", "motors")}
+        # A retired one's seat may be another's by now.
+        | {"share": None if mind["state"] == "retired" else shares[mind["seat"]]}
+        for mind in minds.minds(album.lineage.at(tick + 1))[1:]
+    ]
+
+
+def imagery(album: Album, tick: int) -> Json:
     try:
         found = album.imagery(tick)
-    except MissingEpisodesError:
-        return None
-    if found is None:
-        return None
+    except (MissingEpisodesError, NoImageryError) as error:
+        return {"tick": tick, "missing": str(error)}
     rows = {
         name: list(map(_uri, getattr(found, name))) for name in ("imagined", "perceived", "seen")
     }

@@ -9,6 +9,7 @@ from PIL import Image
 
 from uema.agent.body.portrait import Portraitist
 from uema.agent.body.setting_up import new_world
+from uema.agent.body.world import World
 from uema.agent.readings import Array, Arrays
 from uema.agent.settings import BodySettings, SceneSettings
 from uema.lifecycle import configuration
@@ -36,6 +37,10 @@ class DreamPictures:
     memories: dict[int, Array]
 
 
+class NoImageryError(Exception):
+    """Says why nothing can be imagined from a tick."""
+
+
 class Album:
     """Not for two threads at once."""
 
@@ -43,6 +48,8 @@ class Album:
         self.lineage, self.recording = lineage, recording_of(lineage)
         self.has_eyes = "eye_left" in self.recording.layout
         self._model, self._configs = stored_model(lineage), self._settings_by_tick()
+        #: Its own, since one that two threads shared would draw the other's pose.
+        self._portraitist = lru_cache(maxsize=8)(Portraitist)
 
     def row(self, tick: int) -> Arrays:
         columns = [name for name in SHOWN if name in self.recording.layout]
@@ -56,17 +63,23 @@ class Album:
     def portraitist(self, tick: int) -> Portraitist:
         config = self.config(tick)
         rays_only = config.body.model_copy(update={"renderer": "rays", "senses": ()})
-        return _portraitist(rays_only, config.scene, self._model)
+        return self._portraitist(_world(rays_only, config.scene, self._model))
 
-    def imagery(self, tick: int) -> "Imagery | None":
-        """From the nearest checkpoint that has learned dynamics. None if there is none."""
+    def imagery(self, tick: int) -> "Imagery":
+        """From the last checkpoint up to the tick: a later one has learned what is to come."""
+        if not self.has_eyes:
+            raise NoImageryError("this body has no eyes")
+        then = max((trained for trained in self._trained if trained <= tick), default=None)
+        if then is None:
+            first = f"; the first is at tick {min(self._trained):,}" if self._trained else ""
+            raise NoImageryError(f"no checkpoint up to that tick has learned dynamics{first}")
         from uema.lifecycle.pictures.imagery import imagined
 
-        if not self.has_eyes or not self._trained:
-            return None
-        then = min(self._trained, key=lambda trained: abs(trained - tick))
-        plan = self.portraitist(tick).world.plan
-        return imagined(self.recording, tick, plan, self.config(tick), self._trained[then], then)
+        plan, checkpoint = self.portraitist(tick).world.plan, self._trained[then]
+        found = imagined(self.recording, tick, plan, self.config(tick), checkpoint, then)
+        if found is None:
+            raise NoImageryError("the second that follows is not all awake and committed")
+        return found
 
     def dream(self, number: int) -> DreamPictures:
         """`number` counts from 1."""
@@ -105,7 +118,13 @@ class Album:
     def _settings_by_tick(self) -> list[tuple[int, Config]]:
         """Newest first: the first tick that was lived under each."""
         whole = Lineage.of(self.lineage.home, self.lineage.life)
-        config, configs = configuration.stored_config(whole.life.config), []
+        config = coming = configuration.stored_config(whole.life.config)
+        configs: list[tuple[int, Config]] = []
+        # A running life may have passed these since its last commit.
+        for change in sorted(config.schedule, key=lambda change: change.tick):
+            if change.tick >= whole.tick:
+                coming = configuration.changed(coming, change.set)
+                configs.insert(0, (change.tick, coming))
         for event in reversed(whole.events(["intervention"])):
             if changes := event.details.get("changes"):
                 configs.append((event.tick, config))
@@ -114,8 +133,8 @@ class Album:
 
 
 @lru_cache(maxsize=8)
-def _portraitist(body: BodySettings, scene: SceneSettings, model: bytes | None) -> Portraitist:
-    return Portraitist(new_world(body, scene, model))
+def _world(body: BodySettings, scene: SceneSettings, model: bytes | None) -> World:
+    return new_world(body, scene, model)
 
 
 def dream_strip(dream: DreamPictures) -> Image.Image:

@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from uema.agent.vocabulary import STAGES, TICK_SECONDS, Mode
+from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError, needing
+from uema.lifecycle.output_kinds import FILM
 from uema.lifecycle.pictures import drawing
 from uema.lifecycle.pictures.album import Album
 from uema.lifecycle.revival import OnProgress
-from uema.storage import files
 
-SUFFIXES = (".mp4", ".gif")
 #: A GIF is made in memory.
 MOST_GIF_FRAMES = 1200
 
@@ -35,18 +35,18 @@ def write_video(
             yield _frame(album, tick, height // 6 * 6)
             on_progress(done, len(ticks))
 
-    with files.replacing(path) as file:
+    with outputs.writing(path, FILM) as file:
         if is_gif:
             palette, plain = _palette(album, ticks), Image.Dither.NONE
             first, *rest = (frame.quantize(palette=palette, dither=plain) for frame in frames())
-            first.save(
-                file, "GIF", save_all=True, append_images=rest, duration=1000 * TICK_SECONDS, loop=0
-            )
+            playing = {"save_all": True, "duration": 1000 * TICK_SECONDS, "loop": 0}
+            first.save(file, "GIF", append_images=rest, comment=FILM.mark, **playing)
             return
         with needing("view", "MP4"):
             import av
 
         with av.open(file, "w", format="mp4") as film:
+            film.metadata["comment"] = FILM.mark
             stream = film.add_stream("h264", rate=Fraction(round(1 / TICK_SECONDS)))
             for number, frame in enumerate(frames()):
                 if not number:

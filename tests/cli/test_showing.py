@@ -1,27 +1,20 @@
-"""The viewer in headless Chromium, and reports, films and charts, on a real `tiny` life."""
+"""Films, strips and charts of a real `tiny` life."""
 
 import csv
-import http.client
-import shlex
-import shutil
-import subprocess
 from contextlib import closing
-from urllib.parse import quote, urlsplit
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 from tensorboard.util.tensor_util import make_ndarray
 
-from tests.support.shell import GIVE_UP_SECONDS, Shell
+from tests.support.shell import Shell
 from tests.support.specialists import EAGER, born_having_babbled
 
 NAME = "<img src=x onerror=alert(1)> & 'Zoë' #1?%"
 TOY = "</script><b>toy"
-expect.set_options(timeout=1000 * GIVE_UP_SECONDS / 2)
 
 
 @pytest.fixture(scope="module")
@@ -38,119 +31,6 @@ def uema(tmp_path_factory):
             uema.live("den", 200)
             uema("assess", NAME, "--only=slots.mean_iou")
         yield uema
-
-
-@pytest.fixture(scope="module")
-def address(uema):
-    server = uema.spawn("view", "--port=0", output=subprocess.PIPE)
-    return server.stdout.readline().split()[1].rstrip(";")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    page, troubles = browser.new_page(viewport={"width": 1366, "height": 800}), []
-    page.on("pageerror", troubles.append)
-    page.on("dialog", lambda dialog: troubles.append(dialog) or dialog.dismiss())
-    page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-    local = ("http://127.0.0.1:", "file:", "data:")
-    page.on("request", lambda asked: asked.url.startswith(local) or troubles.append(asked.url))
-    yield page
-    page.close()
-    assert not troubles
-
-
-def scrub(page, tick):
-    page.locator("#scrubber").fill(str(tick))
-    expect(page.locator("#moment")).to_have_attribute("data-tick", str(tick))
-
-
-def test_the_page_tells_the_life_and_keeps_its_name_as_text(uema, address, page):
-    before = {path: path.stat().st_mtime_ns for path in uema.path.rglob("*")}
-    page.goto(address)
-    expect(page.locator("#name")).to_have_text(NAME)
-    expect(page.locator("#family .children a")).to_have_text(["den"])
-    expect(page.locator("#timeline .band.sleep")).to_have_count(len(uema.events(NAME, "sleep")))
-    expect(page.locator("#settings")).to_contain_text(TOY)
-    expect(page.locator("#minds .bar")).to_have_count(len(uema.json("specialists", NAME)) - 1)
-    expect(page.locator("#curves")).to_have_attribute("data-lives", "2")
-    expect(page.locator("#curves")).to_contain_text("assessed; baseline: colour")
-
-    scrub(page, 140)
-    expect(page.locator("#doing")).to_have_text("imagination · asleep")
-    expect(page.locator("#gauges")).to_contain_text("Gate shut0.90")
-    asleep = page.locator("#outside").get_attribute("src")
-    scrub(page, 170)
-    assert page.locator("#outside").get_attribute("src") != asleep
-    assert shlex.split(page.locator("#branch").text_content())[2] == f"{NAME}@170"
-    expect(page.locator("#source")).to_contain_text(
-        "tick 170 under the commands that followed, by the checkpoint at tick 160."
-    )
-    expect(page.locator("#imagery img")).to_have_count(18)
-    expect(page.locator("#seed")).to_contain_text("Dream 1 of")
-    page.get_by_role("button", name="Play").click()
-    page.wait_for_function("() => document.getElementById('moment').dataset.tick > 175")
-
-    page.set_viewport_size({"width": 375, "height": 700})
-    page.get_by_role("link", name="den", exact=True).click()
-    expect(page.locator("#lived")).to_contain_text(f"branched from {NAME} at tick 160")
-    page.wait_for_function("() => document.documentElement.scrollWidth <= 375")
-    assert before == {path: path.stat().st_mtime_ns for path in uema.path.rglob("*")}
-
-
-def test_live_mode_shows_ticks_that_are_not_committed_yet(uema, address, page):
-    uema("branch", "den", "runs", "--set=daemon.commit_seconds=50")
-    uema.daemon("runs")
-    try:
-        page.goto(f"{address}#runs")
-        expect(page.locator("#live")).to_have_attribute("aria-pressed", "true")
-        page.wait_for_function("() => document.getElementById('moment').dataset.tick > 200")
-        first = int(page.locator("#moment").get_attribute("data-tick"))
-        page.wait_for_function(f"() => document.getElementById('moment').dataset.tick > {first}")
-        assert uema.status("runs")["committed_tick"] <= first
-    finally:
-        uema("stop", "runs")
-    expect(page.locator("#state")).to_have_text("stopped")
-    page.goto("about:blank")
-    uema("delete", "runs", "--yes")
-
-
-def test_foreign_hosts_paths_and_writes_are_refused(uema, address):
-    def status(path, method="GET", **headers):
-        with closing(http.client.HTTPConnection(urlsplit(address).netloc)) as connection:
-            connection.request(method, path, headers=headers)
-            return connection.getresponse().status
-
-    assert status("/api/family") == status("/api/family", Host="localhost:9999") == 200
-    assert (
-        status("/api/family", Host="localhost.example") == status("/", Host="example.test") == 400
-    )
-    (uema.path.parent / "secret").write_text("outside")
-    outside = ("/../secret", "/page.js/../../secret", "/api/life/..", "/catalogue.sqlite")
-    for path in (*outside, f"/api/life/{quote(str(uema.path.parent / 'secret'), safe='')}"):
-        assert status(path) == 404
-    assert status("/api/family", "POST") == 405
-    taken = f"--port={urlsplit(address).port}"
-    assert "try --port 0" in uema.refused("view", taken, status=1)
-
-
-def test_a_report_is_one_file_that_tells_the_same_story(uema, page, tmp_path):
-    uema("report", NAME, "--with=den", "--moments=3", "--output", tmp_path / "r.html")
-    page.goto((tmp_path / "r.html").as_uri())
-    expect(page.locator("#name")).to_have_text(NAME)
-    expect(page.locator("#settings")).to_contain_text(TOY)
-    expect(page.locator("#curves")).to_have_attribute("data-lives", "2")
-    page.locator("#scrubber").fill("210")
-    expect(page.locator("#moment")).to_have_attribute("data-tick", "199")
-    expect(page.locator("#imagery img")).to_have_count(18)
-    expect(page.locator("#dream img")).not_to_have_count(0)
 
 
 def test_films_have_a_frame_for_each_tick_and_show_the_eyes_shutting(uema, tmp_path):

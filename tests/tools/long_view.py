@@ -8,7 +8,6 @@ import argparse
 import itertools
 import os
 import random
-import shutil
 import statistics
 import string
 import subprocess
@@ -21,6 +20,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from tests.support.browser import launched
 from tests.support.shell import Shell
 from uema.lifecycle import moving
 from uema.lifecycle.names import lineage_at, usual_home
@@ -79,9 +79,9 @@ def time_queries(uema):
 def time_viewer(uema, ticks):
     address = uema.spawn("view", "--port=0", output=subprocess.PIPE).stdout.readline().split()[1]
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = launched(playwright).new_page()
         began = time.perf_counter()
-        page.goto(address.rstrip(";"))
+        page.goto(address)
         for part, selector in (
             ("picture", "#moment[data-tick]"),
             ("curves", "#curves[data-lives]"),

@@ -28,17 +28,23 @@ function paintSkin(name, levels, low, high) {
 
 function drawMoment(moment) {
   shown.moment = moment;
-  byId("moment").classList.toggle("missing", Boolean(moment.missing));
-  byId("branch").textContent = moment.branch ?? "";
+  byId("story").classList.toggle("missing", Boolean(moment.missing));
+  byId("story").classList.remove("behind");
+  // A frame later, so that the fading begins anew with each picture.
+  requestAnimationFrame(() => setTimeout(() => byId("story").classList.toggle("behind", shown.moment?.tick !== shown.tick)));
   byId("moment").dataset.tick = moment.tick;
-  if (moment.missing) return void (byId("doing").textContent = `No picture: ${moment.missing}`);
+  write("shown", `Tick ${count(moment.tick)}`);
+  drawCommand(moment.tick);
+  drawSpecialists(moment);
+  drawCursor();
+  if (moment.missing) return write("doing", `No picture: ${moment.missing}`);
   for (const name of ["outside", "eye_left", "eye_right", "masks"]) {
     byId(name).parentElement.hidden = !moment.pictures[name];
     if (moment.pictures[name]) byId(name).src = moment.pictures[name];
   }
-  const goal = moment.goal && moment.goal !== "none" ? `after a ${moment.goal}` : null;
+  const goal = moment.goal && moment.goal !== "none" ? `goal: ${moment.goal}` : null;
   const doing = moment.asleep ? ["asleep"] : [moment.mode ?? "awake", goal];
-  byId("doing").textContent = [moment.stage, ...doing].filter(Boolean).join(" · ");
+  write("doing", [moment.stage, ...doing].filter(Boolean).join(" · "));
   const gauges = [
     ["Gate shut", moment.gate, 1, "var(--sleep)"],
     ["Surprise", moment.surprise, 5, "var(--milestone)"],
@@ -53,17 +59,63 @@ function drawMoment(moment) {
   }
 }
 
-function drawMinds() {
-  const { minds } = shown.life;
-  const rows = (mind, depth) => [
-    ...(mind.id ? [
-      element("span", { title: mind.motors.join(", "), style: { paddingLeft: `${depth - 1}em` } },
-        `${depth > 1 ? "└ " : ""}${mind.id} ${mind.part} `, element("small", {}, mind.state)),
-      bar(mind.share, PALETTE[mind.id % PALETTE.length]),
-      element("span", {}, mind.share === null ? "–" : `${Math.round(100 * mind.share)}%`),
-    ] : []),
-    ...minds.filter((other) => other.parent === mind.id).flatMap((child) => rows(child, depth + 1)),
-  ];
-  const none = element("p", { className: "note" }, "The root mind has not passed a skill on yet.");
-  byId("minds").replaceChildren(...(minds.length > 1 ? rows(minds[0], 0) : [none]));
+/** A branch can only part from a tick that is committed. */
+function drawCommand(tick) {
+  const { branch, committed_tick, has_database_url } = shown.life;
+  write("branch", branch.join(Math.min(tick, committed_tick)));
+  write("branch-note", [
+    tick > committed_tick && `This branches at the last commit, tick ${count(committed_tick)}: tick ${count(tick)} is not committed yet.`,
+    has_database_url && "Run it with this home's UEMA_DATABASE_URL set.",
+  ].filter(Boolean).join(" "));
 }
+
+function drawSpecialists({ tick, specialists = [], missing, committed }) {
+  const below = (parent, depth) => specialists.filter((each) => each.parent === parent).flatMap((each) => [
+    element("span", { title: each.motors.join(", "), style: { paddingLeft: `${depth}em` } },
+      `${depth ? "└ " : ""}${each.id} ${each.part} `, element("small", {}, each.state)),
+    bar(each.share, PALETTE[each.id % PALETTE.length]),
+    element("span", {}, each.share === null ? "–" : `${Math.round(100 * each.share)}%`),
+    ...below(each.id, depth + 1),
+  ]);
+  write("minds-title", `Specialists, and their share of control on tick ${count(tick)}`);
+  byId("minds").replaceChildren(...below(0, 0));
+  write("minds-note", missing ? "Not known for this tick." : [
+    !specialists.length && "The root mind has not passed a skill on yet.",
+    !committed && "Births and changes of state appear with the next commit.",
+  ].filter(Boolean).join(" "));
+}
+
+const REST_MILLISECONDS = 180;
+let resting;
+
+const showMoment = lifeTask(async (life, asking) => {
+  const { following, tick } = shown;
+  const moment = await (following ? asking("newest", life.id) : asking("moment", life.id, tick)).catch((error) => {
+    if (isChosen(life)) {
+      showTick(shown.tick);
+      drawMoment({ tick: shown.tick, missing: "it could not be loaded" });
+      drawImagery({ tick: shown.tick, missing: "it could not be loaded" });
+    }
+    throw error;
+  });
+  if (following !== shown.following) return;
+  if (following) {
+    shown.tick = moment.tick;
+    shown.life.tick = Math.max(shown.life.tick, moment.tick + Boolean(moment.pictures));
+    drawHeader();
+    writeAddress();
+  }
+  // While the ticks run by themselves, the controls keep to the picture.
+  if (following || playing) showTick(moment.tick);
+  drawMoment(moment);
+  clearTimeout(resting);
+  // What takes too long for scrubbing waits until the scrubber rests.
+  resting = setTimeout(() => (showSharp(), showImagery(), showDream()), REPORT ? 0 : REST_MILLISECONDS);
+});
+
+const showSharp = lifeTask(async (life, asking) => {
+  const { moment } = shown;
+  if (REPORT || isLive() || !moment?.committed || moment.missing) return;
+  const sharp = await asking("sharp", life.id, moment.tick);
+  if (shown.moment === moment && sharp.pictures) byId("outside").src = sharp.pictures.outside;
+});

@@ -1,127 +1,131 @@
-const POLL_MILLISECONDS = 1000, REST_MILLISECONDS = 180;
-const isOn = (id) => byId(id).getAttribute("aria-pressed") === "true";
-const turn = (id, on) => byId(id).setAttribute("aria-pressed", on);
-let resting;
+// Opening the life that the address names, and keeping up with its home.
 
-function showTick(tick) {
-  shown.tick = byId("scrubber").value = tick;
-  if (document.activeElement !== byId("tick")) byId("tick").value = tick;
-  byId("age").textContent = age(tick);
+const POLL_MILLISECONDS = 1000, MOST_KIN = 4;
+/** The name of the last life that was deleted while it was on the page. */
+let deletedName = null;
+
+/** The last waking tick that has a whole second of imagery. */
+function openingTick() {
+  const { events, committed_tick } = shown.life, turn = events.findLast((event) => event.kind === "sleep" || event.kind === "wake");
+  return showable(Math.max((turn?.kind === "sleep" ? turn.tick : committed_tick) - IMAGINED_TICKS - 1, 0)).tick;
 }
 
-const showMoment = latestOnly(async () => {
-  const { name } = shown.life, following = isOn("live");
-  const moment = await ask("moment", name, following ? Number.MAX_SAFE_INTEGER : shown.tick);
-  if (name !== shown.life.name) return;
-  if (following && isOn("live")) showTick(moment.tick);
-  drawMoment(moment ?? { missing: "it has not lived a tick yet" });
-  clearTimeout(resting);
-  resting = setTimeout(showSlowParts, REPORT ? 0 : REST_MILLISECONDS);
-});
-
-/** What takes too long for scrubbing waits until the scrubber rests. */
-const showSlowParts = latestOnly(async () => {
-  const { life: { name, committed_tick }, tick } = shown;
-  const isCurrent = () => name === shown.life.name && (tick === shown.tick || isOn("live"));
-  if (!REPORT && !isOn("live") && tick < committed_tick) {
-    const sharp = await ask("sharp", name, tick);
-    if (isCurrent() && sharp.pictures) byId("outside").src = sharp.pictures.outside;
-  }
-  if (!isCurrent()) return;
-  const imagery = await ask("imagery", name, REPORT ? tick : Math.max(Math.min(tick, committed_tick - 21), 0));
-  if (!isCurrent()) return;
-  drawImagery(imagery);
-  if (shown.dream !== (shown.dream = dreamNear(tick))) showDream();
-});
-
-function goTo(tick) {
-  const within = Math.min(Math.max(Math.round(tick) || 0, 0), Math.max(shown.life.tick - 1, 0));
-  showTick(REPORT ? nearest(REPORT.ticks, within) ?? 0 : within);
-  showMoment();
+function closeLife() {
+  if (shown.life) halt();
+  Object.assign(shown, { life: null, moment: null });
+  byId("story").hidden = true;
+  document.title = "uema-agent";
+  drawFamily();
 }
 
-function seek(tick) {
-  turn("live", false);
-  turn("play", false);
-  goTo(tick);
-}
-
-async function play() {
-  turn("play", !isOn("play"));
-  turn("live", false);
-  let place = shown.tick >= (REPORT?.ticks.at(-1) ?? shown.life.tick - 1) ? 0 : shown.tick, last = performance.now();
-  while (isOn("play")) {
-    await new Promise((resume) => setTimeout(resume, 1000 / TICKS_A_SECOND));
-    if (!isOn("play")) return;
-    const now = performance.now();
-    place += ((now - last) / 1000) * TICKS_A_SECOND * byId("speed").value;
-    last = now;
-    goTo(place);
-    if (place >= shown.life.tick - 1) turn("play", false);
-  }
-}
-
-function drawLife(life) {
+/** Nothing of the life before may stay under the new one's name. */
+function enterLife(life) {
+  closeLife();
   shown.life = life;
+  drawn.imagery = drawn.dream = null;
+  for (const id of ["shown", "doing", "branch", "branch-note", "source", "minds-note"]) write(id, "");
+  for (const id of ["imagery", "dream", "seed", "minds", "overlaid"]) byId(id).replaceChildren();
+  layOut(new Map(), false);
+  delete byId("curves").dataset.lives;
+  delete byId("moment").dataset.tick;
+  byId("story").classList.add("missing");
+  byId("story").hidden = false;
+  drawHeader();
   drawStory();
-  drawMinds();
-  drawTables();
+  showSkin();
 }
 
-const openLife = latestOnly(async () => {
-  const wanted = REPORT ? "" : decodeURIComponent(location.hash.slice(1));
-  const family = ask("family");
-  const name = wanted || (await family)[0]?.name;
-  if (name === undefined) return complain("There are no lives in this home yet. `uema-agent start` begins one.");
-  family.then((lives) => ((shown.family = lives), drawFamily()));
-  const life = await ask("life", name);
-  complain(null);
-  byId("story").hidden = false;
-  drawLife(life);
-  Object.assign(shown, { dream: -1, moment: null });
-  const lastSleep = life.events.findLast((event) => event.kind === "sleep" || event.kind === "wake");
-  seek((lastSleep?.kind === "sleep" ? lastSleep.tick : life.committed_tick) - 22);
-  if (life.state === "running") turn("live", true);
-  drawSkinMaps(await ask("skin", name));
-  const kin = (await family).filter((other) => REPORT || other.name === life.parent || other.parent === name);
-  shown.overlaid = new Set(kin.slice(0, REPORT ? undefined : 4).map((other) => other.name));
+const showSkin = lifeTask(async (life, asking) => {
+  drawSkinMaps(null);
+  drawSkinMaps(await asking("skin", life.id));
+});
+
+function absence(name) {
+  if (!name) return "There are no lives in this home yet. `uema-agent start` begins one.";
+  if (REPORT) return `This report is about “${shown.family[0].name}”, not “${name}”.`;
+  return name === deletedName ? `“${name}” has been deleted.` : `There is no life named “${name}” in this home.`;
+}
+
+/** Without `with` in the address, the parent and the branches are overlaid. Returns the names that are unknown. */
+function chooseOverlays(names) {
+  const own = shown.life, others = livingLives().filter((life) => !isChosen(life));
+  const kin = REPORT ? others : others.filter((life) => life.id === own.parent_id || life.parent_id === own.id).slice(0, MOST_KIN);
+  shown.overlaid = new Set((names ? others.filter((life) => names.includes(life.name)) : kin).map((life) => life.id));
+  return (names ?? []).filter((name) => !livingLives().some((life) => life.name === name));
+}
+
+/** It fails while there is no such life, so that polling opens the life once there is. */
+const openAddress = task(async () => {
+  const hash = location.hash, wanted = readAddress(hash);
+  shown.family = await ask("family");
+  const listed = livingLives().slice(0, REPORT ? 1 : undefined).find((life) => !wanted.name || life.name === wanted.name);
+  if (!listed || !isChosen(listed)) closeLife();
+  if (!listed) throw new Error(absence(wanted.name));
+  const life = { ...listed, ...await ask("life", listed.id) };
+  if (hash !== location.hash) return;
+  knownAddress = hash;
+  enterLife(life);
+  const hasDream = dreamNumbers().includes(wanted.dream);
+  Object.assign(shown, { dream: hasDream ? wanted.dream : null, zoom: wanted.zoom, tick: openingTick() });
+  const remarks = [
+    life.name === deletedName && `“${life.name}” was deleted. This is a new life of that name.`,
+    ...chooseOverlays(wanted.overlaid).map((name) => `There is no life named “${name}” to overlay.`),
+    wanted.dream && !hasDream && `There is no dream ${wanted.dream} to show.`,
+  ];
+  deletedName = null;
+  if (wanted.when && wanted.when !== "live") seekText(wanted.when, ...remarks);
+  else if (hasDaemon(life) || (wanted.when && !REPORT)) follow(...remarks);
+  else seek(shown.tick, ...remarks);
   drawFamily();
   drawCharts();
 });
 
-/** Every few seconds it looks for new lives, and every second for news of one that runs. */
-let polls = 0;
-const poll = latestOnly(async () => {
-  if (document.hidden) return;
-  if (polls++ % 5 === 4) {
-    const family = await ask("family");
-    if (JSON.stringify(family) !== JSON.stringify(shown.family)) (shown.family = family), drawFamily();
-    if (!shown.life && family.length) return openLife();
-  }
-  const before = shown.life, listed = shown.family.find((life) => life.name === before?.name);
-  if (!listed || (before.state !== "running" && listed.state === before.state && listed.tick <= before.tick)) return;
-  const life = await ask("life", before.name);
+/** Takes up the chosen life's new entry in the family. */
+async function keepUp(listed) {
+  const before = shown.life, hasCommitted = listed.serial > before.serial;
+  const own = hasCommitted ? await ask("life", listed.id) : { serial: before.serial, committed_tick: before.committed_tick };
   if (shown.life !== before) return;
-  complain(null);
-  shown.life = life;
-  if (life.committed_tick === before.committed_tick) drawStory();
-  else drawLife(life), drawCharts();
-  if (isOn("live")) showMoment();
-  if (life.state !== "running") turn("live", false);
+  const life = (shown.life = { ...before, ...listed, ...own });
+  // Live may have seen a newer heartbeat than the family did.
+  life.tick = Math.max(life.tick, life.committed_tick, hasDaemon(life) && hasDaemon(before) ? before.tick : 0);
+  drawHeader();
+  if (hasCommitted) drawStory();
+  if (shown.following) {
+    if (hasDaemon(life) || hasDaemon(before) || hasCommitted) showMoment();
+  } else if (shown.tick > lastTick()) seek(shown.tick);
+  else if (hasCommitted && shown.moment) {
+    if (!shown.moment.committed && shown.tick < life.committed_tick) showMoment();
+    else drawCommand(shown.moment.tick), showImagery(), showDream();
+  }
+}
+
+const refresh = task(async () => {
+  const commits = () => String([shown.life?.serial, ...overlaidLives().map((life) => [life.id, life.serial])]);
+  const chosen = shown.life, family = await ask("family"), before = commits();
+  shown.family = family;
+  drawFamily();
+  if (!chosen || !isChosen(chosen)) return;
+  const listed = livingLives().find(isChosen);
+  if (!listed) {
+    deletedName = chosen.name;
+    replaceAddress(addressOf(chosen));
+    closeLife();
+    return void openAddress();
+  }
+  await keepUp(listed);
+  if (commits() !== before) writeAddress(), drawCharts();
 });
 
-byId("legend").append(...["sleep", "specialist", "milestone", "change"].map((name) => keyed(`var(--${name})`, name)));
-byId("scrubber").oninput = byId("tick").onchange = (event) => seek(Number(event.target.value));
-byId("play").onclick = play;
-byId("live").onclick = () => (turn("play", false), turn("live", !isOn("live")), showMoment());
-byId("copy").onclick = () => navigator.clipboard.writeText(byId("branch").textContent);
-byId("earlier").onclick = () => stepDream(-1);
-byId("later").onclick = () => stepDream(1);
-if (REPORT) {
-  byId("live").hidden = true;
-  byId("speed").value = 100;
-} else {
-  addEventListener("hashchange", openLife);
-  setInterval(poll, POLL_MILLISECONDS);
+/** A home of many lives takes longer to list, and is asked less often. */
+async function poll() {
+  const began = performance.now();
+  if (!document.hidden) {
+    const retries = [...failed.keys()].filter((run) => run !== refresh);
+    await refresh();
+    if (!failed.has(refresh)) retries.forEach((run) => run());
+  }
+  setTimeout(poll, Math.max(POLL_MILLISECONDS, 2 * (performance.now() - began)));
 }
-openLife();
+
+addEventListener("hashchange", openAddress);
+openAddress().then(() => REPORT || setTimeout(poll, POLL_MILLISECONDS));
