@@ -10,11 +10,14 @@ from rich.live import Live
 from rich.text import Text
 
 from uema.cli import wording
-from uema.cli.printing import age, printable, table
+from uema.cli.printing import age, printable, say, table
 from uema.lifecycle.contract import Event
 from uema.storage.records import Json, plain
 
 _LINE_EVERY_SECONDS = 30
+_REHEARSAL_LINE_SECONDS = 5
+#: Fewer scheduled changes than this are tried in silence.
+_LONG_REHEARSAL = 10
 
 
 class _LastingConsole(Console):
@@ -32,6 +35,7 @@ class LiveDisplay:
         )
         self._last_line_at = -math.inf
         self._last_state = ""
+        self._rehearsal_line_at = -math.inf
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -59,9 +63,21 @@ class LiveDisplay:
             self.line(" | ".join(f"{label}: {text}" for label, text in lines))
 
     def event(self, event: Event) -> None:
-        self.line(
-            wording.event_line(plain(event.details) | {"tick": event.tick, "kind": event.kind})
-        )
+        details = plain(event.details)
+        if event.kind == "environment":
+            self.warn(wording.exactness_lines(self._name, event.tick, details))
+        else:
+            self.line(wording.event_line(details | {"tick": event.tick, "kind": event.kind}))
+
+    def warn(self, lines: list[str]) -> None:
+        """Even with `--quiet`, which only hides progress."""
+        with suppress(OSError):
+            say(*lines, err=True)
+
+    def rehearsal(self, done: int, total: int) -> None:
+        if total >= _LONG_REHEARSAL and time.monotonic() > self._rehearsal_line_at:
+            self._rehearsal_line_at = time.monotonic() + _REHEARSAL_LINE_SECONDS
+            self.line(f"trying the schedule on a spare body: {done} of {total} changes")
 
     def line(self, text: str) -> None:
         with suppress(OSError):

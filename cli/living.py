@@ -4,12 +4,25 @@ from pathlib import Path
 
 import click
 
+from uema.agent.vocabulary import STAGES
+from uema.cli import wording
 from uema.cli.options import PATH, name_argument, set_option, with_home
 from uema.cli.printing import say
-from uema.lifecycle import birth, configuration, control, daemon, queries, species, wall_clock
+from uema.lifecycle import (
+    birth,
+    configuration,
+    control,
+    daemon,
+    interrupts,
+    queries,
+    species,
+    wall_clock,
+)
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.names import life_named, tick_or_stage
+from uema.lifecycle.names import checked_name, find_life, life_named, tick_or_stage
+from uema.lifecycle.run import Run
 from uema.storage.home import Home
+from uema.storage.lineage import Lineage
 from uema.storage.records import LifeRecord
 
 
@@ -46,30 +59,33 @@ def start(
     from uema.cli.live_display import LiveDisplay
 
     with wall_clock.signals_raising_flags() as flags:
-        options = {"body.model": body, "scene.name": scene, "preset": preset, "seed": seed}
-        options["daemon.device"] = device
-        given = {key: value for key, value in options.items() if value is not None}
-        changes = configuration.changes_from_file(config_file) if config_file else {}
-        changes |= configuration.changes_from_table(given)
-        changes |= configuration.changes_from_words(assignments)
-        goal = None if until is None else tick_or_stage(until)
-        seconds = None if duration is None else wall_clock.parse_duration(duration)
-        life = birth.ensure_life(home, name, changes)
-        control.refuse_running(home, life)
-        display = LiveDisplay(life.name, quiet)
-        run = daemon.Run(
-            tick=goal if isinstance(goal, int) else None,
-            stage=goal if isinstance(goal, str) else None,
-            seconds=seconds,
-            settings=configuration.daemon_settings(changes),
-            parallel=species.usable_cores() > 1,
-            on_report=display.report,
-            on_event=display.event,
-        )
-        if detach and not flags.stop:
-            control.detach(home, life, run)
-            _say_state(home, life)
-            return
+        with interrupts.interrupting():
+            options = {"body.model": body, "scene.name": scene, "preset": preset, "seed": seed}
+            options["daemon.device"] = device
+            given = {key: value for key, value in options.items() if value is not None}
+            changes = configuration.changes_from_file(config_file) if config_file else {}
+            changes |= configuration.changes_from_table(given)
+            changes |= configuration.changes_from_words(assignments)
+            goal = None if until is None else tick_or_stage(until)
+            known = find_life(home, name)
+            display = LiveDisplay(known.name if known else checked_name(name), quiet)
+            run = Run(
+                tick=goal if isinstance(goal, int) else None,
+                stage=goal if isinstance(goal, str) else None,
+                seconds=None if duration is None else wall_clock.parse_duration(duration),
+                settings=configuration.daemon_settings(changes),
+                parallel=species.usable_cores() > 1,
+                on_report=display.report,
+                on_event=display.event,
+            )
+            if known is None:
+                run.refuse_endless(configuration.config_at_birth(changes), STAGES[0], 0)
+            life = birth.ensure_life(home, name, changes, display.rehearsal)
+            control.refuse_running(home, life, to_go_on=True)
+            if detach:
+                _detach(home, life, run)
+                _say_state(home, life)
+                return
         with display.showing():
             life, reason = daemon.live(home, life, run, flags)
         display.line(f"{life.name} stopped at tick {life.tick}, in {life.stage}: {reason}")
@@ -93,7 +109,7 @@ def resume(home: Home, name: str) -> None:
     """Go on, in a new background daemon if there is none."""
     life = life_named(home, name)
     if not control.ask(home, life, "resume"):
-        control.detach(home, life, daemon.Run())
+        _detach(home, life, Run())
     _say_state(home, life)
 
 
@@ -105,6 +121,15 @@ def stop(home: Home, name: str) -> None:
     life = life_named(home, name)
     control.ask(home, life, "stop")
     _say_state(home, life)
+
+
+def _detach(home: Home, life: LifeRecord, run: Run) -> None:
+    """The daemon has no terminal, so its warning is given here."""
+    run.refuse_endless(configuration.stored_config(life.config), life.stage, life.tick)
+    control.detach(home, life, run)
+    for event in Lineage.of(home, life_named(home, life.name)).events(["environment"]):
+        if event.serial > life.serial:
+            say(*wording.exactness_lines(life.name, event.tick, event.details), err=True)
 
 
 def _say_state(home: Home, life: LifeRecord) -> None:

@@ -10,6 +10,7 @@ import click
 from uema.cli.examples import epilog
 from uema.cli.options import home_option
 from uema.cli.printing import printable
+from uema.lifecycle import interrupts
 from uema.lifecycle.errors import InputError, LifeError, unknown
 from uema.storage.errors import BadRequestError, StorageError
 
@@ -84,7 +85,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(str(error), 2)
     except (LifeError, StorageError, OSError) as error:
         return _fail(str(error), 1)
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         return _fail("interrupted", 1)
     except Exception as error:
         if os.environ.get("UEMA_TRACEBACK"):
@@ -93,6 +94,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    interrupts.interrupt_this_process()
     sys.exit(run(sys.argv[1:]))
 
 

@@ -1,6 +1,7 @@
 """A life's state and history in words."""
 
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 from typing import Any
 
 from uema.agent.vocabulary import TICK_SECONDS
@@ -9,6 +10,7 @@ from uema.cli.printing import age, brief, size, table
 Json = dict[str, Any]
 
 _SILENT_SECONDS = 30
+_LONGEST_LISTED = 8
 
 
 def speed(ticks_per_second: float | None) -> str:
@@ -39,6 +41,8 @@ def status_lines(status: Json) -> list[str]:
         state += f": {status['reason']}"
     if status["state"] == "crashed":
         state += "; `start` goes on from the last commit"
+    if status["lost_ticks"]:
+        state += f", and lives the {status['lost_ticks']} ticks seen after it again"
     if (status["heartbeat_age_seconds"] or 0) > _SILENT_SECONDS:
         state += f" (silent for {status['heartbeat_age_seconds']:.0f} s)"
     lines = [("life", status["name"]), ("state", state)]
@@ -74,6 +78,42 @@ def family_tree(lives: list[Json]) -> list[str]:
     return table([("NAME", "STATE", "TICK", "STAGE", "BRANCHED AT", "DISK"), *rows(None, "")])
 
 
+def exactness_lines(name: str, tick: int, details: Json) -> list[str]:
+    """What an `environment` event means for branching."""
+    changes, reach = _changes(details["changes"]), details["branchable"]
+    ranges = [
+        f"from {first} on" if last is None else f"from {first} to {last}"
+        for first, last in reach["ranges"]
+    ]
+    is_exact = any(last is None for _, last in reach["ranges"])
+    cost = (
+        "ticks that were lived otherwise can no longer be relied on to be re-lived exactly"
+        if is_exact
+        else "ticks that are lived on a GPU cannot be re-lived exactly"
+    )
+    places = [f"at the checkpoints {_runs(reach['checkpoints'])}"]
+    places += [] if is_exact else ["at those that it keeps from now on"]
+    places += [f"at any tick {' or '.join(ranges)}"] if ranges else []
+    return [
+        f"warning: {name} goes on from tick {tick} in another environment ({changes}), and {cost}.",
+        f"It can still be branched {', and '.join(places)}.",
+    ]
+
+
+def _runs(ticks: list[int]) -> str:
+    """Every tick, but that a long run at one spacing is given by its ends."""
+    words = [str(ticks[0])]
+    for gap, pairs in groupby(pairwise(ticks), lambda pair: pair[1] - pair[0]):
+        run = [str(tick) for _, tick in pairs]
+        words += [f"then every {gap} ticks to {run[-1]}"] if len(run) > _LONGEST_LISTED else run
+    return ", ".join(words)
+
+
+def _changes(changes: Json) -> str:
+    pairs = changes.items()
+    return ", ".join(f"{key} {brief(pair['from'])} -> {brief(pair['to'])}" for key, pair in pairs)
+
+
 def event_line(entry: Json) -> str:
     tick, kind = entry["tick"], entry["kind"]
     return f"{tick:>9}  {age(tick):>8}  {kind:<12}  {story(entry)}".rstrip()
@@ -100,10 +140,8 @@ def story(entry: Json) -> str:
             ranges = ", ".join(f"{start} to {stop - 1}" for start, stop in details["dropped"])
             return f"{details['cause']}: dropped ticks {ranges}"
         case "intervention" | "environment" if "changes" in details:
-            changes = (
-                f"{key} {brief(pair['from'])} -> {brief(pair['to'])}"
-                for key, pair in details["changes"].items()
+            return (
+                f"{details.get('cause', 'changed')}: {_changes(details['changes']) or 'no change'}"
             )
-            return f"{details.get('cause', 'changed')}: {', '.join(changes) or 'no change'}"
         case _:
             return brief(details)

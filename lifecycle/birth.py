@@ -3,17 +3,19 @@
 import shlex
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from uema.agent.settings import SceneSettings
 from uema.lifecycle import configuration, species, yoking
 from uema.lifecycle.configuration import BUILT_IN_BODY, Changes
 from uema.lifecycle.contract import Column, Past
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.life import Life
 from uema.lifecycle.names import checked_name, find_life
-from uema.lifecycle.revival import stored_model
+from uema.lifecycle.revival import OnProgress, stored_model
 from uema.lifecycle.settings import Config
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -24,22 +26,26 @@ from uema.storage.ticks import SEGMENT_TICKS
 from uema.storage.writer import creating
 
 
-def ensure_life(home: Home, name: str, changes: Changes) -> LifeRecord:
+def ensure_life(
+    home: Home, name: str, changes: Changes, on_rehearsal: OnProgress | None = None
+) -> LifeRecord:
     """The life of that name, born now if need be."""
     life = find_life(home, name)
     if life is None:
-        return give_birth(home, checked_name(name), changes)
+        return give_birth(home, checked_name(name), changes, on_rehearsal)
     refuse_contradictions(home, life, changes)
     return life
 
 
-def give_birth(home: Home, name: str, changes: Changes) -> LifeRecord:
+def give_birth(
+    home: Home, name: str, changes: Changes, on_rehearsal: OnProgress | None = None
+) -> LifeRecord:
     """Nothing is stored until the organism has accepted its body and all its settings."""
     changes, model_path = split_off_model(changes)
     config = configuration.config_at_birth(changes)
     species.require_device(config.daemon.device)
     model = species.freeze(model_path) if model_path else None
-    rehearse_schedule(config, 0, model)
+    rehearse_schedule(config, 0, model, on_rehearsal)
     recording = Recording({})
     with closing(species.create(config, recording, model)) as organism:
         recording.layout = _layout(organism.columns)
@@ -64,14 +70,22 @@ def give_birth(home: Home, name: str, changes: Changes) -> LifeRecord:
             return writer.publish(commit).life
 
 
-def rehearse_schedule(config: Config, tick: int, model: bytes | None) -> None:
+def rehearse_schedule(
+    config: Config, tick: int, model: bytes | None, on_progress: OnProgress | None = None
+) -> None:
     """Try the scheduled changes on a spare organism, so that none can fail weeks from now."""
-    if not (configs := configuration.scheduled_configs(config, tick)):
+    by_scene: dict[SceneSettings, list[Config]] = {}
+    for scheduled in dict.fromkeys(configuration.scheduled_configs(config, tick)):
+        by_scene.setdefault(scheduled.scene, []).append(scheduled)
+    # Building a scene is what takes time, so each is built once.
+    if not (configs := list(chain.from_iterable(by_scene.values()))):
         return
     no_past: Past = Recording({})
     with closing(species.create(config, no_past, model)) as organism:
         try:
-            for scheduled in configs:
+            for done, scheduled in enumerate(configs):
+                if on_progress:
+                    on_progress(done, len(configs))
                 organism.reconfigure(scheduled)
         except ValueError as error:
             raise InputError(f"schedule: {error}") from error

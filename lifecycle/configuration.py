@@ -6,10 +6,11 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from uema.lifecycle import disk
+from uema.agent.vocabulary import STAGES
+from uema.lifecycle import disk, mind_size
 from uema.lifecycle.development_settings import PRESETS
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.setting_files import read_table
+from uema.lifecycle.setting_files import read_table, refuse_oversized
 from uema.lifecycle.setting_types import Setting, settings_of, validated
 from uema.lifecycle.settings import Config
 
@@ -22,6 +23,8 @@ BUILT_IN_BODY = "mimo"
 def changes_from_table(table: Mapping[str, Any], within: Setting | None = None) -> Changes:
     """Keys may be nested, dotted or both."""
     changes: Changes = {}
+    if within is None:
+        refuse_oversized(dict(table), "the settings")
     for key, value in table.items():
         setting = (within or settings_of(Config)).find(str(key))
         if setting.is_group and not setting.optional and isinstance(value, dict | None):
@@ -66,25 +69,38 @@ def changes_from_file(file: Path) -> Changes:
 def config_at_birth(changes: Changes) -> Config:
     preset = changes.get("preset", Config().preset)
     config = changed(Config(), PRESETS[preset] | changes)
-    scheduled_configs(config, 0)
+    mind_size.refuse_too_large(config)
+    _check_schedule(config, 0)
     return config
 
 
 def config_of_branch(config: Config, changes: Changes, tick: int) -> Config:
     new = changed(config, changes)
     _refuse_fixed(differences(config, new))
+    mind_size.refuse_too_large(new, config)
     for change in new.schedule:
         if change.tick < tick and change not in config.schedule:
             raise InputError(f"schedule: tick {change.tick} is before the branch point, {tick}")
-    scheduled_configs(new, tick)
+    if new.schedule == config.schedule:
+        scheduled_configs(new, tick)
+    else:
+        _check_schedule(new, tick)
     return new
+
+
+def _check_schedule(config: Config, since: int) -> None:
+    for scheduled in scheduled_configs(config, since):
+        try:
+            mind_size.refuse_too_large(scheduled, config)
+        except InputError as error:
+            raise InputError(f"schedule: {error}") from None
 
 
 def changed(config: Config, changes: Changes) -> Config:
     data = config.model_dump(mode="json")
     for key, value in changes.items():
         # A copy: a later key may reach into this value.
-        _put(data, key, json.loads(json.dumps(value)))
+        _put(data, key, json.loads(json.dumps(value, default=str)))
     for entry in data["schedule"]:
         if "set" in entry:
             entry["set"] = changes_from_table(entry["set"])
@@ -92,9 +108,13 @@ def changed(config: Config, changes: Changes) -> Config:
 
 
 def scheduled_configs(config: Config, since: int) -> list[Config]:
-    """Each config that the schedule leads to from a tick on. Refuses what could not apply."""
-    configs = []
-    for change in sorted(config.schedule, key=lambda change: change.tick):
+    """Each config that the schedule leads to from a tick on. Refuses what could not apply.
+
+    They hold no schedule themselves, which would be read anew for each.
+    """
+    configs, schedule = [], sorted(config.schedule, key=lambda change: change.tick)
+    config = config.model_copy(update={"schedule": ()})
+    for change in schedule:
         if change.tick < since:
             continue
         try:
@@ -113,6 +133,18 @@ def scheduled_configs(config: Config, since: int) -> list[Config]:
 def stored_config(data: Mapping[str, Any]) -> Config:
     """A config as the catalogue holds it. Settings added since then take their defaults."""
     return validated(Config, {**data, "daemon": disk.stored_settings(dict(data))})
+
+
+def refuse_unreachable(config: Config, goal: str, stage: str = STAGES[0], tick: int = 0) -> None:
+    """Refuse to wait for a stage that can be neither earned nor forced from this tick on."""
+    if STAGES.index(stage) < STAGES.index(goal) and not any(
+        each.stages.earned or each.stages.force_every
+        for each in (config, *scheduled_configs(config, tick))
+    ):
+        raise InputError(
+            f"the stage {goal} can never come, since stages.earned is false and "
+            "stages.force_every is unset"
+        )
 
 
 def flattened(config: Config) -> Iterator[tuple[str, Any]]:

@@ -102,8 +102,8 @@ class Living(Protocol):
     def columns(self) -> dict[str, Column]:
         """The layout of every row, fixed at birth."""
 
-    def anatomy(self) -> dict[str, list[str]]:
-        """The names of its `senses` and of its `motors`."""
+    def anatomy(self) -> dict[str, Any]:
+        """The names of its `senses` and `motors`, and what was found in its body."""
 
     def step(self) -> Moment:
         """Live one tick. Its row must be in the `Past` before the next call."""

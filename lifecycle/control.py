@@ -8,9 +8,9 @@ import tempfile
 import time
 
 from uema.lifecycle.configuration import as_word
-from uema.lifecycle.daemon import Run
 from uema.lifecycle.errors import LifeError
 from uema.lifecycle.queries import live_daemon
+from uema.lifecycle.run import Run
 from uema.storage import daemons
 from uema.storage.daemons import Request
 from uema.storage.errors import BusyError, DatabaseUnavailableError
@@ -21,10 +21,12 @@ _LOOK_EVERY_SECONDS = 0.05
 _ANSWER_SECONDS = 120
 
 
-def refuse_running(home: Home, life: LifeRecord) -> None:
+def refuse_running(home: Home, life: LifeRecord, to_go_on: bool = False) -> None:
     if daemon := live_daemon(home, life):
         where = f"process {daemon.pid}" + ("" if daemon.is_local else f" on {daemon.host}")
-        hint = "; `resume` lets it go on" if daemon.state == "paused" else ""
+        hint = "; `stop` it first"
+        if to_go_on:
+            hint = "; `resume` lets it go on" if daemon.state == "paused" else ""
         raise BusyError(f"{life.name!r} is already {daemon.state} in {where}{hint}")
 
 
@@ -57,7 +59,7 @@ def ask(home: Home, life: LifeRecord, request: Request) -> bool:
 
 def detach(home: Home, life: LifeRecord, run: Run) -> None:
     """Run `start` in a session of its own, and return once that daemon has the life restored."""
-    refuse_running(home, life)
+    refuse_running(home, life, to_go_on=True)
     options = [f"--set={key}={as_word(value)}" for key, value in run.settings.items()]
     options += [f"--until={goal}" for goal in (run.tick, run.stage) if goal is not None]
     options += [f"--for={run.seconds:f}s"] if run.seconds else []
@@ -74,11 +76,16 @@ def detach(home: Home, life: LifeRecord, run: Run) -> None:
             env=os.environ | variables,
             start_new_session=True,
         )
-        while child.poll() is None:
-            daemon = live_daemon(home, life)
-            if daemon and daemon.pid == child.pid and "tick" in daemon.report:
-                return
-            time.sleep(_LOOK_EVERY_SECONDS)
+        try:
+            while child.poll() is None:
+                daemon = live_daemon(home, life)
+                if daemon and daemon.pid == child.pid and "tick" in daemon.report:
+                    return
+                time.sleep(_LOOK_EVERY_SECONDS)
+        except KeyboardInterrupt:
+            child.terminate()
+            child.wait()
+            raise
         if child.returncode:
             errors.seek(0)
             said = errors.read().strip().rpartition("\n")[2].removeprefix("error: ")

@@ -2,21 +2,19 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from contextlib import ExitStack, closing, nullcontext, suppress
+from dataclasses import asdict
 from typing import Any
 
-from uema.agent.vocabulary import STAGES
-from uema.lifecycle import configuration, daemon_log, disk, glimpse, species, wall_clock
+from uema.lifecycle import configuration, daemon_log, disk, glimpse, interrupts, wall_clock
 from uema.lifecycle.committer import Committer
-from uema.lifecycle.configuration import Changes
 from uema.lifecycle.contract import Event
-from uema.lifecycle.errors import LifeError
+from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.revival import Revived, revived
-from uema.lifecycle.settings import parse_hours
+from uema.lifecycle.run import Run as Run
+from uema.lifecycle.run import take_up
 from uema.lifecycle.wall_clock import Flags
+from uema.lifecycle.whereabouts import Whereabouts
 from uema.storage import daemons
 from uema.storage.errors import (
     DamagedFileError,
@@ -26,8 +24,7 @@ from uema.storage.errors import (
 )
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.records import Arrays, Json, LifeRecord, plain
-from uema.storage.retention import Spacing
+from uema.storage.records import Arrays, LifeRecord, plain
 from uema.storage.writer import Writer, taking_over
 
 _IDLE_SECONDS = 0.05
@@ -36,48 +33,32 @@ _DATABASE_PATIENCE_SECONDS = 2.0
 _SPEED_WINDOW_BEATS = 15
 
 
-@dataclass(frozen=True)
-class Run:
-    """What one daemon is asked to do. It stops at the first limit that it meets."""
-
-    tick: int | None = None
-    stage: str | None = None
-    seconds: float | None = None
-    #: New values for settings of the `daemon` group.
-    settings: Changes = field(default_factory=dict)
-    parallel: bool = False
-    #: Stop where an attended life would pause and wait for `resume`.
-    unattended: bool = False
-    on_report: Callable[[Json], None] = lambda report: None
-    on_event: Callable[[Event], None] = lambda event: None
-
-    def is_done(self, tick: int, stage: str) -> bool:
-        in_stage = self.stage is not None and STAGES.index(stage) >= STAGES.index(self.stage)
-        return in_stage or (self.tick is not None and tick >= self.tick)
-
-
 def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeRecord, str]:
     """Be the life's daemon. Returns the life as last committed, and why it stopped."""
-
-    def give_up_if_stopped(_done: int, _total: int) -> None:
-        if flags.stop:
-            raise LifeError(f"stopped by {flags.stop} while living the last ticks again")
-
-    with taking_over(home, life, "running") as writer, daemon_log.opened(writer.folder.log) as log:
+    run.refuse_endless(configuration.stored_config(life.config), life.stage, life.tick)
+    with (
+        taking_over(home, life, "running") as writer,
+        daemon_log.opened(writer.folder.log) as log,
+        closing(Whereabouts(writer)) as whereabouts,
+    ):
         if writer.life.condition != "alive":
             raise LifeError(f"{life.name!r} has just been deleted")
         patience = home.database.patience_seconds
         try:
-            lineage = Lineage.of(home, writer.life)
-            with revived(lineage, give_up_if_stopped, run.parallel) as found:
-                home.database.patience_seconds = _DATABASE_PATIENCE_SECONDS
-                reason = Daemon(writer, found, run, flags, log).live()
-        except Exception as error:
-            log.exception("failed")
-            if isinstance(error, DamagedFileError):
+            reason = _revive_and_live(writer, whereabouts, run, flags, log)
+            if whereabouts.loss:
+                raise LifeError(whereabouts.loss)
+        except Exception as cause:
+            error = cause
+            if whereabouts.look():
+                error = LifeError(
+                    f"{life.name!r} stopped at tick {writer.life.tick}: {whereabouts.loss}"
+                )
+            elif isinstance(error, DamagedFileError):
                 error = LifeError(f"{error}; put it back, or run `uema-agent verify --repair`")
-            _sign_off(writer, f"failed: {error}")
-            raise error
+            log.exception("failed", reason=str(error))
+            _sign_off(writer, whereabouts.loss or f"failed: {error}")
+            raise error  # noqa: B904 (the cause is its context)
         else:
             log.info("stopped", tick=writer.life.tick, reason=reason)
             _sign_off(writer, reason)
@@ -86,14 +67,45 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
     return writer.life, reason
 
 
+def _revive_and_live(
+    writer: Writer, whereabouts: Whereabouts, run: Run, flags: Flags, log: Any
+) -> str:
+    try:
+        with ExitStack() as stack:
+            # Nothing is uncommitted yet, so a signal need not wait.
+            with interrupts.interrupting():
+                if flags.stop:
+                    return flags.stop
+                lineage = Lineage.of(writer.home, writer.life)
+                found = stack.enter_context(revived(lineage, parallel=run.parallel))
+            writer.home.database.patience_seconds = _DATABASE_PATIENCE_SECONDS
+            return Daemon(writer, whereabouts, found, run, flags, log).live()
+    except wall_clock.TickTooLong:
+        return f"{flags.stop}, in a slow tick; what was not committed will be lived again"
+    except KeyboardInterrupt as interrupt:
+        return str(interrupt) or "SIGINT"
+
+
 def _sign_off(writer: Writer, reason: str) -> None:
-    with suppress(StorageError, OSError), writer.transaction() as connection:
-        daemons.update(connection, writer.life.id, state="stopped", reason=reason, request=None)
+    # SQLite would make a new, empty catalogue where the old one is gone.
+    if (file := writer.home.database.file) is None or file.exists():
+        with suppress(StorageError, OSError), writer.transaction() as connection:
+            daemons.update(connection, writer.life.id, state="stopped", reason=reason, request=None)
 
 
 class Daemon:
-    def __init__(self, writer: Writer, found: Revived, run: Run, flags: Flags, log: Any) -> None:
-        self._writer, self._life = writer, found.life
+    """The loop: ticks, and between them commits, reports and requests."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        whereabouts: Whereabouts,
+        found: Revived,
+        run: Run,
+        flags: Flags,
+        log: Any,
+    ) -> None:
+        self._writer, self._whereabouts, self._life = writer, whereabouts, found.life
         self._run, self._flags, self._log = run, flags, log
         self._committer = Committer(writer, found)
         #: Why the life is paused, by cause. It goes on when there is none.
@@ -102,13 +114,19 @@ class Daemon:
         self._speed: float | None = None
         self._was_quiet = False
         self._newest_row: Arrays = {}
-        self._note_changes(found)
+        self._changed_environment = take_up(found, writer, run.settings)
+        settings = self._life.config.daemon
+        self._timers = wall_clock.Timers(flags, settings.commit_seconds, run.seconds)
+        hours = settings.quiet_hours
+        self._quiet_hours = wall_clock.QuietHours(hours) if hours else None
 
     def live(self) -> str:
         life, flags, run = self._life, self._flags, self._run
         self._log.info("started", tick=life.tick, stage=life.organism.stage)
-        timers = wall_clock.timers_raising(flags, life.config.daemon.commit_seconds, run.seconds)
-        with timers as self._restart_commit_timer:
+        if self._changed_environment:
+            self._tell(self._changed_environment)
+        flags.commit = True
+        with closing(self._quiet_hours) if self._quiet_hours else nullcontext():
             while not flags.stop:
                 if is_done := run.is_done(life.tick, life.organism.stage):
                     flags.commit = True
@@ -120,15 +138,27 @@ class Daemon:
                     time.sleep(_IDLE_SECONDS)
                 elif not flags.stop:
                     self._tick()
+                self._timers.raise_flags()
+        if not self._whereabouts.look() or self._whereabouts.was_followed:
             self._commit_at_exit()
         return flags.stop
 
+    def _tell(self, event: Event) -> None:
+        self._log.info(event.kind, tick=int(event.tick), details=plain(event.details))
+        self._run.on_event(event)
+
     def _tick(self) -> None:
-        moment = self._life.step()
+        life, flags = self._life, self._flags
+        config, flags.in_tick = life.config, True
+        try:
+            moment = life.step()
+        finally:
+            flags.in_tick = False
         self._newest_row = moment.row
         for event in moment.events:
-            self._log.info(event.kind, tick=int(event.tick), details=plain(event.details))
-            self._run.on_event(event)
+            self._tell(event)
+        if life.config is not config:
+            self._run_on_or_stop()
         if moment.halt and self._run.unattended:
             self._flags.stop = moment.halt
         elif moment.halt:
@@ -136,9 +166,18 @@ class Daemon:
         if self._life.must_commit_after(moment):
             self._flags.commit = True
 
+    def _run_on_or_stop(self) -> None:
+        try:
+            self._run.refuse_endless(self._life.config, self._life.organism.stage, self._life.tick)
+        except InputError as error:
+            self._flags.stop = str(error)
+
     def _attend(self) -> None:
         """Do what the flags ask. Storage that fails holds the life until it works again."""
         flags = self._flags
+        if loss := self._whereabouts.look():
+            flags.stop = loss
+            return
         is_stalled = "storage" in self._holds
         if is_stalled and not flags.heartbeat:
             return
@@ -155,7 +194,7 @@ class Daemon:
                 self._report(answered=request)
             # Last of all, so that slow storage still leaves time to live between two commits.
             if commits:
-                self._restart_commit_timer()
+                self._timers.note_commit()
                 flags.commit = False
         except (DatabaseUnavailableError, OSError) as error:
             self._stall(error)
@@ -181,11 +220,10 @@ class Daemon:
             self._hold("disk", f"the disk has under {room.floor / 1e6:.0f} MB free")
         else:
             self._release("disk")
-        hours = settings.quiet_hours
-        is_quiet = bool(hours and wall_clock.is_between(datetime.now().time(), *parse_hours(hours)))
+        is_quiet = bool(self._quiet_hours and self._quiet_hours.are_on())
         # Only their beginning holds the life, so that `resume` overrides them for one night.
         if is_quiet and not self._was_quiet:
-            self._hold("quiet", f"quiet hours, {hours}")
+            self._hold("quiet", f"quiet hours, {settings.quiet_hours}")
         elif not is_quiet:
             self._release("quiet")
         self._was_quiet = is_quiet
@@ -263,29 +301,3 @@ class Daemon:
     def _release(self, cause: str) -> None:
         if self._holds.pop(cause, None) and not self._holds:
             self._log.info("resumed", tick=self._life.tick)
-
-    def _note_changes(self, found: Revived) -> None:
-        """Enter in history what is not as the last daemon left it."""
-        life, stored = self._life, self._writer.life
-        kept_as = configuration.changed(
-            configuration.stored_config(stored.config), self._run.settings
-        )
-        life.config = life.config.model_copy(update={"daemon": kept_as.daemon})
-        life.use_device(kept_as.daemon.device)
-        # A new spacing holds from this tick on, and not only from its next multiple.
-        was = stored.config["daemon"]
-        if "checkpoint_every" not in was or Spacing.of(was) != kept_as.daemon.spacing:
-            life.uncommitted.keep_checkpoint = True
-        for _, error in found.damaged:
-            life.log(
-                "fault",
-                cause=f"the checkpoint {error.path.name} {error.problem}",
-                remedy=f"lived again from the checkpoint at tick {found.source.start}",
-            )
-        now = species.environment(life.device)
-        if changed := [key for key in now if stored.environment.get(key) != now[key]]:
-            changes = {
-                key: {"from": stored.environment.get(key), "to": now[key]} for key in changed
-            }
-            life.log("environment", changes=changes, environment=now)
-        self._flags.commit = True

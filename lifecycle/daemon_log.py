@@ -16,6 +16,17 @@ class _SilentOnFailure(RotatingFileHandler):
         """A full disk must not end the life by way of its log."""
 
 
+class _Forwarder(logging.Handler):
+    """Puts MuJoCo's warnings into the life's log."""
+
+    def __init__(self, log: Any) -> None:
+        super().__init__()
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._log.warning("mujoco", message=record.getMessage())
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     import structlog
@@ -31,9 +42,13 @@ def opened(path: Path) -> Iterator[Any]:
         structlog.processors.format_exc_info,
         structlog.processors.JSONRenderer(),
     ]
+    log = structlog.wrap_logger(sink, processors=processors)
+    physics, forwarder = logging.getLogger("uema.mujoco"), _Forwarder(log)
+    physics.addHandler(forwarder)
     try:
-        yield structlog.wrap_logger(sink, processors=processors)
+        yield log
     finally:
+        physics.removeHandler(forwarder)
         with suppress(OSError):
             handler.close()
 

@@ -79,9 +79,11 @@ class Life:
             raise InputError(str(error)) from error
         self.device = name
 
-    def log(self, kind: str, **details: Any) -> None:
+    def log(self, kind: str, **details: Any) -> Event:
         """Add to history what happens between two ticks."""
-        self.uncommitted.events.append((self.tick, Event(self.tick, kind, details)))
+        event = Event(self.tick, kind, details)
+        self.uncommitted.events.append((self.tick, event))
+        return event
 
     def drop_episodes(self, ranges: list[Range], cause: str) -> None:
         if ranges:

@@ -15,7 +15,7 @@ from uema.storage.records import Json, LifeRecord
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
     *("intervention", "fault", "environment", "milestone", "specialist", "slots", "self"),
-    "unyoked",
+    *("unyoked", "upgrade", "file"),
 )
 
 
@@ -39,16 +39,18 @@ def status(home: Home, life: LifeRecord) -> Json:
     if alive and alive.report.get("tick", -1) >= life.tick:
         now = {key: alive.report[key] for key in now}
     speed = daemon.report.get("ticks_per_second") if daemon else None
-    progress = now.pop("progress")
+    progress, state = now.pop("progress"), _state(daemon, bool(alive))
+    last_seen = daemon.report.get("tick", 0) if daemon else 0
     return {
         "name": life.name,
-        "state": _state(daemon, bool(alive)),
+        "state": state,
         "reason": daemon.reason if daemon and (alive or daemon.state == "stopped") else None,
         "pid": alive.pid if alive else None,
         "host": alive.host if alive else None,
-        "heartbeat_age_seconds": round(time.time() - alive.heartbeat_at, 1) if alive else None,
+        "heartbeat_age_seconds": _age(alive) if alive else None,
         **now,
         "committed_tick": life.tick,
+        "lost_ticks": max(0, last_seen - life.tick) if state == "crashed" else 0,
         "digest": life.digest,
         "parent": parent.name if parent else None,
         "branch_tick": life.branch_tick if parent else None,
@@ -109,6 +111,11 @@ def metric_history(
 def dreams(lineage: Lineage) -> list[Json]:
     numbered = enumerate(lineage.dreams(), start=1)
     return [{"number": number, "tick": dream.tick} | dream.details for number, dream in numbered]
+
+
+def _age(daemon: DaemonRecord) -> float:
+    """Of its last heartbeat. A clock that was set back since would make it negative."""
+    return max(0.0, round(time.time() - daemon.heartbeat_at, 1))
 
 
 def _state(daemon: DaemonRecord | None, is_alive: bool) -> str:

@@ -11,11 +11,12 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from uema.lifecycle.errors import InputError, unknown
-from uema.lifecycle.setting_files import parse_yaml
+from uema.lifecycle.setting_files import MAX_ITEMS, parse_value
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MAX_ITEMS = 1000
+#: As long as the longest path.
+MAX_TEXT = 4096
 _TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "off", "0"), False)
 _BOUNDS = {
@@ -56,7 +57,7 @@ class Setting:
 
     def child(self, part: str) -> Self | None:
         schema = self.schema.get("properties", {}).get(part)
-        if self.is_list and part.isdecimal():
+        if self.is_list and re.fullmatch(r"\d{1,9}", part):
             by_position = self.schema.get("prefixItems", [])[int(part) :]
             schema = by_position[0] if by_position else self.schema.get("items")
         if schema is None:
@@ -112,6 +113,8 @@ class Setting:
             return self._read_table(value)
         if value is None or isinstance(value, dict | list):
             raise self.wrong(value)
+        if word and len(word) > MAX_TEXT:
+            raise InputError(f"{self.key} holds at most {MAX_TEXT} characters, not {len(word)}")
         if "enum" in self.schema:
             choices = {str(choice).lower(): choice for choice in self.schema["enum"]}
             if (choice := str(value).strip().lower().replace("-", "_")) not in choices:
@@ -138,7 +141,7 @@ class Setting:
 
     def _read_list(self, value: Any) -> list[Any]:
         if isinstance(value, str):
-            value = parse_yaml(value if value.lstrip()[:1] == "[" else f"[{value}]", self.key)
+            value = parse_value(value if value.lstrip()[:1] == "[" else f"[{value}]", self.key)
         items = value if isinstance(value, list | tuple) else [] if value is None else [value]
         if len(items) > MAX_ITEMS:
             raise InputError(f"{self.key} holds at most {MAX_ITEMS} items, not {len(items)}")
@@ -147,7 +150,7 @@ class Setting:
         return [self.find(str(index)).read(item) for index, item in enumerate(items)]
 
     def _read_table(self, value: Any) -> dict[str, Any]:
-        table = parse_yaml(value, self.key) if isinstance(value, str) else value
+        table = parse_value(value, self.key) if isinstance(value, str) else value
         if not isinstance(table, dict | None):
             raise self.wrong(value)
         if not self.is_group:
@@ -166,7 +169,7 @@ class Setting:
 
     def _unknown(self, key: str) -> InputError:
         if not self.is_group:
-            return InputError(f"{self.key} is {self.allowed()}, and has no part {key!r}")
+            return InputError(f"{self.key} is {self.allowed()}, and has no part {key[:100]!r}")
         keys = [leaf.key for leaf in self.leaves()]
         # A right name in the wrong group is the commonest slip, and the least alike as text.
         last = key.lower().rpartition(".")[2]

@@ -52,6 +52,9 @@ class DaemonSettings(Settings):
     disk_budget_mb: float | None = setting(
         None, "Drop the oldest episodes once the life's files exceed this; never if unset.", gt=0
     )
+    max_mind_gb: float = setting(
+        16.0, "Refuse to build a mind whose estimated memory exceeds this many gigabytes.", gt=0
+    )
     quiet_hours: str | None = setting(
         None, "Pause every day between two local times, such as `22:00-07:00`."
     )

@@ -2,19 +2,18 @@
 
 import importlib
 import os
-import platform
-import re
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 
+from uema.lifecycle import cgroups, exactness
 from uema.lifecycle.contract import Living, Past
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.settings import Config
 
 #: Names a module with its own `Organism` and `assess`. The tests set it, to reach into daemons.
 STAND_IN_VARIABLE = "UEMA_TEST_STAND_IN"
+#: A grown `small` life takes 1.4 GB.
+_BYTES_A_LIFE = 1.5e9
 
 
 def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:
@@ -64,29 +63,17 @@ def draw(organism: Living, path: Path) -> None:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, round(min(cores or 1, cgroups.cores())))
 
 
-@cache
-def _versions() -> dict[str, str]:
-    names = ("uema-agent", "torch", "mujoco", "numpy", "scipy")
-    return {name: metadata.version(name) for name in names}
+def default_jobs() -> int:
+    """As many lives as there are cores and memory for."""
+    memory = min(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), cgroups.memory_bytes())
+    return max(1, min(usable_cores(), int(memory / _BYTES_A_LIFE)))
 
 
 def environment(device: str = "cpu") -> dict[str, str | int]:
     """All that exactness depends on besides the life itself."""
-    found: dict[str, str | int] = dict(_versions())
-    found |= {"python": platform.python_version(), "processor": _processor(), "threads": 1}
-    found["device"] = device
-    if preloaded := os.environ.get("LD_PRELOAD"):
-        found["preloaded"] = Path(preloaded).name
-    if stand_in := os.environ.get(STAND_IN_VARIABLE):
-        found["stand_in"] = stand_in
-    return found
-
-
-@cache
-def _processor() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
-    return model[1] if model else platform.machine()
+    stand_in = os.environ.get(STAND_IN_VARIABLE)
+    return exactness.current(device) | ({"stand_in": stand_in} if stand_in else {})

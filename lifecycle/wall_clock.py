@@ -1,16 +1,23 @@
 """Timers and signals. They only raise flags, which the life loop reads between ticks."""
 
+import math
 import re
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime
 
+from uema.lifecycle import interrupts
 from uema.lifecycle.errors import InputError
+from uema.lifecycle.settings import parse_hours
 
 POLL_SECONDS = 0.2
 HEARTBEAT_SECONDS = 1.0
+#: How long a stop signal waits for the tick that is under way.
+LAST_TICK_SECONDS = 8
+_CLOCK_STEP_SECONDS = 2
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?|w|weeks?"
 _AMOUNT = rf"(\d+(?:\.\d+)?)\s*({_UNIT})\s*"
@@ -24,6 +31,11 @@ class Flags:
     heartbeat: bool = True
     #: Why the daemon is to stop.
     stop: str | None = None
+    in_tick: bool = False
+
+
+class TickTooLong(KeyboardInterrupt):
+    """Cuts off a tick that keeps a stop signal waiting. Half a tick cannot be committed."""
 
 
 def parse_duration(text: str) -> float:
@@ -38,50 +50,82 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
-def is_between(now: time, start: time, end: time) -> bool:
-    return start <= now < end if start < end else not end <= now < start
-
-
 @contextmanager
 def signals_raising_flags() -> Iterator[Flags]:
-    flags = Flags()
+    flags, alarm = Flags(), ExitStack()
+
+    def give_up_tick(_number: int, _frame: object) -> None:
+        if flags.in_tick:
+            raise TickTooLong
 
     def handle(number: int, _frame: object) -> None:
         if number == signal.SIGUSR1:
             flags.commit = True
-        else:
+        elif not flags.stop:
             flags.stop = signal.Signals(number).name
+            alarm.enter_context(interrupts.handling([signal.SIGALRM], give_up_tick))
+            alarm.callback(signal.alarm, 0)
+            signal.alarm(LAST_TICK_SECONDS)
 
-    handled = [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1]
-    # Under `nohup`, the user has asked that closing the terminal shall not end the life.
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        handled.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, handle) for number in handled}
-    try:
+    with alarm, interrupts.handling([*interrupts.stop_signals(), signal.SIGUSR1], handle):
         yield flags
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
 
 
-@contextmanager
-def timers_raising(
-    flags: Flags, commit_seconds: float, seconds: float | None
-) -> Iterator[Callable[[], object]]:
-    """Yields what to call after any commit, so that the next timed one is counted from there."""
-    from apscheduler.schedulers.background import BackgroundScheduler
+class Timers:
+    """Durations are counted on the monotonic clock, which setting the time does not move."""
 
-    # A late job still has to run, and the local time zone may be one that APScheduler rejects.
-    defaults = {"misfire_grace_time": None, "coalesce": True, "max_instances": 100}
-    scheduler = BackgroundScheduler(timezone=UTC, job_defaults=defaults)
-    every = {"poll": POLL_SECONDS, "heartbeat": HEARTBEAT_SECONDS, "commit": commit_seconds}
-    for flag, interval in every.items():
-        scheduler.add_job(setattr, "interval", (flags, flag, True), seconds=interval, id=flag)
-    if seconds is not None:
-        end = datetime.now(UTC) + timedelta(seconds=seconds)
-        scheduler.add_job(setattr, "date", (flags, "stop", "its time is up"), run_date=end)
-    scheduler.start()
-    try:
-        yield lambda: scheduler.reschedule_job("commit", trigger="interval", seconds=commit_seconds)
-    finally:
-        scheduler.shutdown()
+    def __init__(self, flags: Flags, commit_seconds: float, seconds: float | None) -> None:
+        self._flags, self._end = flags, time.monotonic() + (seconds or math.inf)
+        self._every = {
+            "poll": POLL_SECONDS,
+            "heartbeat": HEARTBEAT_SECONDS,
+            "commit": commit_seconds,
+        }
+        self._last = dict.fromkeys(self._every, time.monotonic())
+
+    def raise_flags(self) -> None:
+        now = time.monotonic()
+        for flag, seconds in self._every.items():
+            if now >= self._last[flag] + seconds:
+                self._last[flag] = now
+                setattr(self._flags, flag, True)
+        if now >= self._end:
+            self._flags.stop = self._flags.stop or "its time is up"
+
+    def note_commit(self) -> None:
+        """The next timed commit is counted from here."""
+        self._last["commit"] = time.monotonic()
+
+
+class QuietHours:
+    """The daily pause, which follows the local time of day."""
+
+    def __init__(self, hours: str) -> None:
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        self._edges = parse_hours(hours)
+        self._are_on, self._clock_offset = False, math.inf
+        # A late job still has to run, and the local time zone may be one that APScheduler rejects.
+        defaults = {"misfire_grace_time": None, "coalesce": True}
+        self._scheduler = BackgroundScheduler(timezone=UTC, job_defaults=defaults)
+        self._scheduler.start()
+
+    def are_on(self) -> bool:
+        """The day is planned anew if the clock has jumped: set, by summer time, or in a suspend."""
+        now = datetime.now().astimezone()
+        offset = now.replace(tzinfo=UTC).timestamp() - time.monotonic()
+        if abs(offset - self._clock_offset) > _CLOCK_STEP_SECONDS:
+            self._clock_offset = offset
+            self._scheduler.remove_all_jobs()
+            for edge in self._edges:
+                at = {"hour": edge.hour, "minute": edge.minute, "timezone": now.tzinfo}
+                self._scheduler.add_job(self._look, "cron", **at)
+            self._look()
+        return self._are_on
+
+    def close(self) -> None:
+        self._scheduler.shutdown()
+
+    def _look(self) -> None:
+        now, (start, end) = datetime.now().time(), self._edges
+        self._are_on = start <= now < end if start < end else not end <= now < start

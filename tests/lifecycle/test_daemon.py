@@ -1,8 +1,10 @@
 """Faults and requests, on daemons in processes of their own."""
 
 import json
+import logging
 import os
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -49,9 +51,11 @@ def test_sigusr1_commits_and_a_kill_then_loses_only_what_came_after(uema):
     assert uema.status("a")["committed_tick"] == 0
     daemon.send_signal(signal.SIGUSR1)
     committed = uema.wait_until("a", lambda status: status["committed_tick"])["committed_tick"]
+    seen = uema.wait_until("a", lambda status: status["tick"] > committed)["tick"]
     daemon.kill()
     daemon.wait()
     status = uema.status("a")
+    assert status["lost_ticks"] >= seen - committed
     assert (status["state"], status["pid"], status["tick"]) == ("crashed", None, committed)
     assert committed < 1000  # So it was the signal, and neither the timer nor a full segment.
 
@@ -112,13 +116,53 @@ def test_quiet_hours_and_a_low_disk_hold_a_life_until_its_time_is_up(uema):
     assert uema.json("config", "a")["daemon"]["quiet_hours"] is None
 
 
-def test_a_life_goes_on_under_other_versions_and_history_notes_it(uema, monkeypatch):
-    uema.live("a", 10)
-    monkeypatch.setattr("uema.lifecycle.species._processor", lambda: "another")
-    uema.live("a", 20)
-    uema.live("a", 30)
-    [note] = uema.events("a", "environment")
-    assert (note["tick"], note["changes"]["processor"]["to"]) == (10, "another")
+def test_a_renamed_home_is_given_the_last_commit_and_the_reason(stored, straight):
+    daemon = stored.daemon("a", "--set=daemon.commit_seconds=50")
+    seen = stored.status("a")["tick"]
+    with closing(
+        Shell(stored.path.rename(stored.path.with_name("new")), stored.database_url)
+    ) as new:
+        new("stop", "a")
+        assert daemon.wait() == 1 and f"renamed to {new.path}" in daemon.stderr.read()
+        status = new.status("a")
+        assert "renamed" in status["reason"] and status["committed_tick"] >= seen
+        assert not stored.path.exists()
+        assert_as_if_undisturbed(new, straight)
+
+
+def test_a_daemon_ends_when_its_home_is_removed_and_does_not_make_it_again(uema):
+    daemon = uema.daemon("a")
+    uema("pause", "a")
+    assert "`stop` it first" in uema.refused("delete", "a", "--yes", status=1)
+    with uema.home.database.write():  # So that it makes no journal meanwhile.
+        shutil.rmtree(uema.path)
+        assert daemon.wait() == 1 and "was removed" in daemon.stderr.read()
+    assert not uema.path.exists()
+
+
+def test_a_stage_that_cannot_come_is_not_waited_for(uema):
+    never = ("--set=stages.earned=false", "--set=stages.force_every=none")
+    assert "can never come" in uema.refused("start", "a", "--until=coherence", *never)
+    assert uema.json("list") == []
+    uema.live("a", 5, *never)
+    uema.live("a", "slots")
+    assert "can never come" in uema.refused("start", "a", "--until=dynamics", "--detach")
+    uema("start", "a", "--until=dynamics", "--for=0.05s")
+    forced_later = "--set=schedule={tick: 9, set: {stages.force_every: 10}}"
+    assert uema.live("b", "dynamics", *never, forced_later)["stage"] == "dynamics"
+    ended = "--set=schedule={tick: 9, set: {stages.earned: false, stages.force_every: null}}"
+    assert "can never come" in uema.live("c", "dynamics", ended)["reason"]
+
+
+def test_the_warnings_of_mujoco_reach_the_log(uema, monkeypatch):
+    def warn(_organism, _was_asleep):
+        logging.getLogger("uema.mujoco").warning("the contact buffer is full")
+        return []
+
+    monkeypatch.setattr("tests.support.counting.Organism._develop", warn)
+    uema.live("a", 1)
+    [entry] = [entry for entry in uema.json("logs", "a") if entry["event"] == "mujoco"]
+    assert (entry["level"], entry["message"]) == ("warning", "the contact buffer is full")
 
 
 @pytest.fixture

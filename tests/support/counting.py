@@ -3,9 +3,11 @@
 A gap, a repeat or a wrong byte anywhere in its past changes its state from then on.
 """
 
+import hashlib
 import os
 import time
 import zlib
+from pathlib import Path
 
 import numpy as np
 
@@ -20,12 +22,20 @@ HALT = "COUNTING_HALT_TICK"
 UPGRADE = "COUNTING_UPGRADE"
 #: Bytes of random state, and of random readings in each row.
 STATE_BYTES, ROW_BYTES = "COUNTING_STATE_BYTES", "COUNTING_ROW_BYTES"
+#: A file that it makes when it is being built, after which it hangs in Python or in native code.
+HANG, HANG_NATIVELY = "COUNTING_HANG", "COUNTING_HANG_NATIVELY"
 
 LIMBS = ("left_arm", "right_arm", "left_leg", "right_leg")
 
 
 class Organism:
     def __init__(self, config, past, model=None, parallel=False):
+        if sign := os.environ.get(HANG):
+            Path(sign).touch()
+            time.sleep(600)
+        if sign := os.environ.get(HANG_NATIVELY):
+            Path(sign).touch()
+            hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
         self.reconfigure(config)
         self._past = past
         self._pace = float(os.environ.get(PACE, 0))
