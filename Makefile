@@ -1,23 +1,33 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALLED := $(VENV)/.installed
+# Where torch's CPU build comes from on Linux with no GPU. Empty takes PyPI's, which has CUDA.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+EXTRAS := dev,gym,postgres,ray,tensorboard,view
+# An environment that exists keeps its own Python.
+install_into = $(if $(wildcard $(1)/bin/pip),$(1)/bin/python,$(PYTHON)) tests/tools/install.py \
+	--torch-index="$(TORCH_INDEX)" $(1)
 PACKAGES := agent api cli lifecycle migrations specialists storage
+LOWEST_TESTS := tests/api tests/cli tests/storage tests/agent/test_body.py \
+	$(addprefix tests/lifecycle/test_,configuration.py daemon.py verdicts.py)
 
-.PHONY: start test install check lint wheel-check reference fixture soak long-life long-view new-toy
+.PHONY: start test install check lint wheel-check lowest reference fixture soak long-life long-view new-toy
 
-start: install  ## Begin or continue a life; ARGS="NAME --preset tiny" passes options on
+start: $(VENV)/.installed-view  ## Begin or continue a life; ARGS="NAME --preset tiny" passes options on
 	$(BIN)/uema-agent start --body mimo $(ARGS)
 
 test: install  ## Run the tests; ARGS passes options on to pytest
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-install: $(INSTALLED)
+install: $(VENV)/.installed  ## Install every extra, and the tools for development
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,gym,postgres,ray,tensorboard,view]"
-	touch $@
+$(VENV)/.installed-view: pyproject.toml constraints.txt
+	@$(call install_into,$(VENV)) view
+	@touch $@
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	@$(call install_into,$(VENV)) $(EXTRAS)
+	@touch $@ $(VENV)/.installed-view
 
 check: lint test wheel-check
 
@@ -31,6 +41,10 @@ lint: install
 
 wheel-check: install  ## Build the wheel, and live a short life from it outside the checkout
 	$(BIN)/python -m tests.tools.wheel_check
+
+lowest:  ## Install the lowest declared versions apart, and run the tests that use each library
+	@$(call install_into,$(VENV)/lowest) $(EXTRAS) --lowest
+	$(VENV)/lowest/bin/pytest -n 2 --dist loadfile $(or $(ARGS),$(LOWEST_TESTS))
 
 reference: install  ## Write the table of settings into docs/configuration.md
 	$(BIN)/python -m tests.tools.settings_reference
