@@ -1,5 +1,6 @@
 """`cohort` and `experiment`."""
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,9 +24,10 @@ from uema.storage.records import Json
 #: Development used none of the seeds from here on.
 FIRST_SEED = 100
 SEEDS, QUICK_SEEDS = 6, 2
+_WIDTH = 96
 
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(1, 256), help="Lives at a time. [default: the cores]"
+    "--jobs", type=click.IntRange(1, 256), help="Lives at a time. [default: by cores and memory]"
 )
 ray_option = click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")
 
@@ -65,7 +67,7 @@ def cohort(
 @click.argument("which", nargs=-1)
 @click.option("--seeds", type=click.IntRange(2, 100), help=f"How many. [default: {SEEDS}]")
 @click.option("--first-seed", type=click.IntRange(0, 10**9), default=FIRST_SEED, show_default=True)
-@click.option("--quick", is_flag=True, help="A smoke run of tiny lives, always inconclusive.")
+@click.option("--quick", is_flag=True, help="A smoke run of tiny lives.")
 @click.option("--output", type=PATH, default="experiments", show_default=True, help="A folder.")
 @jobs_option
 @ray_option
@@ -82,10 +84,10 @@ def experiment(
     ray: str | None,
     as_json: bool,
 ) -> None:
-    """Put a claim on trial, or `all` of them. With no name, list them."""
+    """Run an experiment, or `all` of them. With no name, list them."""
     if not which:
-        listed = [{"experiment": name, "claim": each.claim} for name, each in PROTOCOLS.items()]
-        say_json(listed) if as_json else say(*table(list(row.values()) for row in listed))
+        listed = [_listed(name) for name in PROTOCOLS]
+        say_json(listed) if as_json else say(*(line for e in listed for line in _claim_lines(e)))
         return
     if strange := [name for name in which if name not in (*PROTOCOLS, "all")]:
         raise unknown("experiment", strange[0], [*PROTOCOLS, "all"])
@@ -96,6 +98,10 @@ def experiment(
     outputs.make_folder(output)
     for stem in stems.values():
         publishing.check(stem)
+    for name in stems:
+        if reason := PROTOCOLS[name].gates.known_reason:
+            warning = f"{name} cannot test its claim, so its verdict will be invalid. {reason}"
+            say(*textwrap.wrap(warning, _WIDTH, subsequent_indent="  "), err=True)
     chosen = range(first_seed, first_seed + (seeds or (QUICK_SEEDS if quick else SEEDS)))
     summaries: list[Json] = []
     results: dict[str, Result] = {}
@@ -117,7 +123,7 @@ def experiment(
 @contextmanager
 def _workers(home: Home, jobs: int | None, address: str | None) -> Iterator[Workers]:
     if address is None:
-        yield LocalWorkers(jobs or species.usable_cores())
+        yield LocalWorkers(jobs or species.default_jobs())
     else:
         with ray_workers.connected(address, home, jobs) as workers:
             yield workers
@@ -128,10 +134,29 @@ def _run(home: Home, study: Study, workers: Workers, reassess: bool) -> dict[str
         return cohorts.run_study(home, study, workers, reassess, on_progress)
 
 
+def _listed(name: str) -> Json:
+    """What is known of an experiment before it runs."""
+    protocol = PROTOCOLS[name]
+    reason = protocol.gates.known_reason
+    return {
+        "experiment": name,
+        "claim": protocol.claim,
+        "verdict": "invalid" if reason else None,
+        "reason": reason,
+        "gates": protocol.gates.outcomes(None),
+    }
+
+
+def _claim_lines(summary: Json) -> list[str]:
+    verdict = f"{summary['verdict']}. " if summary["verdict"] else ""
+    reason = textwrap.wrap(summary["reason"] or "", _WIDTH)
+    return [f"{summary['experiment']}: {verdict}{summary['claim']}.", *(f"  {r}" for r in reason)]
+
+
 def _verdict_lines(summary: Json) -> list[str]:
     rows = [(summary["measure"], summary["effect"], summary["interval"])]
     rows += [(name, c["effect"], c["interval"]) for name, c in summary["controls"].items()]
-    lines = [f"{summary['experiment']}: {summary['verdict']}. {summary['claim']}."]
+    lines = _claim_lines(summary)
     lines += [f"  {line}" for line in table([("", "effect", "95% interval"), *rows])]
     lines.append(f"  The smallest effect of interest is {summary['smallest']}.")
     if summary["without_effect"]:

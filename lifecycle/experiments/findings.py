@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from uema.lifecycle import species, verdicts
 from uema.lifecycle.cohort_member import Result
+from uema.lifecycle.experiments.gates import Gates
 from uema.lifecycle.experiments.protocol import Protocol, Scale
 from uema.lifecycle.study import Contrast, Study
 from uema.storage.records import Json, plain
@@ -21,14 +22,16 @@ class Control:
     #: By seed.
     effects: dict[int, float]
 
+    @property
+    def estimate(self) -> verdicts.Estimate:
+        return verdicts.estimate(list(self.effects.values()))
+
     def summary(self) -> Json:
-        effects = list(self.effects.values())
-        found = verdicts.estimate(effects)
         return {
             "measure": self.measure,
-            "effect": found.effect,
-            "interval": found.interval,
-            "effects": effects,
+            "effect": self.estimate.effect,
+            "interval": self.estimate.interval,
+            "effects": list(self.effects.values()),
         }
 
 
@@ -44,14 +47,20 @@ class Findings:
     #: By name, with its seed.
     lives: dict[str, tuple[int, Result]]
     quick: bool = False
+    gates: Gates = field(default_factory=Gates)
 
     def summary(self) -> Json:
         effects = list(self.effects.values())
         found = verdicts.estimate(effects)
         distance = self.smallest / (found.spread or 1e-9)
+        gates = self.gates.outcomes({name: each.estimate for name, each in self.controls.items()})
+        reason = " ".join(str(gate["reason"]) for gate in gates if not gate["held"])
+        by_rule = "inconclusive" if self.quick else verdicts.verdict(effects, self.smallest)
         summary: Json = plain({
             "experiment": self.name,
-            "verdict": "inconclusive" if self.quick else verdicts.verdict(effects, self.smallest),
+            "verdict": "invalid" if reason else by_rule,
+            "reason": reason or None,
+            "gates": gates,
             "effect": found.effect,
             "interval": found.interval,
             "seeds": list(self.effects),
@@ -111,7 +120,7 @@ def run_experiment(
         by_seed = {seed: scores[seed][1][control] for seed in seeds}
         controls[control] = Control(protocol.kinds[kind], case, by_seed)
     stated = (protocol.claim, protocol.measure, protocol.smallest)
-    return Findings(name, *stated, effects, controls, lives, quick)
+    return Findings(name, *stated, effects, controls, lives, quick, protocol.gates)
 
 
 def contrasted(study: Study, contrast: Contrast, results: dict[str, Result]) -> Findings:

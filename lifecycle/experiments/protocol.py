@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from uema.lifecycle.experiments.gates import Gates
 from uema.lifecycle.study import Study, StudyFile, study_of
 
 #: A quick run has `tiny` lives of its own, this many times shorter.
@@ -61,3 +62,4 @@ class Protocol:
     score: Callable[[Lookup], tuple[float, dict[str, float]]]
     #: What each kind of control measures. Those of one kind share an axis in the figure.
     kinds: dict[str, str]
+    gates: Gates

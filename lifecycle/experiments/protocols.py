@@ -1,4 +1,4 @@
-"""The nine experiments. A change here is a change of protocol, and voids that one's verdict."""
+"""The nine experiments. `gates` says what keeps each from a verdict."""
 
 import math
 from functools import partial
@@ -6,12 +6,13 @@ from statistics import fmean
 from typing import Any
 
 from uema.agent.scene_settings import GREEN, PURPLE, TOYS
+from uema.lifecycle.experiments import gates
 from uema.lifecycle.experiments.protocol import Cohort, Lookup, Protocol, Scale
 
 Arms = dict[str, dict[str, Any]]
 Score = tuple[float, dict[str, float]]
 
-#: Ticks of a grown life, and of one that has its specialists and a permanent checkpoint.
+#: Ticks of a grown life, and of one that has its specialists.
 GROWN, YOUNG = 36_000, 20_480
 #: Until it pursues goals the five layers owe nothing to the body model, which is most of the cost.
 _FIVE_LAYERS = {"mind.token_updates": 0, "specialists.enabled": False, "lesions.intention": 1}
@@ -260,12 +261,14 @@ PROTOCOLS = {
             "mask": "Rise in log IoU of the mask",
             "precision": "Rise in log precision",
         },
+        gates.SITUATEDNESS,
     ),
     "active-passive": Protocol(
         "An active life finds its self slots, and a passive twin does not",
         "IoU of self slots with the body, active less passive", 0.2,
         _active_passive, _score_active_passive,
         {"probe": "Score, active less passive", "information": "Nats, active less passive"},
+        gates.ACTIVE_PASSIVE,
     ),
     "self": Protocol(
         "The body outranks a tool in its hand, and its mirror image",
@@ -275,6 +278,7 @@ PROTOCOLS = {
             "is_self": "Labelled self, 0 or 1",
             "in_body_slot": "In a slot of the body, 0 or 1",
         },
+        gates.SELF,
     ),
     "modes": Protocol(
         "The response to a surprise depends on its valence",
@@ -286,18 +290,21 @@ PROTOCOLS = {
             "surprise": "Surprise, pleasant less aversive",
             "spared": "Later, without layer 5 less with it",
         },
+        gates.MODES,
     ),
     "composition": Protocol(
         "A toy is imagined whole in a motion that it never had",
         "Share of sound rollouts, less a half", 0.1,
         partial(_at_coherence, name="composition", figures="trial:composition.*"),
         _score_composition, {"share": "Share of rollouts", "error": "Ratio of summed errors"},
+        gates.COMPOSITION,
     ),
     "imagination": Protocol(
         "Learning by slot carries over to new pairs of toy and motion",
         "Log error, unfactored less by slot", 0.1,
         partial(_at_coherence, name="imagination", figures="trial:factoring.*"),
         _score_imagination, {"error": "Error on the held-out pairs, over copying's"},
+        gates.IMAGINATION,
     ),
     "mobile": Protocol(
         "A limb moves more when it moves a mobile",
@@ -306,16 +313,19 @@ PROTOCOLS = {
             "preference": "Rise in log share, tethered less yoked",
             "membership": "Rise in membership, tethered less yoked",
         },
+        gates.MOBILE,
     ),
     "sleep": Protocol(
         "Sleep keeps what was learned in another room",
         "Log error, sleepless less slept", 0.05, _sleep, _score_sleep,
         {"rise": "Rise in log error since before the den"},
+        gates.SLEEP,
     ),
     "specialists": Protocol(
         "A specialist keeps the skill of a limb that is held",
         "Share of reaches, with less without", 0.05, _specialists, _score_specialists,
         {"change": "Change in the share of reaches since before the den"},
+        gates.SPECIALISTS,
     ),
 }
 # fmt: on

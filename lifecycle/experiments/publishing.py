@@ -1,5 +1,6 @@
 """An experiment's files: JSON, a tidy table, and a figure as PDF and PNG."""
 
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 
@@ -22,7 +23,9 @@ _LIFE, _MEAN, _SMALLEST = "#7a8ca3", "#12355b", "#d1495b"
 _STYLE = {"font.size": 8, "pdf.fonttype": 42, "text.parse_math": False}
 _INCHES, _ACROSS = 5.5, 2
 #: Heights: of the primary measure, of an axis with its label, and of each case above that.
-_MAIN_INCHES, _AXIS_INCHES, _CASE_INCHES = 1.5, 0.45, 0.28
+_MAIN_INCHES, _AXIS_INCHES, _CASE_INCHES = 1.2, 0.45, 0.28
+#: A line of the title.
+_LINE_INCHES, _LINE_LETTERS = 0.14, 88
 
 
 def check(stem: Path) -> None:
@@ -57,11 +60,14 @@ def _figure(findings: Findings) -> Figure:
         panels[control.measure].append(control)
     listed = list(panels.values())
     rows = [listed[first : first + _ACROSS] for first in range(0, len(listed), _ACROSS)]
-    heights = [_MAIN_INCHES] + [_AXIS_INCHES + _CASE_INCHES * max(map(len, row)) for row in rows]
+    title = _title(findings)
+    heights = [_MAIN_INCHES + _LINE_INCHES * len(title)]
+    heights += [_AXIS_INCHES + _CASE_INCHES * max(map(len, row)) for row in rows]
     figure = Figure(figsize=(_INCHES, sum(heights) + _AXIS_INCHES), layout="constrained")
     top, *below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     main = top.subplots()
     _primary(main, findings)
+    main.set_title("\n".join(title), loc="left", fontsize=8)
     figure.legend(
         *main.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
     )
@@ -71,14 +77,19 @@ def _figure(findings: Findings) -> Figure:
     return figure
 
 
+def _title(findings: Findings) -> list[str]:
+    effects, summary = list(findings.effects.values()), findings.summary()
+    counted = verdicts.estimate(effects).lives
+    lives = f"n = {counted}" + f" of {len(effects)}" * (counted < len(effects)) + " seeds"
+    verdict = f"{summary['verdict'].capitalize()} ({lives}{', a quick run' * findings.quick})"
+    lines = (findings.claim, f"{verdict}. {summary['reason']}" if summary["reason"] else verdict)
+    return [part for line in lines for part in textwrap.wrap(line, _LINE_LETTERS)]
+
+
 def _primary(axes: Axes, findings: Findings) -> None:
     effects = list(findings.effects.values())
     _strips(axes, [effects])
     axes.axvline(findings.smallest, color=_SMALLEST, ls="--", lw=1, label="Smallest of interest")
-    counted, verdict = verdicts.estimate(effects).lives, findings.summary()["verdict"]
-    lives = f"n = {counted}" + f" of {len(effects)}" * (counted < len(effects)) + " seeds"
-    smoke = ", a quick run" * findings.quick
-    axes.set_title(f"{findings.claim}\n{verdict.capitalize()} ({lives}{smoke})", loc="left")
     axes.set(xlabel=findings.measure, yticks=[])
 
 

@@ -3,6 +3,8 @@
 import csv
 import json
 import math
+from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,7 +14,8 @@ from tests.support.shell import ROOT
 from uema.cli.studying import FIRST_SEED, SEEDS
 from uema.lifecycle import configuration, verdicts
 from uema.lifecycle.cohort_member import Result
-from uema.lifecycle.experiments.findings import run_experiment
+from uema.lifecycle.experiments.findings import Control, Findings, run_experiment
+from uema.lifecycle.experiments.gates import Check, Gates
 from uema.lifecycle.experiments.protocol import Scale
 from uema.lifecycle.experiments.protocols import PROTOCOLS
 from uema.lifecycle.study import read_study
@@ -66,12 +69,39 @@ def test_a_stalled_seed_is_reported_and_goes_no_further():
         outcomes = {m.name: "stalled" if m.seed == 2 else "done" for m in study.members}
         return {name: Result(outcome, 9, figures) for name, outcome in outcomes.items()}
 
-    found = run_experiment("imagination", PROTOCOLS["imagination"], range(4), False, run).summary()
+    protocol = replace(PROTOCOLS["imagination"], gates=Gates())
+    found = run_experiment("imagination", protocol, range(4), False, run).summary()
     assert (found["verdict"], found["effect"]) == ("supported", pytest.approx(math.log(2)))
     assert found["without_effect"] == [2] and found["not_done"] == {"bars-2": "stalled"}
     assert "imagination-2" not in raised and found["seeds"] == [0, 1, 2, 3]
-    quick = run_experiment("imagination", PROTOCOLS["imagination"], range(4), True, run)
+    quick = run_experiment("imagination", protocol, range(4), True, run)
     assert quick.summary()["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("errors", "side"),
+    [([0.1, 0.2, 0.3], "below"), ([0.5, 1, 1.5], "around"), ([2, 2, 2], "above"), ([], None)],
+)
+@pytest.mark.parametrize("wanted", ["below", "around", "above"])
+def test_a_gate_that_fails_makes_the_verdict_invalid_and_leaves_the_effect(errors, side, wanted):
+    control = Control("Error", "case", dict(enumerate(errors)))
+    gates, effects = Gates(checks=(Check("learned", "error", wanted, 1),)), {0: 2, 1: 2, 2: 2}
+    found = Findings("x", "", "", 1, effects, {"error": control}, {}, gates=gates).summary()
+    assert [(gate["name"], gate["held"]) for gate in found["gates"]] == [
+        ("learned", side == wanted)
+    ]
+    assert (found["verdict"], found["effect"]) == ("supported" if side == wanted else "invalid", 2)
+    assert (found["reason"] is None) == (side == wanted)
+
+
+def test_an_experiment_says_why_it_is_invalid_before_any_life_is_born(uema, tmp_path, monkeypatch):
+    listed, printed = uema.json("experiment"), " ".join(uema("experiment").split())
+    assert len({each["reason"] for each in listed}) == len(PROTOCOLS)
+    monkeypatch.setattr("uema.lifecycle.cohort.run_study", Mock(side_effect=KeyboardInterrupt))
+    said = " ".join(uema.attempt("experiment", "all", "--output", tmp_path).err.split())
+    for each in listed:
+        assert f"{each['experiment']}: invalid. {each['claim']}. {each['reason']}" in printed
+        assert each["reason"] in said and not all(gate["held"] for gate in each["gates"])
 
 
 #: For each experiment: whether a cohort's arm's figure is one that its claim says is the higher.
@@ -93,6 +123,7 @@ def test_each_score_finds_an_effect_that_is_planted_in_its_figures(name):
     protocol, usual = PROTOCOLS[name], 0.5 * (name != "self")
     effect, controls = protocol.score(lambda *_: usual)
     assert effect == 0 and {control.split(".")[0] for control in controls} == set(protocol.kinds)
+    assert {check.control for check in protocol.gates.checks} <= set(controls)
     assert protocol.score(lambda *key: usual + PLANTED[name](*key))[0] > protocol.smallest
     for cohort in protocol.cohorts(Scale(quick=False)):
         for member in Scale(quick=False).study(cohort, [0]).members:
@@ -114,7 +145,8 @@ def test_a_quick_experiment_runs_on_real_lives_and_writes_its_files(real, tmp_pa
     assert [each["experiment"] for each in real.json("experiment")] == list(PROTOCOLS)
     assert "did you mean 'self'" in real.refused("experiment", "selff")
     found = real.json("experiment", "active-passive", "--quick", "--jobs=2", "--output", tmp_path)
-    assert found["verdict"] == "inconclusive" and found["seeds"] == [100, 101]
+    assert found["verdict"] == "invalid" and found["seeds"] == [100, 101]
+    assert found["reason"].startswith(found["gates"][0]["reason"]) and not found["gates"][0]["held"]
     assert found["interval"][0] <= found["effect"] <= found["interval"][1]
     stem = tmp_path / "active-passive-quick"
     assert json.loads(stem.with_suffix(".json").read_text()) == found
