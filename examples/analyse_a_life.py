@@ -4,30 +4,42 @@ python examples/analyse_a_life.py NAME FIGURE.png
 """
 
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from uema.api import lives, open_life
+from uema.api import InputError, lives, open_life
 
-name, figure = sys.argv[1:]
+TITLE = "A figure of analyse_a_life.py"
+
+name, figure = sys.argv[1], Path(sys.argv[2])
+if figure.exists() and TITLE.encode() not in figure.read_bytes():
+    print(f"{figure} exists, and is not this script's figure", file=sys.stderr)
+    sys.exit(2)
+
 life = open_life(name)
-stages = life.stages
-print("It began to tell itself from the world at tick", stages["contingency"])
-
-episodes = life.episodes()
-awake = episodes.sel(tick=slice(stages["dynamics"], None))
-print("Mean surprise while awake:", float(awake.surprise.where(~awake.asleep).mean()))
-
-twin = f"{name}-half-blind"
-if twin not in lives().index:
-    life.branch(twin, at="contingency", settings={"lesions.vision": 0.5})
-half_blind = open_life(twin).live(until=min(life.tick, 2 * stages["dynamics"]))
-
+stages, compared = life.stages, [life]
 _, axes = plt.subplots(figsize=(6, 3), layout="constrained")
-for each in (life, half_blind):
-    curve = each.metrics("slots.reconstruction").loc[: half_blind.tick]
-    axes.plot(curve, label=each.name)
-axes.axvline(stages["contingency"], color="grey", linestyle=":")
+
+if "contingency" in stages:
+    print("It began to tell itself from the world at tick", stages["contingency"])
+    axes.axvline(stages["contingency"], color="grey", linestyle=":")
+    twin = f"{name}-half-blind"
+    if twin not in lives().index:
+        life.branch(twin, at="contingency", settings={"lesions.vision": 0.5})
+    end = min(life.tick, 2 * stages.get("dynamics", life.tick))
+    compared.append(open_life(twin).live(until=end))
+else:
+    print(f"At tick {life.tick} it has not begun to tell itself from the world")
+
+if life.tick > stages.get("dynamics", life.tick):
+    later = life.episodes().sel(tick=slice(stages["dynamics"], None))
+    print("Mean surprise while awake:", float(later.surprise.where(~later.asleep).mean()))
+
+for each in compared:
+    with suppress(InputError):  # There is no such metric before the first lesson.
+        axes.plot(each.metrics("slots.reconstruction").loc[: compared[-1].tick], label=each.name)
+        axes.legend()
 axes.set(xlabel="tick", ylabel="error of the slots' picture")
-axes.legend()
-plt.savefig(figure, dpi=200)
+plt.savefig(figure, format=figure.suffix[1:] or "png", dpi=200, metadata={"Title": TITLE})

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 #: What a home keeps for itself, besides its SQLite files. Outputs may lie beside these.
-_HOME_ENTRIES = ("lives", "identity", "lock", "reserve")
+_HOME_ENTRIES = ("lives", "identity", "lock", "cohort.lock", "reserve")
 
 
 def check_new(path: Path) -> None:
@@ -47,10 +47,6 @@ def check(path: Path, kind: Kind) -> None:
         )
     elif not os.access(path, os.W_OK):
         raise InputError(f"{path} is read-only; choose another name")
-
-
-def check_output(path: Path, *, may_replace: bool, suffixes: Sequence[str] = ()) -> None:
-    check(path, Kind("", tuple(suffixes), Path.is_file)) if may_replace else check_new(path)
 
 
 def make_folder(path: Path) -> None:
@@ -107,9 +103,6 @@ def appearing(path: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
         temporary.unlink(missing_ok=True)
-
-
-folder_appearing = appearing
 
 
 def write_json(path: Path, kind: Kind, document: Any) -> None:

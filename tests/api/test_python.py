@@ -102,6 +102,22 @@ def test_the_guide_and_the_analysis_example_run(ada, tmp_path, monkeypatch):
     assert api.open_life("ada-half-blind").config()["lesions"]["vision"] == 0.5
 
 
+def test_the_analysis_example_takes_a_young_life_and_replaces_only_its_own_figure(
+    shell, tmp_path, monkeypatch
+):
+    life, figure = api.start_life("young", {"preset": "tiny"}), tmp_path / "figure.png"
+    monkeypatch.setattr(sys, "argv", ["analyse_a_life.py", "young", str(figure)])
+    runpy.run_path(EXAMPLES / "analyse_a_life.py")
+    for stage in ("contingency", "dynamics"):
+        life.live(stage)
+        runpy.run_path(EXAMPLES / "analyse_a_life.py")
+    assert api.open_life("young-half-blind").tick == life.tick
+    Image.new("RGB", (1, 1)).save(figure)
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path(EXAMPLES / "analyse_a_life.py")
+    assert Image.open(figure).size == (1, 1)
+
+
 def test_the_scene_example_runs(shell, capsys):
     runpy.run_path(EXAMPLES / "add_a_scene.py")
     assert capsys.readouterr().out.splitlines() == [
