@@ -81,7 +81,7 @@ def test_a_command_replaces_its_own_output_and_no_other_file(lived, folder, comm
     [kind] = [kind for kind in KINDS if kind.recognises(path)]
     assert not kind.is_marked or kind.mark.encode() in path.read_bytes()
     outputs.check(path, kind)
-    assert os.listdir(folder) == [name]
+    assert list(folder.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(
@@ -171,4 +171,4 @@ def test_a_file_that_appears_during_the_work_is_kept(folder):
     with pytest.raises(InputError), outputs.appearing(path) as temporary:
         temporary.write_text("ours")
         users_own(path)
-    assert path.read_bytes() == mine and os.listdir(folder) == [path.name]
+    assert path.read_bytes() == mine and list(folder.iterdir()) == [path]

@@ -32,8 +32,8 @@ def unsupported():
     first, beyond = re.search(r'requires-python = ">=(.+),<(.+)"', PROJECT).groups()
     if not numbers(first) <= numbers(platform.python_version()) < numbers(beyond):
         return (
-            f"uema-agent needs Python 3.{numbers(first)[1]} to 3.{numbers(beyond)[1] - 1}, and this "
-            f"is {platform.python_version()}; name another, as in `make start PYTHON=python{first}`"
+            f"uema-agent needs Python 3.{numbers(first)[1]} to 3.{numbers(beyond)[1] - 1}, not "
+            f"{platform.python_version()}; name another, as in `make start PYTHON=python{first}`"
         )
     system, machine = platform.system(), platform.machine()
     if system == "Darwin":
@@ -74,7 +74,7 @@ def answers(index):
 
 
 def install_cpu_torch(pip, index):
-    """PyPI's torch for Linux cannot be imported without its CUDA wheels, so they are the fallback."""
+    """PyPI's torch for Linux cannot be imported without its CUDA wheels."""
     print(f"There is no GPU here, so torch's CPU build is looked for at {index}", flush=True)
     if not answers(index) or subprocess.call([*pip, "--no-deps", "--index-url", index, "torch"]):
         print(
