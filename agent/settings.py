@@ -26,6 +26,15 @@ class BodySettings(Settings):
         "target", "A command moves each joint's resting target, or is its torque.", fixed=True
     )
     senses: tuple[str, ...] = setting((), "Senses that installed packages add.", fixed=True)
+    eyes: tuple[str, ...] = setting(
+        (),
+        "One or two cameras to see through, or `none`. Found in the model if empty.",
+        fixed=True,
+        max_length=2,
+    )
+    limbs: tuple[str, ...] = setting(
+        (), "The first part of each limb, or `none`. Found in the model if empty.", fixed=True
+    )
 
 
 class SelfSettings(Settings):

@@ -7,9 +7,12 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.lamp import light
+from uema.agent.body.muscles import Muscles
+from uema.agent.body.rays import Lens, cast
 from uema.agent.body.rendered_eyes import RenderedEyes
 from uema.agent.body.scenes import MIRROR_GROUP, MIRROR_HEIGHT, Scene
-from uema.agent.body.survey import BACKGROUND, BODY, JOINT_DRIVES, Survey
+from uema.agent.body.survey import BACKGROUND, BODY, Survey
+from uema.agent.body.transmission import JOINT_DRIVES
 from uema.agent.readings import FARTHEST, NEAREST, Array
 from uema.agent.settings import BodySettings
 
@@ -21,6 +24,11 @@ _LEAST = math.exp(1 / _DEPTH_STEPS)
 #: MuJoCo shows geom groups 0 to 2; the others usually hold collision shapes.
 _SHOWN_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
 _UNSEEN_GROUP = 5
+#: In a scene with glass, shown geoms are regrouped into these two.
+_OPAQUE_GROUP, _GLASS_GROUP = 0, 1
+_OPAQUE_GROUPS = (np.arange(6) == _OPAQUE_GROUP).astype(np.uint8)
+#: Depth and masks pass through what is less opaque than this, unless it is the body.
+SOLID_ALPHA = 0.5
 _REFLECTED_GROUPS = np.isin(range(6), [*range(MIRROR_GROUP), _UNSEEN_GROUP]).astype(np.uint8)
 
 
@@ -42,10 +50,17 @@ class Eyes:
         # (channel, geom). A ray that hits nothing gives geom -1, which indexes the last entry.
         self.colours = np.vstack([_geom_colours(model), _SKY]).T.copy()
         self.things = np.append(survey.geom_thing, BACKGROUND).astype(np.uint8)
-        self.rays = [_rays(model.cam_fovy[camera], pixels) for camera in self.cameras]
+        self._lenses = [Lens(model, camera, pixels, scene.version == 1) for camera in self.cameras]
+        alpha = _geom_alphas(model) if scene.version > 1 else np.ones(model.ngeom)
+        self._alpha = np.append(alpha, 1).astype(np.float32)
+        self.see_through = (self._alpha < SOLID_ALPHA) & (self.things != BODY)
+        shown = model.geom_group < _SHOWN_GROUPS.sum()
+        self._has_glass = bool((alpha[shown] < 1).any())
+        if self._has_glass:
+            model.geom_group[shown] = np.where(alpha[shown] < 1, _GLASS_GROUP, _OPAQUE_GROUP)
         for camera in self.cameras:
-            # Hide the eyeball and the head that it is set in.
-            socket = survey.ancestry(int(model.cam_bodyid[camera]))[:2]
+            # Hide the eyeball and the head that it is set in, or the one part of a limb.
+            socket = survey.carriers(camera)[: 1 if _is_on_limb(survey, camera) else 2]
             distance = np.linalg.norm(birth.geom_xpos - birth.cam_xpos[camera], axis=1)
             around = np.isin(model.geom_bodyid, socket) & (distance < 1.15 * model.geom_rbound)
             model.geom_group[around] = _UNSEEN_GROUP
@@ -53,26 +68,31 @@ class Eyes:
 
     def look(self, data: mujoco.MjData, eye: int) -> View:
         camera = self.cameras[eye]
-        rays = self.rays[eye] @ data.cam_xmat[camera].reshape(3, 3).T.copy()
-        geoms, distance, normals = cast(
-            self.model, data, data.cam_xpos[camera], rays, _SHOWN_GROUPS
-        )
+        at, rays = self._lenses[eye].rays(data)
+        geoms, distance, normals = cast(self.model, data, at, rays, _SHOWN_GROUPS)
         things = self.things.take(geoms)
         if self.scene.mirror:
             glass = geoms == self.model.geom("mirror").id
             # What a mirror shows is what the eye's own image sees, from behind the glass.
             flip, height = np.array([1, 1, -1]), (0, 0, 2 * MIRROR_HEIGHT)
-            image, beyond = flip * data.cam_xpos[camera] + height, flip * rays[glass]
+            image, beyond = flip * at + height, flip * rays[glass]
             seen = cast(self.model, data, image, beyond, _REFLECTED_GROUPS)
             geoms[glass], distance[glass], normals[glass] = seen
             things[glass & (self.things[geoms] != BODY)] = BACKGROUND
-        missed = geoms < 0
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
-        shade = np.abs(normals @ ((1 - _AMBIENT) * direction), dtype=np.float32) + _AMBIENT
-        shade[missed], distance[missed] = 1.0, FARTHEST
-        # Plane by plane: numpy is slow along an axis of three.
-        planes = (self.colours * (255 * tint)[:, None]).astype(np.float32).take(geoms, 1)
-        planes *= shade
+        planes = self._lit(geoms, normals, direction, tint)
+        if self._has_glass:
+            # The nearest pane tints the first opaque thing behind it.
+            alpha = self._alpha[geoms]
+            panes = np.flatnonzero(alpha < 1)
+            starts = at if at.ndim == 1 else at[panes]
+            behind, farther, turned = cast(self.model, data, starts, rays[panes], _OPAQUE_GROUPS)
+            beyond = self._lit(behind, turned, direction, tint)
+            planes[:, panes] += (1 - alpha[panes]) * (beyond - planes[:, panes])
+            clear = self.see_through[geoms[panes]]
+            geoms[panes[clear]], distance[panes[clear]] = behind[clear], farther[clear]
+            things = self.things.take(geoms)
+        distance[geoms < 0] = FARTHEST
         if self._rendered:
             planes = (self._rendered.look(data, camera) * tint).reshape(-1, 3).T
         side, colour = self.pixels, np.empty((len(geoms), 3), np.uint8)
@@ -85,6 +105,15 @@ class Eyes:
             things.reshape(side, side),
         )
 
+    def _lit(self, geoms: Array, normals: Array, direction: Array, tint: Array) -> Array:
+        """(channel, ray) levels from 0 to 255."""
+        shade = np.abs(normals @ ((1 - _AMBIENT) * direction), dtype=np.float32) + _AMBIENT
+        shade[geoms < 0] = 1.0
+        # Plane by plane: numpy is slow along an axis of three.
+        planes: Array = (self.colours * (255 * tint)[:, None]).astype(np.float32).take(geoms, 1)
+        planes *= shade
+        return planes
+
 
 def _bytes(levels: Array) -> Array:
     """Rounds levels that are not negative, and uses them up."""
@@ -92,46 +121,39 @@ def _bytes(levels: Array) -> Array:
     return np.asarray(np.minimum(levels, 255, out=levels), np.uint8)
 
 
-def cast(
-    model: mujoco.MjModel, data: mujoco.MjData, at: Array, rays: Array, groups: Array
-) -> tuple[Array, Array, Array]:
-    """For each of (ray, 3) unit rays: the geom that it hits or -1, its distance, and the normal."""
-    count = len(rays)
-    geoms, distance, normals = np.empty(count, np.int32), np.empty(count), np.zeros((count, 3))
-    mujoco.mj_multiRay(
-        model, data, at, rays.ravel(), groups, True, -1,
-        geoms, distance, normals.ravel(), count, mujoco.mjMAXVAL,
-    )  # fmt: skip
-    return geoms, distance, normals
-
-
-def gaze_wiring(survey: Survey, birth: mujoco.MjData, lengths: Array) -> tuple[Array, Array]:
-    """The `gaze_axes` and `eye_motors` of a body plan, from each motor's range of lengths."""
-    model = survey.model
-    gaze_axes, eye_motors = np.zeros((model.nu, 3)), np.zeros(model.nu, bool)
+def gaze_wiring(survey: Survey, birth: mujoco.MjData, muscles: Muscles) -> tuple[Array, Array]:
+    """The `gaze_axes` and `eye_motors` of a body plan."""
+    model, count = survey.model, len(survey.motors)
+    gaze_axes, eye_motors = np.zeros((count, 3)), np.zeros(count, bool)
     for camera in reversed(survey.cameras):
-        carriers = survey.ancestry(int(model.cam_bodyid[camera]))
+        carriers = survey.carriers(camera)
         for motor in np.flatnonzero(np.isin(survey.motor_parts, carriers)):
-            # A motor that is no hinge still moves the view, in some way that is unknown.
+            # A motor that aims no hinge of the trunk still moves the view, in some unknown way.
             gaze_axes[motor] = 1e-6
-            joint = model.actuator_trnid[motor, 0]
+            actuator, part = survey.actuators[motor], survey.motor_parts[motor]
+            joint = model.actuator_trnid[actuator, 0]
             if (
-                model.actuator_trntype[motor] in JOINT_DRIVES
+                model.actuator_trntype[actuator] in JOINT_DRIVES
                 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE
+                and not (survey.part_limb[part] or muscles.motors[motor].by_speed)
             ):
-                radians = np.ptp(lengths[motor]) / 2 / model.actuator_gear[motor, 0]
+                low, high = muscles.lengths[motor]
+                radians = (high - low) / 2 / model.actuator_gear[survey.outputs[motor], 0]
                 axis = birth.xaxis[joint] @ birth.cam_xmat[camera].reshape(3, 3)
                 gaze_axes[motor] = radians * axis
-                eye_motors[motor] = survey.motor_parts[motor] == carriers[0]
+                eye_motors[motor] = part == carriers[0]
     return gaze_axes, eye_motors
 
 
-def _rays(field_of_view: float, pixels: int) -> Array:
-    """Unit rays, row by row from the top left, in a frame that looks along -z."""
-    steps = np.tan(np.radians(field_of_view) / 2) * ((np.arange(pixels) + 0.5) * 2 / pixels - 1)
-    across, up = np.meshgrid(steps, -steps)
-    rays = np.stack([across, up, -np.ones_like(up)], -1).reshape(-1, 3)
-    return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
+def _is_on_limb(survey: Survey, camera: int) -> bool:
+    return bool(survey.part_limb[survey.carriers(camera)].any())
+
+
+def _geom_alphas(model: mujoco.MjModel) -> Array:
+    alphas: Array = model.geom_rgba[:, 3].copy()
+    default = (model.geom_matid >= 0) & (model.geom_rgba == (0.5, 0.5, 0.5, 1)).all(1)
+    alphas[default] = model.mat_rgba[model.geom_matid[default], 3]
+    return alphas
 
 
 def _geom_colours(model: mujoco.MjModel) -> Array:

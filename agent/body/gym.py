@@ -1,5 +1,6 @@
 """The body as a Gymnasium environment: `gymnasium.make("uema.agent.body.gym:Infant-v0")`."""
 
+import os
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,6 +18,9 @@ from uema.agent.vocabulary import TICK_SECONDS
 
 #: A reset puts the scene's clock anywhere in this many seconds, and with it drift and light.
 _CLOCK_SECONDS = 600.0
+#: The usual convolutional network of reinforcement learning needs at least 36 pixels.
+EYE_PIXELS = 64
+_BODY_LESIONS = ("vision", "touch", "proprioception", "vestibular", "weaken", "hold", "weight")
 
 
 class InfantEnv(gymnasium.Env[Arrays, Array]):
@@ -37,9 +41,18 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
         """Each table holds the settings of its group, as in a config file."""
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"unknown render_mode {render_mode!r}; choose rgb_array")
-        built, room = BodySettings(**body or {}), SceneSettings(**scene or {})
-        model = None if built.model == "mimo" else freeze(Path(built.model))
-        self.world, impaired = new_world(built, room, model), LesionSettings(**lesions or {})
+        body = {"model": "mimo", "eye_pixels": EYE_PIXELS} | (body or {})
+        if isinstance(body["model"], os.PathLike):
+            body["model"] = str(Path(body["model"]).expanduser().absolute())
+        built, room = BodySettings.model_validate(body), SceneSettings(**scene or {})
+        impaired = LesionSettings(**lesions or {})
+        for name in impaired.model_dump(exclude_defaults=True, exclude={"limb", *_BODY_LESIONS}):
+            raise ValueError(
+                f"lesions.{name} cannot take effect in an environment, which has no mind and no "
+                f"schedule; choose from {', '.join(_BODY_LESIONS)}"
+            )
+        model = None if built.model == "mimo" else freeze(Path(built.model).expanduser())
+        self.world = new_world(built, room, model)
         self.world.check(impaired)
         self.world.impair(impaired)
         self.render_mode, self._birth = render_mode, self.world.state()
@@ -75,8 +88,9 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
         readings, truth = self.world.sense()
         well = wellness(readings)
         self._usual = accustomed(self._usual, well)
+        # Bytes are images, and depth gains the channel axis by which learners know one.
         observation = {
-            name: array if array.dtype == np.uint8 else array.astype(np.float32)
+            name: np.atleast_3d(array) if array.dtype == np.uint8 else array.astype(np.float32)
             for name, array in (readings.by_column() | {"pain": readings.pain}).items()
         }
         info = {"wellness": well, "truth_hands": truth.hands, "truth_toys": truth.toys}

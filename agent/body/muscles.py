@@ -1,80 +1,76 @@
-"""Turns commands into torque: a spring and damper toward each target, clipped tiring limits."""
+"""Turns commands into controls, within limits that tire."""
 
 import mujoco
 import numpy as np
 
-from uema.agent.body.survey import JOINT_DRIVES, Survey
+from uema.agent.body import version_1
+from uema.agent.body.actuators import Actuator
+from uema.agent.body.motor import unit
+from uema.agent.body.scenes import Scene
+from uema.agent.body.survey import Survey
 from uema.agent.readings import TARGET_STEP, Array, clipped
 from uema.agent.vocabulary import TICK_SECONDS
 
-#: A motor gives its full force at this share of its half range from the target.
-FULL_FORCE_ERROR = 0.3
-#: Radians a second: the slowest that a spring may pull its own joint.
-SLOWEST_RESPONSE = 25.0
 #: Seconds in which full effort tires a motor, and in which rest restores it.
 TIRING_SECONDS, RECOVERY_SECONDS = 120.0, 40.0
 LEAST_CAPACITY = 0.3
-#: The farthest that babbling turns a joint from rest, in radians.
-ROAM_RADIANS = 0.55
+#: How far a target may run ahead of a wheel, in half turns. At 1 it would pull backward.
+LONGEST_LEAD = 0.75
 
 
 class Muscles:
-    """Plain motors become servos. Any other actuator takes its target as its control."""
+    """All the motors of a body: their targets, in [-1, 1], and their wear."""
 
-    def __init__(self, survey: Survey, birth: mujoco.MjData, direct_torque: bool) -> None:
+    def __init__(
+        self, survey: Survey, data: mujoco.MjData, scene: Scene, direct_torque: bool
+    ) -> None:
+        """`data` is in the state of birth, and is the state that is driven from then on."""
         model = self.model = survey.model
-        self.direct_torque = direct_torque
-        controls = np.where(model.actuator_ctrllimited[:, None], model.actuator_ctrlrange, [-1, 1])
-        plain = (
-            (model.actuator_gaintype == mujoco.mjtGain.mjGAIN_FIXED)
-            & (model.actuator_biastype == mujoco.mjtBias.mjBIAS_NONE)
-            & (model.actuator_dyntype == mujoco.mjtDyn.mjDYN_NONE)
-        )
-        limits = np.where(
-            model.actuator_forcelimited[:, None], model.actuator_forcerange, [-np.inf, np.inf]
-        )
-        pushes = np.sort(controls * model.actuator_gainprm[:, :1], axis=1)
-        self.lengths, inertia, self.roam = _mechanics(model, birth)
-        reach = np.abs(model.actuator_gainprm[:, :1] * np.ptp(controls, axis=1, keepdims=True))
-        self.strength: Array = np.where(plain[:, None], pushes.clip(*limits.T[..., None]), limits)
-        self.full_force: Array = np.abs(self.strength).max(1)
-        unlimited = ~np.isfinite(self.full_force)
-        self.full_force[unlimited] = np.maximum(reach[unlimited, 0], 1.0)
-        self.strength[unlimited] = self.full_force[unlimited, None] * [-1e3, 1e3]
+        self.data, self.direct_torque = data, direct_torque
+        self._actuators, self._outputs = survey.actuators, survey.outputs
+        motors = self.motors = [
+            version_1.read_motor(model, data, actuator, direct_torque)
+            if scene.version == 1
+            else Actuator(model, data, actuator, output).as_motor(
+                scene.keyframe_gives, direct_torque
+            )
+            for actuator, output in zip(survey.actuators, survey.outputs, strict=True)
+        ]
 
-        servo = plain & (inertia > 0) & (not direct_torque)
-        self._make_servos(servo, inertia)
-        self.span: Array = np.where(servo[:, None], self.lengths, controls)
-        model.actuator_forcelimited[:] = True
-        follows = servo | (model.actuator_biasprm[:, 1] == -model.actuator_gainprm[:, 0])
-        start = _unit(np.where(follows, birth.actuator_length, 0.0), self.span)
-        self.rest: Array = (start * (not direct_torque)).clip(-1, 1).astype(np.float16)
+        def each(field: str) -> Array:
+            return np.array([getattr(motor, field) for motor in motors])
+
+        self.span, self.lengths, self.roam = each("span"), each("lengths"), each("roam")
+        self.strength, self.full_force = each("strength"), each("full_force")
+        self._controls, self._neutral = each("control"), each("neutral")
+        self._by_speed, self._endless, self._scaled, self._muscles = (
+            np.flatnonzero(each(field)) for field in ("by_speed", "endless", "scales", "is_muscle")
+        )
+        self._limited = np.flatnonzero(np.isfinite(self.strength).all(1))
+        model.actuator_forcelimited[self._actuators[self._limited]] = True
+        self._gains, self._biases = model.actuator_gainprm.copy(), model.actuator_biasprm.copy()
+        self.rest: Array = each("rest").clip(-1, 1).astype(np.float16)
         self.target: Array = self.rest.copy()
-        self.capacity: Array = np.ones(model.nu)
+        self.capacity: Array = np.ones(len(motors))
         #: The last command, and the recent size of commands, from 0 to 1.
-        self.executed: Array = np.zeros(model.nu, np.float16)
+        self.executed: Array = np.zeros(len(motors), np.float16)
         self.activity = 0.0
 
-    def _make_servos(self, servo: Array, inertia: Array) -> None:
-        model, inertia = self.model, inertia[servo]
-        half_range = np.ptp(self.lengths[servo], axis=1) / 2
-        # The upper bound keeps the explicit spring stable at the model's own time step.
-        stiffness = np.minimum(
-            np.maximum(
-                self.full_force[servo] / (FULL_FORCE_ERROR * half_range),
-                inertia * SLOWEST_RESPONSE**2,
-            ),
-            inertia * (0.3 / model.opt.timestep) ** 2,
-        )
-        model.actuator_biastype[servo] = mujoco.mjtBias.mjBIAS_AFFINE
-        model.actuator_gainprm[servo, 0] = stiffness
-        model.actuator_biasprm[servo, 0] = 0
-        model.actuator_biasprm[servo, 1] = -stiffness
-        model.actuator_biasprm[servo, 2] = -1.8 * np.sqrt(stiffness * inertia)
-        model.actuator_ctrllimited[servo] = False
+    def can_weaken(self) -> Array:
+        return np.isin(range(len(self.motors)), np.r_[self._limited, self._scaled, self._muscles])
+
+    def weaken(self, weakness: Array) -> None:
+        """A lower limit alone would change nothing in a motor that stays below it."""
+        actuators, left = self._actuators[self._scaled], 1 - weakness[self._scaled, None]
+        self.model.actuator_gainprm[actuators] = self._gains[actuators] * left
+        self.model.actuator_biasprm[actuators] = self._biases[actuators] * left
 
     def target_after(self, target: Array, motor: Array) -> Array:
         moved = motor if self.direct_torque else target + TARGET_STEP * motor
+        if len(endless := self._endless):
+            pose = self._endless_pose()
+            lead = _wrapped(target[endless] - pose) + TARGET_STEP * motor[endless]
+            moved[endless] = _wrapped(pose + clipped(lead, LONGEST_LEAD))
         return clipped(moved, 1).astype(np.float16)
 
     def command(self, motor: Array) -> None:
@@ -84,48 +80,45 @@ class Muscles:
 
     def tense(self, data: mujoco.MjData, share: Array) -> None:
         """Pull toward the targets, with that share of each motor's strength at most."""
-        target = self.target.astype(float)
+        target, model = self.target.astype(float), self.model
         low, high = self.span.T
+        if len(self._endless):
+            pose = self._endless_pose()
+            target[self._endless] = pose + _wrapped(target[self._endless] - pose)
         if self.direct_torque:
-            data.ctrl[:] = np.where(target < 0, -target * low, target * high)
+            room = np.where(target < 0, self._neutral - low, high - self._neutral)
+            data.ctrl[self._controls] = self._neutral + target * room
         else:
-            data.ctrl[:] = low + (target + 1) / 2 * (high - low)
-        self.model.actuator_forcerange[:] = self.strength * share[:, None]
+            data.ctrl[self._controls] = low + (target + 1) / 2 * (high - low)
+        limits = self.strength[self._limited] * share[self._limited, None]
+        model.actuator_forcerange[self._actuators[self._limited]] = limits
+        if len(muscles := self._actuators[self._muscles]):
+            # The peak active force. A muscle's passive stretch does not tire.
+            model.actuator_gainprm[muscles, 2] = self._gains[muscles, 2] * share[self._muscles]
 
     def tire(self, data: mujoco.MjData, healing: float) -> None:
-        effort = np.minimum((data.actuator_force / np.maximum(self.full_force, 1e-12)) ** 2, 1)
+        load = data.actuator_force[self._outputs] / np.maximum(self.full_force, 1e-12)
+        load[self._muscles] = data.ctrl[self._controls[self._muscles]]
+        effort = np.minimum(load**2, 1)
         recovery = healing * (1 - self.capacity) / RECOVERY_SECONDS
         change = recovery - effort * self.capacity / TIRING_SECONDS
         self.capacity = (self.capacity + TICK_SECONDS * change).clip(LEAST_CAPACITY, 1)
 
     def achieved_pose(self, data: mujoco.MjData) -> Array:
         """Where each motor is, in the units of its target."""
-        return clipped(_unit(data.actuator_length, self.lengths), 4)
+        reached = data.actuator_length[self._outputs]
+        reached[self._by_speed] = data.actuator_velocity[self._outputs[self._by_speed]]
+        pose = unit(reached, self.lengths)
+        pose[self._endless] = _wrapped(pose[self._endless])
+        return clipped(pose, 4)
+
+    def _endless_pose(self) -> Array:
+        """Not wrapped. It is taken from `qpos`, since MuJoCo's lengths lag a step or a restore."""
+        model, endless = self.model, self._endless
+        joints = model.actuator_trnid[self._actuators[endless], 0]
+        gears = model.actuator_gear[self._outputs[endless], 0]
+        return unit(gears * self.data.qpos[model.jnt_qposadr[joints]], self.lengths[endless])
 
 
-def _unit(value: Array, span: Array) -> Array:
-    result: Array = 2 * (value - span[:, 0]) / np.maximum(span[:, 1] - span[:, 0], 1e-12) - 1
-    return result
-
-
-def _mechanics(model: mujoco.MjModel, birth: mujoco.MjData) -> tuple[Array, Array, Array]:
-    """Each actuator's range of lengths, the inertia it feels (0 if unknown) and its roam."""
-    lengths = birth.actuator_length[:, None] + np.array([-1.0, 1.0])
-    inertia, roam = np.zeros(model.nu), np.full(model.nu, 0.5)
-    for motor, (target, _) in enumerate(model.actuator_trnid):
-        gear, kind = model.actuator_gear[motor, 0], model.actuator_trntype[motor]
-        if kind in JOINT_DRIVES and model.jnt_type[target] >= mujoco.mjtJoint.mjJNT_SLIDE.value:
-            turns = model.jnt_type[target] == mujoco.mjtJoint.mjJNT_HINGE
-            free = birth.qpos[model.jnt_qposadr[target]] + np.array([-1, 1]) * (
-                np.pi if turns else model.stat.extent / 2
-            )
-            span = model.jnt_range[target] if model.jnt_limited[target] else free
-            mobility = model.dof_invweight0[model.jnt_dofadr[target]]
-            roam[motor] = min(0.5, 2 * ROAM_RADIANS / np.ptp(span)) if turns else 0.5
-        elif kind == mujoco.mjtTrn.mjTRN_TENDON and model.tendon_limited[target]:
-            span, mobility = model.tendon_range[target], model.tendon_invweight0[target]
-        else:
-            continue
-        if gear and mobility:
-            lengths[motor], inertia[motor] = np.sort(gear * span), 1 / (mobility * gear**2)
-    return lengths, inertia, roam
+def _wrapped(values: Array) -> Array:
+    return np.asarray((values + 1) % 2 - 1)

@@ -7,13 +7,16 @@ import mujoco
 import numpy as np
 from scipy import ndimage
 
-from uema.agent.body.eyes import cast
+from uema.agent.body.rays import cast
+from uema.agent.body.survey import BACKGROUND
 from uema.agent.body.world import World
 from uema.agent.readings import Array
 
-#: Geom groups of its own copy of the model: the body, all else that is drawn, and what is not.
-_BODY, _OTHERS, _HIDDEN = 0, 1, 2
-_SCENE, _BODY_ONLY = (np.array([1, others, 0, 0, 0, 0], np.uint8) for others in (1, 0))
+#: Geom groups of its own copy of the model. Scenery is drawn unless it hides the body.
+_BODY, _TOYS, _SCENERY, _HIDDEN = range(4)
+_BODY_ONLY, _MOVING, _SCENE = ((np.arange(6) <= last).astype(np.uint8) for last in range(3))
+#: Scenery is taken away until it hides no more than this share of the body.
+_MOST_HIDDEN = 0.2
 _FROM, _LIGHT = np.array([0.1, -0.85, 0.52]), np.array([-0.25, -0.45, 0.86])
 _WALL, _FLOOR = np.array([0.95, 0.96, 0.975]), np.array([0.86, 0.885, 0.92])
 #: Pixels are first tried this far apart, and only those near a hit are cast.
@@ -35,8 +38,13 @@ class Portraitist:
         self.world, self.data = world, mujoco.MjData(model)
         self._is_body = world.survey.is_body[model.geom_bodyid]
         planes = model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
-        unseen = planes | np.isin(model.geom_group, (3, 4))
-        model.geom_group[:] = np.where(unseen, _HIDDEN, np.where(self._is_body, _BODY, _OTHERS))
+        unseen = planes | np.isin(model.geom_group, (3, 4)) | world.eyes.see_through[:-1]
+        if unseen[self._is_body].all():
+            unseen &= ~self._is_body
+        others = np.where(world.survey.geom_thing == BACKGROUND, _SCENERY, _TOYS)
+        self._groups = np.where(unseen, _HIDDEN, np.where(self._is_body, _BODY, others))
+        model.geom_group[:] = self._groups
+        self.data.mocap_pos, self.data.mocap_quat = world.data.mocap_pos, world.data.mocap_quat
         self._pose(world.scene.birth_pose)
         shown = self._shown = (world.survey.geom_thing > 0) & ~planes
         places, radii = self.data.geom_xpos[shown], model.geom_rbound[shown, None]
@@ -66,6 +74,7 @@ class Portraitist:
         image = (_WALL + nearness * (_FLOOR - _WALL)) * self._shadow(ground, middle)[..., None]
 
         tried = rays[::_COARSE, ::_COARSE]
+        self._clear_view(at, tried.reshape(-1, 3))
         hit = cast(self.model, self.data, at, tried.reshape(-1, 3), _SCENE)[0] >= 0
         near = ndimage.maximum_filter(hit.reshape(tried.shape[:2]), 3)
         near = near.repeat(_COARSE, 0).repeat(_COARSE, 1)[:height, :width]
@@ -106,6 +115,20 @@ class Portraitist:
             np.hstack(shades), np.stack([x, height / 2 - (sites - middle) @ up / pixel], 1)
         )
 
+    def _clear_view(self, at: Array, rays: Array) -> None:
+        """Take away the walls and ceilings that stand between the onlooker and the body."""
+        groups = self.model.geom_group
+        groups[:] = self._groups
+        if _SCENERY not in groups:
+            return
+        rays = rays[cast(self.model, self.data, at, rays, _BODY_ONLY)[0] >= 0]
+        while len(rays):
+            geoms = cast(self.model, self.data, at, rays, _SCENE)[0]
+            in_front = geoms[(geoms >= 0) & (groups[geoms] == _SCENERY)]
+            if len(in_front) <= _MOST_HIDDEN * len(rays):
+                return
+            groups[in_front] = _HIDDEN
+
     def _spread_pose(self) -> Array:
         pose: Array = self.model.qpos0.copy()
         for joint in range(self.model.njnt):
@@ -124,7 +147,7 @@ class Portraitist:
         axes, far, pixel = np.eye(3), 50 * self._size, 1.5 * self._size / _SHADOW_PIXELS
         rays = _fan(-axes[2], axes[0], -axes[1], pixel / far, _SHADOW_PIXELS, _SHADOW_PIXELS)
         geoms, distance, _ = cast(
-            self.model, self.data, middle + far * axes[2], rays.reshape(-1, 3), _SCENE
+            self.model, self.data, middle + far * axes[2], rays.reshape(-1, 3), _MOVING
         )
         above = (middle[2] + far - distance - self._floor).clip(min=0) / self._size
         dark = np.where(geoms >= 0, 0.3 / (1 + 5 * above), 0).reshape(rays.shape[:2])

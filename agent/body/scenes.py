@@ -58,6 +58,12 @@ class Scene:
     #: By toy name, where the scene knows: its kind of motion, and how sharp it is.
     motions: dict[str, str] = field(default_factory=dict)
     sharpness: dict[str, float] = field(default_factory=dict)
+    #: The rules that its eyes, limbs and motors are found by. For 1, see `version_1.py`.
+    version: int = 1
+    from_file: bool = False
+    #: Of a file: which of `ctrl` and `act` its first keyframe gives, and the compiler's warnings.
+    keyframe_gives: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def toy_name(body_name: str) -> str:

@@ -1,14 +1,19 @@
 """The body in its scene: senses on one tick, and moves on to the next."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import mujoco
 import numpy as np
 
-from uema.agent.body import skin_function
+from uema.agent.body import lesion_checks, skin_function
 from uema.agent.body.eyes import Eyes, gaze_wiring
+from uema.agent.body.findings import findings
+from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, warnings_to
 from uema.agent.body.muscles import Muscles
 from uema.agent.body.posture import Posture
+from uema.agent.body.proprioception import Proprioception, compress
 from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
 from uema.agent.body.survey import FIRST_TOY, Survey
@@ -21,7 +26,6 @@ from uema.agent.vocabulary import TICK_SECONDS
 SIDES = ("left", "right")
 #: Radians from the line of sight within which a goal toy counts as looked at.
 LOOKING_ANGLE = 0.3
-_DEFAULT_LIMB = LesionSettings().limb
 #: Muscles and skin recover this many times as fast in sleep.
 RESTORATION = 5.0
 _EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -33,11 +37,10 @@ _BLOW_UPS = [
     mujoco.mjtWarning.mjWARN_BADCTRL.value,
 ]
 
-# MuJoCo would print its warnings and write them to a file in the working folder. `act` counts them.
-mujoco.set_mju_user_warning(lambda message: None)
-
 
 class World:
+    """MuJoCo's `model` and `data`, with the body's muscles and senses. A tick is 50 ms."""
+
     version = 1
 
     def __init__(self, scene: Scene, body: BodySettings, goal: str | None) -> None:
@@ -48,12 +51,17 @@ class World:
         # Sleeping islands hold state that cannot be saved.
         model.opt.enableflags &= ~mujoco.mjtEnableBit.mjENBL_SLEEP.value
         data = self.data = mujoco.MjData(model)
+        if model.nkey and scene.version > 1:
+            mujoco.mj_resetDataKeyframe(model, data, 0)
         data.qpos[:] = scene.birth_pose
-        mujoco.mj_forward(model, data)
+        self.on_warning: Callable[[str], None] = WarningLog()
+        #: Warnings from before the first tick. A world that is only looked at never logs them.
+        self.pending_warnings = list(scene.warnings)
+        self._forward()
 
-        survey = self.survey = Survey(model)
+        survey = self.survey = Survey(scene, body)
         self.goal = _choose_goal(goal, survey.toys)
-        self.muscles = Muscles(survey, data, body.control == "torque")
+        self.muscles = Muscles(survey, data, scene, body.control == "torque")
         self.eyes = Eyes(survey, data, body, scene)
         sharpness = np.array([1, 1, *(scene.sharpness.get(toy, 1.0) for toy in survey.toys)])
         self.skin = Skin(survey, sharpness[survey.geom_thing])
@@ -64,26 +72,23 @@ class World:
         self._added = {name: added_sense(name).measure for name in body.senses}
         self._hands = survey.hands()
         self._balance = self._balance_readings()
-        self._dofs, self._angles = model.jnt_dofadr[survey.joints], model.jnt_qposadr[survey.joints]
-        self._limited = model.jnt_limited[survey.joints].astype(bool)
-        spans = np.where(self._limited[:, None], model.jnt_range[survey.joints], [-np.pi, np.pi])
-        self._middle, self._half_range = spans.mean(1), np.ptp(spans, axis=1) / 2
+        self._joints = Proprioception(survey)
         self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
         self.plan = self._plan(body)
         self.impair(LesionSettings())
 
     def check(self, lesions: LesionSettings) -> None:
-        # The default limb is MIMo's, and need not exist in another body until it is used.
-        chosen = lesions.weaken or lesions.hold or lesions.weight or lesions.limb != _DEFAULT_LIMB
-        if chosen and lesions.limb not in self.plan.limbs:
-            limbs = ", ".join(self.plan.limbs)
-            raise ValueError(f"unknown limb {lesions.limb!r}; choose from {limbs}")
-        if lesions.weight and lesions.limb == self.plan.limbs[0]:
-            raise ValueError("lesions.weight hangs on a limb's end, and the trunk has none")
-        for word in lesions.silence:
-            if not word.isdecimal() and word not in self.plan.parts:
-                parts = ", ".join(self.plan.parts)
-                raise ValueError(f"cannot silence {word!r}; give an id, or one of {parts}")
+        """Raises ValueError for a lesion that cannot take effect in this body."""
+        lesion_checks.check_names(self.plan, lesions)
+        if why := lesion_checks.without_effect(self, lesions):
+            # Release 0.1.0 took such lesions, and its lives must still open.
+            if not (self.scene.from_file and self.scene.version == 1):
+                raise ValueError(why)
+            LOGGER.warning(why)
+
+    def findings(self) -> dict[str, Any]:
+        """Its eyes, limbs, toys, missing senses and troubles at rest. Changes nothing."""
+        return findings(self)
 
     def modulate(self, function: SelfSettings) -> None:
         self.function = function
@@ -94,9 +99,10 @@ class World:
         limbs = self.plan.limbs
         limb = limbs.index(lesions.limb) if lesions.limb in limbs else -1
         self._weakness = lesions.weaken * (self.plan.motor_limb == limb)
+        self.muscles.weaken(self._weakness)
         # A hand on the limb is a damper. Cubing spreads the setting over light and firm grips.
         grip = np.zeros(self.model.nv)
-        grip[self._dofs[self.plan.joint_limb == limb]] = 2e3 * lesions.hold**3
+        grip[self._joints.dofs[self.plan.joint_limb == limb]] = 2e3 * lesions.hold**3
         self.model.dof_damping[:] = self._damping + grip
         # The contact solver does not see damping, and without this inertia a knock would blow up.
         self.model.dof_armature[:] = self._armature + 2 * self.model.opt.timestep * grip
@@ -120,19 +126,14 @@ class World:
                 _remove(depth.reshape(-1), lesions.vision)
             senses[f"eye_{side}"], senses[f"depth_{side}"] = colour, depth
             mask = things if mask is None else mask
-        forces = self._touch.forces.copy()
+        forces = self.touch.forces.copy()
         _remove(forces, lesions.touch)
         gain = 1 + self.function.activity_gain * self.muscles.activity
         precision = self.skin_precision if self._modulated else np.ones(len(forces))
-        angles = (data.qpos[self._angles] - self._middle) / self._half_range
-        torques = data.qfrc_actuator[self._dofs]
+        joints, strain = self._joints.feel(data)
         felt = {
-            "touch": gain * skin_function.rounded(_compress(forces / TOUCH_UNIT), precision),
-            "proprioception": np.column_stack([
-                np.where(self._limited, angles, np.sin(np.pi * angles)),
-                _compress(data.qvel[self._dofs] / self._half_range),
-                _compress(torques),
-            ]),
+            "touch": gain * skin_function.rounded(compress(forces / TOUCH_UNIT), precision),
+            "proprioception": joints,
             "parts": self.posture.feel(data),
             "vestibular": gain * data.sensordata[self._balance].clip(-1e3, 1e3),
             "pose": self.muscles.achieved_pose(data),
@@ -144,7 +145,7 @@ class World:
         _remove(felt["pose"], lesions.proprioception)
         _remove(felt["vestibular"], lesions.vestibular)
         senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
-        truth = self._truth(mask, self._touch.things)
+        truth = self._truth(mask, self.touch.things)
         readings = Readings(
             senses,
             self.muscles.target,
@@ -152,7 +153,7 @@ class World:
             self.skin_precision.astype(np.float16),
             self.muscles.activity,
             self.skin.pain(forces, len(self.plan.limbs)).astype(np.float16),
-            float((self._limited & (np.abs(angles) > 0.98)).sum() / max(len(angles), 1)),
+            strain,
             self._treat(truth, eyes_open),
         )
         return readings, truth
@@ -165,7 +166,10 @@ class World:
         for drift in self.scene.drifts:
             self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
         self.data.warning.number[:] = 0
-        mujoco.mj_step(self.model, self.data, self.steps)
+        while self.pending_warnings:
+            self.on_warning(self.pending_warnings.pop(0))
+        with warnings_to(self.on_warning):
+            mujoco.mj_step(self.model, self.data, self.steps)
         sound = not self.data.warning.number[_BLOW_UPS].any()
         sound = sound and bool((np.abs(self.data.qvel) < 1e4).all())
         if not sound:
@@ -177,7 +181,7 @@ class World:
             self.muscles.capacity = np.ones_like(self.muscles.capacity)
             self.skin_precision = np.ones_like(self.skin_precision)
         else:
-            healing, pressure = RESTORATION if asleep else 1.0, self._touch.forces[:, 0]
+            healing, pressure = RESTORATION if asleep else 1.0, self.touch.forces[:, 0]
             self.muscles.tire(self.data, healing)
             self.skin_precision = skin_function.worn(self.skin_precision, pressure, healing)
         self._settle()
@@ -249,9 +253,13 @@ class World:
         """Derive all that is sensed from the saved state alone, so that a restore is exact."""
         self._tense()
         warm_start = self.data.qacc_warmstart.copy()
-        mujoco.mj_forward(self.model, self.data)
+        self._forward()
         self.data.qacc_warmstart[:] = warm_start
-        self._touch = self.skin.feel(self.data)
+        self.touch = self.skin.feel(self.data)
+
+    def _forward(self) -> None:
+        with warnings_to(self.pending_warnings.append):
+            mujoco.mj_forward(self.model, self.data)
 
     def _truth(self, mask: Array | None, touching: Array) -> Truth:
         data, toys = self.data, self.survey.toy_parts
@@ -279,15 +287,15 @@ class World:
 
     def _plan(self, body: BodySettings) -> BodyPlan:
         model, survey = self.model, self.survey
-        gaze_axes, eye_motors = gaze_wiring(survey, self.data, self.muscles.lengths)
-        carriers = model.cam_bodyid[survey.cameras]
+        gaze_axes, eye_motors = gaze_wiring(survey, self.data, self.muscles)
+        carriers = model.cam_bodyid[list(filter(survey.is_worn, survey.cameras))]
         return BodyPlan(
-            motors=tuple(model.actuator(m).name or f"motor {m}" for m in range(model.nu)),
+            motors=survey.motors,
             limbs=survey.limbs,
             motor_limb=survey.part_limb[survey.motor_parts],
-            joint_limb=survey.part_limb[model.jnt_bodyid[survey.joints]],
+            joint_limb=survey.part_limb[self._joints.parts],
             skin_limb=self.skin.site_limb,
-            parts=tuple(model.body(part).name or f"part {part}" for part in self.posture.parts),
+            parts=tuple(map(survey.part_name, self.posture.parts.tolist())),
             part_limb=survey.part_limb[self.posture.parts],
             limb_ends=self.posture.number_of(self._hands),
             skin_patch=self.skin.site_patch,
@@ -299,7 +307,7 @@ class World:
             gaze_axes=gaze_axes,
             eye_motors=eye_motors,
             eyes=len(survey.cameras),
-            eye_parts=self.posture.number_of(carriers[survey.is_body[carriers]]),
+            eye_parts=self.posture.number_of(carriers),
             eye_pixels=body.eye_pixels,
             balance_readings=len(self._balance),
             direct_torque=self.muscles.direct_torque,
@@ -313,10 +321,6 @@ def _choose_goal(goal: str | None, toys: list[str]) -> int | None:
     if goal not in toys:
         raise ValueError(f"unknown goal toy {goal!r}; choose from {', '.join([*toys, 'none'])}")
     return toys.index(goal)
-
-
-def _compress(values: Array) -> Array:
-    return np.asarray(np.sign(values) * np.log1p(np.abs(values)))
 
 
 def _remove(receptors: Array, share: float) -> None:

@@ -190,7 +190,7 @@ def test_a_frozen_model_needs_none_of_its_files(tmp_path):
         ("<mujoco/>", "actuators"),
         ("<mujoco><wrong/></mujoco>", "wrong"),
         ('<mujoco><include file="gone.xml"/></mujoco>', "gone.xml"),
-        ('<mujoco><include file="body.xml"/></mujoco>', "includes itself"),
+        ('<mujoco><include file="body.xml"/></mujoco>', "already included"),
     ],
 )
 def test_a_bad_model_is_refused_in_one_line(tmp_path, text, cause):

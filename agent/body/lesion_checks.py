@@ -1,0 +1,67 @@
+"""Whether a body's lesions name what it has, and can take effect in it."""
+
+from typing import TYPE_CHECKING
+
+import mujoco
+import numpy as np
+
+from uema.agent.readings import BodyPlan
+from uema.agent.settings import LesionSettings
+
+if TYPE_CHECKING:
+    from uema.agent.body.world import World
+
+_DEFAULT_LIMB = LesionSettings().limb
+#: Poses in which a limb's end is tried for whether it can sink.
+_POSES = 8
+
+
+def check_names(plan: BodyPlan, lesions: LesionSettings) -> None:
+    # The default limb is MIMo's, and need not exist in another body until it is used.
+    chosen = lesions.weaken or lesions.hold or lesions.weight or lesions.limb != _DEFAULT_LIMB
+    if chosen and lesions.limb not in plan.limbs:
+        raise ValueError(f"unknown limb {lesions.limb!r}; choose from {', '.join(plan.limbs)}")
+    if lesions.weight and lesions.limb == plan.limbs[0]:
+        raise ValueError("lesions.weight hangs on a limb's end, and the trunk has none")
+    for word in lesions.silence:
+        if not word.isdecimal() and word not in plan.parts:
+            parts = ", ".join(plan.parts)
+            raise ValueError(f"cannot silence {word!r}; give an id, or one of {parts}")
+
+
+def without_effect(world: "World", lesions: LesionSettings) -> str | None:
+    """Why one of the lesions would change nothing, if that is so."""
+    plan, name = world.plan, repr(lesions.limb)
+    limb = plan.limbs.index(lesions.limb) if lesions.limb in plan.limbs else -1
+    motors = plan.motor_limb == limb
+    unweakened = [plan.motors[m] for m in np.flatnonzero(motors & ~world.muscles.can_weaken())]
+    hindrances = [
+        ("vision", not plan.eyes, "the body has no eyes"),
+        ("touch", not len(plan.skin_limb), "no geom of the body can collide"),
+        ("vestibular", not plan.balance_readings, "the body has no accelerometer or gyro"),
+        ("hold", limb not in plan.joint_limb, f"{name} has no joint"),
+        ("weaken", not motors.any(), f"{name} has no motor"),
+        ("weaken", bool(unweakened), f"no force limit is given for {', '.join(unweakened)}"),
+        (
+            "weight",
+            bool(lesions.weight) and not _can_sink(world, world.survey.hands()[limb - 1]),
+            f"no joint lets the end of {name} move up or down",
+        ),
+    ]
+    for lesion, holds, why in hindrances:
+        if holds and getattr(lesions, lesion):
+            return f"lesions.{lesion} cannot take effect: {why}"
+    return None
+
+
+def _can_sink(world: "World", part: int) -> bool:
+    model, data = world.model, mujoco.MjData(world.model)
+    moves, random = np.zeros((3, model.nv)), np.random.default_rng(0)
+    for _ in range(_POSES):
+        mujoco.mj_integratePos(model, data.qpos, random.normal(size=model.nv), 1)
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_jacBodyCom(model, data, moves, None, part)
+        if np.abs(moves[2]).max() > 1e-9:
+            return True
+    return False

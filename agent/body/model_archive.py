@@ -1,0 +1,101 @@
+"""The stored form of a body file: a zip of one MJCF and its assets.
+
+Text, unlike a compiled model, outlives MuJoCo versions.
+"""
+
+import io
+import posixpath
+import warnings
+import zipfile
+from dataclasses import dataclass
+from typing import Self
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+MODEL = "model.xml"
+#: Holds the version of the rules that the body is read by. Release 0.1.0 wrote none.
+_VERSION_FILE, VERSION = "uema-version", 2
+#: Ray-cast eyes see a texture's mean colour, and MIMo's own take a gigabyte when loaded. So each
+#: is kept whole, and loaded from a thumbnail with this suffix and this many pixels to a face.
+_THUMBNAIL, _FACE_PIXELS = ".thumbnail", 16
+
+
+@dataclass(frozen=True)
+class Archive:
+    """`files` holds `MODEL`, the assets and the thumbnails, by name."""
+
+    files: dict[str, bytes]
+    version: int = VERSION
+
+    @classmethod
+    def unzipped(cls, frozen: bytes) -> Self:
+        with zipfile.ZipFile(io.BytesIO(frozen)) as archive:
+            files = {name: archive.read(name) for name in archive.namelist()}
+        version = int(files.pop(_VERSION_FILE, 1))
+        if version > VERSION:
+            raise ValueError("the body was stored by a later release of uema-agent; upgrade it")
+        return cls(files, version)
+
+    def zipped(self) -> bytes:
+        frozen, files = io.BytesIO(), self.files | {_VERSION_FILE: str(self.version).encode()}
+        with zipfile.ZipFile(frozen, "w") as archive:
+            for name, content in sorted(files.items()):
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        return frozen.getvalue()
+
+    def spec(self, with_textures: bool = False) -> mujoco.MjSpec:
+        assets = {
+            name: content if with_textures else self.files.get(name + _THUMBNAIL, content)
+            for name, content in self.files.items()
+            if not name.endswith(_THUMBNAIL)
+        }
+        return mujoco.MjSpec.from_string(assets.pop(MODEL).decode(), assets=assets)
+
+    def whole_textures(self) -> set[bytes]:
+        return {content for name, content in self.files.items() if name + _THUMBNAIL in self.files}
+
+    def with_thumbnails(self) -> Self:
+        spec = self.spec()
+        grids: dict[str, set[tuple[int, ...]]] = {}
+        for texture in spec.textures:
+            for file in (texture.file, *texture.cubefiles):
+                name = posixpath.normpath(posixpath.join(spec.texturedir, file))
+                if name in self.files and name.lower().endswith(".png"):
+                    grids.setdefault(name, set()).add(tuple(texture.gridsize))
+        # One thumbnail cannot stand for two layouts, or for a height field.
+        heights = {posixpath.basename(hfield.file) for hfield in spec.hfields}
+        thumbnails = {
+            name + _THUMBNAIL: _thumbnail(self.files[name], *grid)
+            for name, (grid, *others) in grids.items()
+            if not others and posixpath.basename(name) not in heights
+        }
+        return type(self)(self.files | thumbnails, self.version)
+
+
+def compiled(spec: mujoco.MjSpec) -> tuple[mujoco.MjModel, tuple[str, ...]]:
+    """The model, and what the compiler warned of."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = spec.compile()
+    return model, tuple(str(warning.message) for warning in caught)
+
+
+def differences(one: mujoco.MjModel, other: mujoco.MjModel, tolerance: float = 0) -> list[str]:
+    """The arrays in which two models differ, and `opt`, apart from where their files lay."""
+    found = [] if one.opt == other.opt else ["opt"]
+    for name in dir(one):
+        if name.startswith("_") or name.endswith("pathadr"):
+            continue
+        if isinstance(a := getattr(one, name), np.ndarray):
+            b = getattr(other, name)
+            if a.shape != b.shape or not np.allclose(a, b, tolerance, tolerance, equal_nan=True):
+                found.append(name)
+    return found
+
+
+def _thumbnail(png: bytes, rows: int, columns: int) -> bytes:
+    small, size = io.BytesIO(), (_FACE_PIXELS * columns, _FACE_PIXELS * rows)
+    with Image.open(io.BytesIO(png)) as image:
+        image.convert("RGBA").resize(size, Image.Resampling.BOX).save(small, "PNG")
+    return small.getvalue()

@@ -1,0 +1,60 @@
+"""The rays of a camera, and what they hit."""
+
+import mujoco
+import numpy as np
+
+from uema.agent.readings import Array
+
+
+class Lens:
+    """A ray for each pixel, row by row from the top left, in a frame that looks along -z."""
+
+    def __init__(self, model: mujoco.MjModel, camera: int, pixels: int, fovy_only: bool) -> None:
+        steps = (np.arange(pixels) + 0.5) * 2 / pixels - 1
+        grid = np.stack(np.meshgrid(steps, -steps), -1).reshape(-1, 2)
+        self.camera, projection = camera, model.cam_projection[camera]
+        #: Where each ray starts, unless all start at the camera.
+        self._starts: Array | None = None
+        plane = np.tan(np.radians(model.cam_fovy[camera]) / 2) * grid
+        if fovy_only:
+            pass
+        elif projection == mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC:
+            # Here `fovy` is the view's height in metres.
+            self._starts = np.pad(model.cam_fovy[camera] / 2 * grid, ((0, 0), (0, 1)))
+            plane = np.zeros_like(grid)
+        elif (
+            projection == mujoco.mjtProjection.mjPROJ_FISHEYE or model.cam_distortion[camera].any()
+        ):
+            raise ValueError(
+                f"the camera {model.camera(camera).name or camera!r} has a fisheye lens or "
+                "distortion, which is not supported; choose another with body.eyes"
+            )
+        elif model.cam_sensorsize[camera].all():
+            focal, principal = model.cam_intrinsic[camera].reshape(2, 2)
+            plane = (model.cam_sensorsize[camera] / 2 * grid + principal * (1, -1)) / focal
+        rays = np.column_stack([plane, -np.ones(len(plane))])
+        self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def rays(self, data: mujoco.MjData) -> tuple[Array, Array]:
+        """In the world: one start or (ray, 3) starts, and (ray, 3) directions."""
+        to_world, at = data.cam_xmat[self.camera].reshape(3, 3).T.copy(), data.cam_xpos[self.camera]
+        return at if self._starts is None else at + self._starts @ to_world, self._rays @ to_world
+
+
+def cast(
+    model: mujoco.MjModel, data: mujoco.MjData, at: Array, rays: Array, groups: Array
+) -> tuple[Array, Array, Array]:
+    """For each of (ray, 3) unit rays: the geom that it hits or -1, its distance, and the normal."""
+    count = len(rays)
+    geoms, distance, normals = np.empty(count, np.int32), np.empty(count), np.zeros((count, 3))
+    if at.ndim == 1:
+        mujoco.mj_multiRay(
+            model, data, at, rays.ravel(), groups, True, -1,
+            geoms, distance, normals.ravel(), count, mujoco.mjMAXVAL,
+        )  # fmt: skip
+        return geoms, distance, normals
+    for n, (start, ray) in enumerate(zip(at, rays, strict=True)):
+        distance[n] = mujoco.mj_ray(
+            model, data, start, ray, groups, True, -1, geoms[n : n + 1], normals[n]
+        )
+    return geoms, distance, normals
