@@ -1,60 +1,84 @@
 """`verify`, `gc`, `delete`, `rebuild`, `pack`, `unpack`, `doctor` and `bench`."""
 
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from uema.cli.options import PATH, json_option, with_home, yes_option
 from uema.cli.printing import progress_bar, say, say_json, size, table
-from uema.lifecycle import control, healing, moving
+from uema.lifecycle import control, moving, repair
 from uema.lifecycle.checkup import checkup
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.names import life_named, lineage_at
-from uema.storage import collection, verification
+from uema.storage import collection
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--repair", is_flag=True, help="Restore what can be, and give up the rest.")
+@click.option(
+    "--repair", "repairing", is_flag=True, help="Restore what can be, and set the rest aside."
+)
+@yes_option
 @json_option
 @with_home
-def verify(home: Home, name: str | None, repair: bool, as_json: bool) -> None:
+def verify(home: Home, name: str | None, repairing: bool, yes: bool, as_json: bool) -> None:
     """Check every stored file of a life, or of the whole home."""
     life = None if name is None else life_named(home, name)
     if not home.open():
         raise InputError(f"there are no lives in {home.path}")
-    with progress_bar("Verifying") as on_progress:
-        verdict = verification.verify(home, life, on_progress)
-    outcomes = _repaired(home, verdict.damage) if repair else ["damaged"] * len(verdict.damage)
-    found = list(zip(verdict.damage, outcomes, strict=True))
-    if as_json:
-        damaged = [
-            {"life": d.life.name, "path": str(d.error.path), "problem": d.error.problem, "now": now}
-            for d, now in found
+    with progress_bar("Repairing" if repairing else "Verifying") as on_progress:
+        report = (repair.restore if repairing else repair.check)(home, life, on_progress)
+    if repairing:
+        repair.set_aside(home, report, lambda lost: yes or _agrees_to_set_aside(lost, as_json))
+    repair.try_starting(home, report, life)
+    _say_report(report, as_json)
+    if not all(found.is_settled for found in report.found):
+        advice = "run `uema-agent verify --repair`"
+        if repairing:
+            can_wait = repair.to_set_aside(home, report)
+            advice = "set them aside with --yes" if can_wait else "delete their lives"
+        raise LifeError(f"make the files readable, put them back from a backup, or {advice}")
+    if report.problems:
+        raise LifeError(report.problems[0])
+
+
+def _agrees_to_set_aside(lost: list[repair.Finding], err: bool) -> bool:
+    causes = Counter((found.damage.life.name, found.cause) for found in lost)
+    say(*(f"{life}: {n} not restored: {cause}" for (life, cause), n in causes.items()), err=err)
+    try:
+        return click.confirm("Go on without these files until they are back?", err=err)
+    except click.Abort:
+        click.echo(err=err)
+        return False
+
+
+def _described(found: repair.Finding) -> str:
+    damage = found.damage
+    cause = f"; not restored: {found.cause}" if found.cause else ""
+    return f"{damage.life.name}: {damage.error}{cause}" + found.is_settled * f"; now {found.now}"
+
+
+def _say_report(report: repair.Report, as_json: bool) -> None:
+    verdict = report.verdict
+    if not as_json:
+        say(*report.notes, *map(_described, report.set_aside + report.found), *report.problems)
+        states = Counter(found.now for found in report.found + report.set_aside)
+        counts = ", ".join(f"{count} {state}" for state, count in states.items()) or "0 damaged"
+        say(f"Checked {verdict.files} files, {size(verdict.bytes)}: {counts}")
+        return
+    listed = {
+        key: [
+            {"life": f.damage.life.name, "path": str(f.damage.error.path)}
+            | {"problem": f.damage.error.problem, "now": f.now, "cause": f.cause}
+            for f in found
         ]
-        say_json({"files": verdict.files, "bytes": verdict.bytes, "damaged": damaged})
-    else:
-        say(*(f"{d.life.name}: {d.error}" + (f"; now {now}" if repair else "") for d, now in found))
-        say(f"Checked {verdict.files} files, {size(verdict.bytes)}: {len(found)} damaged")
-    if "damaged" in outcomes:
-        advice = "" if repair else ", or run `uema-agent verify --repair`"
-        raise LifeError(f"put the damaged files back from a backup{advice}")
-
-
-def _repaired(home: Home, damage: list[verification.Damage]) -> list[str]:
-    """What has become of each damaged file."""
-    with progress_bar("Living again") as on_progress:
-        healed = healing.heal(home, damage, on_progress)
-    verification.repair(home, [found for found in damage if found not in healed])
-
-    def outcome(found: verification.Damage) -> str:
-        if found in healed or found.file is None:
-            return "restored"
-        return "given up" if verification.is_repairable(found) else "damaged"
-
-    return [outcome(found) for found in damage]
+        for key, found in (("damaged", report.found), ("set_aside", report.set_aside))
+    }
+    words = {"problems": report.problems, "notes": report.notes}
+    say_json({"files": verdict.files, "bytes": verdict.bytes} | listed | words)
 
 
 @click.command()
@@ -103,9 +127,13 @@ def _confirmed(question: str) -> bool:
 def rebuild(home: Home) -> None:
     """Fill a lost, damaged or outdated database from the home's manifests."""
     rebuilt = home.rebuild()
-    say(*rebuilt.problems, f"Entered {rebuilt.commits} commits into {home.database}.")
+    say(
+        *rebuilt.notes,
+        *rebuilt.problems,
+        f"Entered {rebuilt.commits} commits into {home.database}.",
+    )
     if rebuilt.problems:
-        raise LifeError("some manifests could not be used; the rest has been rebuilt")
+        raise LifeError("some manifests could not be used; run it again when they are back")
 
 
 @click.command()
@@ -118,6 +146,7 @@ def pack(home: Home, name: str, file: Path) -> None:
     with progress_bar("Packing") as on_progress:
         moving.pack(lineage, file, on_progress)
     say(f"Packed {lineage.life.name} at tick {lineage.tick}: {file}, {size(file.stat().st_size)}")
+    say(*(f"Left out, as it is set aside: {home.path_of(f)}" for f in lineage.set_aside()))
 
 
 @click.command()

@@ -43,7 +43,7 @@ def branch(
     is_tied_anew = any(key.startswith("yoke.") for key in changes)
     rows = is_tied_anew and yoking.rows_to_follow(past.home, config, past.tick, stored_model(past))
     with creating(past.home, name, parent, past.tick) as writer:
-        rehearse_schedule(config, past.tick, stored_model(past))
+        rehearse_schedule(config, past.tick, stored_model(past), on_progress)
         with revived(past, on_progress) as found:
             life = found.life
             life.log("branch", parent=parent.name, environment=species.environment())

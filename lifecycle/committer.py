@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from uema.lifecycle.life import Life
 from uema.lifecycle.revival import Revived
-from uema.storage import retention
-from uema.storage.records import Commit
+from uema.storage import catalogue, repair, retention
+from uema.storage.records import FILE_EVENT, SET_ASIDE, TAKEN_UP, Commit
+from uema.storage.ticks import without
 from uema.storage.writer import Writer
 
 #: glibc keeps the holes that a commit's large buffers leave, and over hours they add up.
@@ -22,13 +23,16 @@ class Committer:
         #: On disk, and not yet in the catalogue.
         self._unpublished: Commit | None = None
         self._damaged = [file for file, _ in found.damaged]
+        self._needs_checkpoint = bool(self._damaged) or found.source.start < found.life.tick
+        self._note_files()
 
     def commit(self) -> bool:
         """False if there was nothing to commit."""
         published = False
         while commit := self._next_commit():
             self._writer.publish(commit, self._with_removals)
-            self._unpublished, self._damaged, published = None, [], True
+            self._unpublished, self._needs_checkpoint, published = None, False, True
+            self._damaged = []
             self._meet_budget()
             _return_free_memory(0)
         return published
@@ -36,10 +40,19 @@ class Committer:
     def leave_manifest(self) -> None:
         """Save a commit that the database cannot take now. The next daemon will enter it."""
         if commit := self._next_commit():
-            folder = self._writer.folder
-            # One that is there already is ours, or that of a daemon that has taken over.
-            if not folder.manifest_path(commit.life.serial).exists():
-                folder.write_manifest(commit)
+            self._writer.leave_manifest(commit)
+
+    def _note_files(self) -> None:
+        """Set aside the checkpoints that could not be read, and take up what has come back."""
+        life, life_id = self._life, self._writer.life.id
+        for name in repair.come_back(self._writer.home, life_id):
+            life.log(FILE_EVENT, name=name, change=TAKEN_UP)
+        for file in self._damaged:
+            if file.life_id == life_id:
+                life.log(FILE_EVENT, name=file.name, change=SET_ASIDE)
+        if back := without(life.recording.unused(), [span for _, span in life.dropped]):
+            life.recording.take_up(back)
+            life.log("intervention", cause="episodes taken up", taken_up=back)
 
     def _next_commit(self) -> Commit | None:
         if self._unpublished is None and self._has_news():
@@ -55,7 +68,7 @@ class Committer:
         )
 
     def _write(self) -> Commit:
-        commit = self._life.write_commit(self._writer, with_checkpoint=bool(self._damaged))
+        commit = self._life.write_commit(self._writer, with_checkpoint=self._needs_checkpoint)
         if any(file.permanent for file in self._damaged):
             files = (replace(f, permanent=f.kind == "checkpoint") for f in commit.files)
             commit = replace(commit, files=tuple(files))
@@ -64,8 +77,8 @@ class Committer:
     def _with_removals(self, connection: sa.Connection, commit: Commit) -> Commit:
         thinned = retention.thinned_checkpoints(connection, commit.life)
         expired = retention.expired_episodes(connection, commit.life, self._life.dropped)
-        gone = (*thinned, *expired, *self._damaged)
-        names = {file.name for file in gone if file.life_id == commit.life.id}
+        names = {file.name for file in (*thinned, *expired)}
+        names -= catalogue.set_aside(connection, commit.life.id) | {f.name for f in self._damaged}
         return replace(commit, removed=tuple(sorted(names)))
 
     def _meet_budget(self) -> None:

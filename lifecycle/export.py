@@ -18,7 +18,7 @@ from uema.storage import files, segments
 from uema.storage.lineage import Lineage
 from uema.storage.recording import Recording
 from uema.storage.records import DreamRecord, StoredColumn
-from uema.storage.ticks import SEGMENT_TICKS, without
+from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
 _CACHE_BYTES, _CHUNK_BYTES = 50_000_000, 1_000_000
 
@@ -41,7 +41,8 @@ def export(
     recording = Recording(layout, episodes, lineage.home.path_of, lineage.tick, _CACHE_BYTES)
     chosen = {name: c for name, c in layout.items() if c.export in ("always", *extras)}
     with outputs.appearing(path) as folder:
-        group = zarr.create_group(folder, attributes=_attributes(lineage, ticks))
+        lacking = {"left_out": left_out(lineage, ticks, since, until)}
+        group = zarr.create_group(folder, attributes=_attributes(lineage, ticks) | lacking)
         arrays = {
             name: segments.create_array(group, name, _widened(column), len(ticks), "tick")
             for name, column in chosen.items()
@@ -52,8 +53,7 @@ def export(
                 arrays[name][start - ticks.start : stop - ticks.start] = rows
             if on_progress:
                 on_progress(stop - ticks.start, len(ticks))
-        dreams = lineage.dreams(ticks.start, ticks.stop - 1)
-        _write_dreams(group.create_group("dreams"), lineage, dreams)
+        _write_dreams(group.create_group("dreams"), lineage, _dreams(lineage, ticks))
         # xarray warns of a group without this index, and zarr of one with it.
         with warnings.catch_warnings(action="ignore", category=zarr.errors.ZarrUserWarning):
             zarr.consolidate_metadata(folder)
@@ -69,16 +69,41 @@ def asked_ticks(lineage: Lineage, since: int | None, until: int | None, end: int
 
 
 def kept_ticks(lineage: Lineage, since: int | None, until: int | None) -> range:
-    """By default, all that follows the last dropped episode, so that there are no gaps."""
-    name, held = lineage.life.name, [(f.start, f.stop) for f in lineage.files("episodes")]
-    stop = lineage.tick if until is None else min(until, lineage.tick)
-    gaps = without([(since or 0, stop)], held)
-    start = since if since is not None else gaps[-1][1] if gaps else 0
-    if start >= stop:
-        raise InputError(f"there is no tick in that range; {name!r} has committed {lineage.tick}")
-    if gaps and since is not None:
-        raise LifeError(f"ticks {gaps[-1][0]} to {gaps[-1][1] - 1} of {name!r} have been dropped")
-    return range(start, stop)
+    """By default the newest unbroken run of episodes, so that there are no gaps."""
+    asked = asked_ticks(lineage, since, until, lineage.tick)
+    gaps = _gaps(lineage, asked)
+    runs = without([(asked.start, asked.stop)], gaps)
+    if gaps and (since is not None or not runs):
+        raise LifeError(f"{lineage.life.name!r} cannot give that range: {_lack(lineage, gaps[0])}")
+    return range(*runs[-1])
+
+
+def left_out(lineage: Lineage, ticks: range, since: int | None, until: int | None) -> list[str]:
+    """In words, what was asked for and is not in an export of these ticks."""
+    asked = asked_ticks(lineage, since, until, lineage.tick)
+    lines = [_lack(lineage, gap) for gap in _gaps(lineage, asked)]
+    held = without([(asked.start, ticks.start)], _gaps(lineage, asked))
+    lines += [f"ticks {a} to {b - 1} need an export of their own (--until {b})" for a, b in held]
+    if lost := len(lineage.dreams(ticks.start, ticks.stop - 1)) - len(_dreams(lineage, ticks)):
+        lines.append(f"dreams that are left out because their file is set aside: {lost}")
+    return lines
+
+
+def _gaps(lineage: Lineage, ticks: range) -> list[Range]:
+    held = [(file.start, file.stop) for file in lineage.files("episodes")]
+    return without([(ticks.start, ticks.stop)], held)
+
+
+def _lack(lineage: Lineage, gap: Range) -> str:
+    aside = [(file.start, file.stop) for file in lineage.set_aside("episodes")]
+    rest = without([gap], aside)
+    how = "dropped" if rest == [gap] else "dropped or set aside" if rest else "set aside"
+    return f"ticks {gap[0]} to {gap[1] - 1} have been {how}"
+
+
+def _dreams(lineage: Lineage, ticks: range) -> list[DreamRecord]:
+    aside = {file.name for file in lineage.set_aside("dreams")}
+    return [d for d in lineage.dreams(ticks.start, ticks.stop - 1) if d.file not in aside]
 
 
 def _widened(column: StoredColumn) -> StoredColumn:

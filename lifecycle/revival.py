@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from uema.lifecycle import configuration, species
+from uema.lifecycle import configuration, exactness, species
 from uema.lifecycle.errors import LifeError
 from uema.lifecycle.life import Life
 from uema.storage import checkpoints, files
@@ -16,6 +16,15 @@ from uema.storage.ticks import Range
 
 #: Told the ticks lived again so far, and how many there are.
 OnProgress = Callable[[int, int], None]
+_MISSING = "episodes missing"
+
+
+class RevivalError(LifeError):
+    """A refusal whose `cause` can be told without the advice that follows it."""
+
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,12 @@ def stored_model(lineage: Lineage) -> bytes | None:
     return files.read_verified(lineage.home.path_of(models[0])) if models else None
 
 
-def dropped_ranges(events: list[EventRecord]) -> list[tuple[int, Range]]:
+def dropped_for_budget(lineage: Lineage) -> list[tuple[int, Range]]:
+    """The only episodes whose files may be removed, each with the tick of its drop."""
     return [
         (event.tick, (start, stop))
-        for event in events
+        for event in lineage.events(["intervention"])
+        if event.details.get("cause") != _MISSING
         for start, stop in event.details.get("dropped", ())
     ]
 
@@ -61,16 +72,14 @@ def revived(
     interventions = lineage.events(["intervention"])
     recording = recording_of(lineage)
     recording.length = source.start
-    recording.drop(
-        span for _, span in dropped_ranges([e for e in interventions if e.serial <= source.serial])
-    )
+    _drop_and_take_up(recording, [e for e in interventions if e.serial <= source.serial])
     # A scheduled change is in the config, and comes round again by itself.
     later = [e for e in interventions if e.serial > source.serial]
     later = [e for e in later if e.details.get("cause") != "schedule"]
     organism = species.create(config, recording, stored_model(lineage), parallel)
     try:
         life = Life(organism, config, recording)
-        life.dropped = dropped_ranges(interventions)
+        life.dropped = dropped_for_budget(lineage)
         _require_same_layout(life, lineage)
         try:
             if source.start == lineage.tick:
@@ -83,8 +92,8 @@ def revived(
         except DamagedFileError as error:
             raise _refusal(lineage, f"{error} (see `verify --repair`)", damaged) from error
         except _MismatchError as error:
-            raise _refusal(lineage, f"{error}{_changed_versions(lineage)}", damaged) from None
-        life.drop_episodes(recording.absent(), "episodes missing")
+            raise _refusal(lineage, f"{error}{changed_environment(lineage)}", damaged) from None
+        _go_on_without(life, recording.absent())
         yield Revived(life, source, damaged)
     finally:
         organism.close()
@@ -103,8 +112,11 @@ def _newest_readable_checkpoint(
             return file, *checkpoints.load(lineage.home.path_of(file)), damaged
         except DamagedFileError as error:
             damaged.append((file, error))
-    name = lineage.life.name
-    raise LifeError(f"{name!r} has no readable checkpoint up to tick {lineage.tick}; run `verify`")
+    cause = f"no readable checkpoint up to tick {lineage.tick}"
+    newest = f": {damaged[0][1]}" if damaged else ""
+    raise RevivalError(
+        f"{lineage.life.name!r} has {cause}{newest}; run `verify`", f"there is {cause}"
+    )
 
 
 def _require_same_layout(life: Life, lineage: Lineage) -> None:
@@ -114,7 +126,7 @@ def _require_same_layout(life: Life, lineage: Lineage) -> None:
         if name != CHECKSUM and (name not in offered or tuple(offered[name].shape) != stored.shape):
             raise LifeError(
                 f"{lineage.life.name!r} records {name}, which this version does not provide"
-                + _changed_versions(lineage)
+                + changed_environment(lineage)
             )
 
 
@@ -127,12 +139,25 @@ def _restore(life: Life, state: Arrays) -> None:
 
 def _restore_without_absent_episodes(life: Life, state: Arrays, later: list[EventRecord]) -> None:
     """A checkpoint needs no re-living, so it stands even where its past has since been dropped."""
-    life.recording.drop(span for _, span in dropped_ranges(later))
+    _drop_and_take_up(life.recording, later)
     absent = life.recording.absent()
     life.recording.drop(absent)
     _restore(life, state)
     _intervene(life, later)
-    life.drop_episodes(absent, "episodes missing")
+    _go_on_without(life, absent)
+
+
+def _go_on_without(life: Life, ranges: list[Range]) -> None:
+    """Unlike a drop for the disk budget, this never leads to the removal of a file."""
+    if ranges:
+        life.recording.drop(ranges)
+        life.log("intervention", cause=_MISSING, dropped=ranges)
+
+
+def _drop_and_take_up(recording: Recording, interventions: list[EventRecord]) -> None:
+    for event in interventions:
+        recording.drop(event.details.get("dropped", ()))
+        recording.take_up(event.details.get("taken_up", ()))
 
 
 def _live_again(
@@ -158,21 +183,23 @@ def _live_again(
 def _intervene(life: Life, interventions: list[EventRecord]) -> None:
     for event in interventions:
         if event.lived == life.tick:
-            life.recording.drop(span for _, span in dropped_ranges([event]))
+            _drop_and_take_up(life.recording, [event])
             changes = {key: pair["to"] for key, pair in event.details.get("changes", {}).items()}
             life.reconfigure(configuration.changed(life.config, changes))
 
 
-def _changed_versions(lineage: Lineage) -> str:
-    now = species.environment()
-    history = lineage.events(["birth", "branch", "environment"])
-    changed = {
-        f"{key} was {value}, is {now.get(key)}"
-        for event in history
-        for key, value in event.details.get("environment", {}).items()
-        if now.get(key) != value
-    }
-    return f" ({'; '.join(sorted(changed))})" if changed else ""
+def changed_environment(lineage: Lineage) -> str:
+    """What is not as it was when the life was lived, as a remark to end a message with."""
+    now, changed = species.environment(), set()
+    for event in lineage.events(["birth", "branch", "environment"]):
+        then = event.details.get("environment", {})
+        for key, pair in exactness.differences(then, now).items():
+            changed.add(f"{key} was {pair['from']}, is {pair['to']}")
+        if "switches" not in then and now["switches"] != "none":
+            changed.add(f"switches were not recorded, and are {now['switches']}")
+    if not changed:
+        return ""
+    return f" (it was lived on another processor or version: {'; '.join(sorted(changed))})"
 
 
 def _refusal(
@@ -184,9 +211,10 @@ def _refusal(
     ticks = sorted({file.start for file in everything if file.name not in unreadable})
     nearest = [t for t in ticks if t < tick][-1:] + [t for t in ticks if t > tick][:1]
     if tick in ticks:
-        return LifeError(f"{name!r} cannot be restored at tick {tick}: {cause}")
+        return RevivalError(f"{name!r} cannot be restored at tick {tick}: {cause}", cause)
     offers = " or ".join(f"{name}@{t}" for t in nearest)
-    return LifeError(
+    return RevivalError(
         f"{name!r} cannot be re-lived to tick {tick}: {cause}; "
-        f"the nearest checkpoints need no re-living: {offers}"
+        f"the nearest checkpoints need no re-living: {offers}",
+        cause,
     )

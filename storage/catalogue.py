@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from uema.storage import schema
-from uema.storage.records import Commit, FileRecord, LifeRecord, StoredColumn
+from uema.storage.records import FILE_EVENT, SET_ASIDE, Commit, FileRecord, LifeRecord, StoredColumn
 
 Record = TypeVar("Record")
 
@@ -45,6 +45,15 @@ def own_files(
     files = schema.files
     query = sa.select(files).where(files.c.life_id == life_id, *conditions)
     return fetch(connection, FileRecord, query.order_by(files.c.start, files.c.serial))
+
+
+def set_aside(connection: sa.Connection, life_id: str) -> set[str]:
+    """The names of the files that a life goes on without, for as long as they cannot be read."""
+    table = schema.events.c
+    query = sa.select(table.details).where(table.life_id == life_id, table.kind == FILE_EVENT)
+    changes = connection.scalars(query.order_by(table.serial, table.id))
+    newest = {details["name"]: details["change"] for details in changes}
+    return {name for name, change in newest.items() if change == SET_ASIDE}
 
 
 def put_life(connection: sa.Connection, life: LifeRecord) -> None:

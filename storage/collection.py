@@ -1,19 +1,20 @@
 """Deleting lives and collecting garbage. Whatever a descendant inherits stays where it is."""
 
-import shutil
+import os
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from uema.storage import catalogue, daemons, schema
+from uema.storage import catalogue, daemons, files, schema, strays
 from uema.storage.errors import BusyError, StorageError
 from uema.storage.folders import DISCARDED_SUFFIX, LifeFolder
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
+from uema.storage.rebuilding import unentered
 from uema.storage.records import Commit, FileRecord, LifeRecord
 from uema.storage.retention import claims_on
 from uema.storage.writer import leftovers, taking_over
@@ -46,7 +47,7 @@ def delete(home: Home, life: LifeRecord) -> None:
     with _reserve_released(home):
         _bury(home, life)
         for ancestor in reversed(ancestors):
-            if ancestor.condition == "deleted":
+            if ancestor.condition == "deleted" and not home.folder(ancestor.id).away():
                 with suppress(BusyError):
                     _bury(home, ancestor)
 
@@ -66,27 +67,34 @@ def _garbage(home: Home, remove: bool) -> Iterator[Garbage]:
     for path in home.lives.glob(f"*{DISCARDED_SUFFIX}"):
         yield Garbage("the rest of a deleted life", _folder_bytes(path))
         if remove:
-            shutil.rmtree(path, ignore_errors=True)
+            with suppress(FileNotFoundError):  # A `delete` is removing it too.
+                LifeFolder(path).erase()
     with home.database.read() as connection:
         lives = catalogue.lives(connection)
     listed = {life.id for life in lives}
     for folder in home.folders():
-        if folder.path.name not in listed and _age_seconds(folder.path) > _NEW_FOLDER_SECONDS:
+        # A life's row comes before its first file. So files without a row have lost it.
+        is_empty = not (folder.away() or folder.serials() or files.names_in(folder.data))
+        is_old = is_empty and _age_seconds(folder.path) > _NEW_FOLDER_SECONDS
+        if folder.path.name not in listed and is_old:
             with suppress(BusyError):
                 yield from _unborn(home, folder, remove)
     # Branches come first: once they are gone, their parents may go too.
     for life in sorted(lives, key=lambda life: life.first_serial, reverse=True):
+        folder = home.folder(life.id)
+        if folder.away():
+            continue
         with suppress(BusyError):
             if life.condition == "forming":
-                yield from _unborn(home, home.folder(life.id), remove)
+                yield from _unborn(home, folder, remove)
             elif life.condition == "deleted":
                 yield from _remains(home, life, remove)
-            else:
+            elif folder.path.exists():
                 yield from _leftovers(home, life, remove)
 
 
 def _unborn(home: Home, folder: LifeFolder, remove: bool) -> Iterator[Garbage]:
-    with folder.locked("it", wait_seconds=0):
+    with folder.locked("it", wait_seconds=0) if folder.path.exists() else nullcontext():
         with home.database.read() as connection:
             life = catalogue.life_by_id(connection, folder.path.name)
         if life is None or life.condition == "forming":
@@ -100,7 +108,7 @@ def _remains(home: Home, life: LifeRecord, remove: bool) -> Iterator[Garbage]:
     with home.database.read() as connection:
         if _has_branches(connection, life):
             size = sum(file.size for file in _unclaimed(connection, life))
-            if not size:
+            if not (size and folder.path.exists()):
                 return
         else:
             size = _folder_bytes(folder.path)
@@ -110,12 +118,17 @@ def _remains(home: Home, life: LifeRecord, remove: bool) -> Iterator[Garbage]:
 
 
 def _leftovers(home: Home, life: LifeRecord, remove: bool) -> Iterator[Garbage]:
-    with home.folder(life.id).locked(repr(life.name), wait_seconds=0):
+    folder = home.folder(life.id)
+    with folder.locked(repr(life.name), wait_seconds=0):
         with home.database.read() as connection:
-            daemon = daemons.get(connection, life.id)
-        if (daemon and daemon.is_alive_elsewhere) or not (paths := leftovers(home, life)):
+            daemon, unlisted = daemons.get(connection, life.id), strays.unlisted(connection, folder)
+        if daemon and daemon.is_alive_elsewhere:
             return
-        size = sum(path.stat().st_size for path in paths)
+        was_killed = daemon is not None and daemon.state != "stopped"
+        paths = {*leftovers(home, life, was_killed=was_killed)}
+        if not (paths := paths.union(strays.thinned_out(folder, unlisted))):
+            return
+        size = sum(path.lstat().st_size for path in paths)
         if remove:
             for path in paths:
                 path.unlink()
@@ -128,9 +141,15 @@ def _bury(home: Home, life: LifeRecord) -> None:
     def with_removals(connection: sa.Connection, commit: Commit) -> Commit:
         return replace(commit, removed=tuple(f.name for f in _unclaimed(connection, commit.life)))
 
-    with taking_over(home, life, "stopped") as writer:
-        if writer.folder.manifests.exists():
-            writer.publish(Commit(replace(writer.next_life(), condition="deleted")), with_removals)
+    if not os.path.lexists(home.folder(life.id).path) and home.lives.is_dir():
+        with home.database.write() as connection:
+            if _has_branches(connection, life):
+                catalogue.put_life(connection, replace(life, condition="deleted"))
+            else:
+                catalogue.remove_life(connection, life.id)
+        return
+    with taking_over(home, life, "stopped", may_skip=True) as writer:
+        writer.publish(Commit(replace(writer.next_life(), condition="deleted")), with_removals)
         with home.database.read() as connection:
             has_branches = _has_branches(connection, life)
         if not has_branches:
@@ -161,10 +180,17 @@ def _refuse_outdated_catalogue(home: Home) -> None:
     """A database restored from a backup has the right id, and knows too little to judge by."""
     on_disk = {folder: max(folder.serials(), default=0) for folder in home.folders()}
     with home.database.read() as connection:
-        listed = {life.id: life.serial for life in catalogue.lives(connection)}
+        listed = {life.id: life for life in catalogue.lives(connection)}
     for folder, serial in on_disk.items():
+        if life := listed.get(folder.path.name):
+            unentered(folder, life)  # Refuses a life that has diverged.
+        elif error := folder.away():
+            raise StorageError(
+                f"{error}, and may hold a branch that the database does not list, so nothing is "
+                "deleted; bring it back and run `uema-agent rebuild`, or remove it"
+            )
         # A kill can leave one manifest ahead of its row.
-        if serial > listed.get(folder.path.name, -1) + 1 and folder.path.exists():
+        if serial > (life.serial + 1 if life else 0) and folder.path.exists():
             raise StorageError(
                 f"the database {home.database} is older than the home, so nothing is deleted; "
                 "run `uema-agent rebuild`"

@@ -13,12 +13,36 @@ class BadRequestError(StorageError):
 
 
 class DamagedFileError(StorageError):
-    """A file is not what the catalogue lists."""
+    """A file cannot be used. Unless it is one of the two kinds below, its content is wrong."""
+
+    state = "damaged"
 
     def __init__(self, path: Path, problem: str) -> None:
         super().__init__(f"{path} {problem}")
         self.path = path
         self.problem = problem
+
+
+class MissingFileError(DamagedFileError):
+    """It may be sound, and somewhere else."""
+
+    state = "missing"
+
+
+class UnreadableFileError(DamagedFileError):
+    """It may be sound, and the system does not let it be read."""
+
+    state = "unreadable"
+
+
+class DivergedError(StorageError):
+    """A life's folder holds commits that do not follow from one another."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"two copies of {name!r} have diverged, and one was copied over the other; "
+            "`uema-agent rebuild` keeps both, as separate lives"
+        )
 
 
 class MissingEpisodesError(StorageError):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -10,12 +11,14 @@ from filelock import FileLock
 
 from uema.storage import files, schema
 from uema.storage.database import Database, parse_url
+from uema.storage.divergence import separate_all
 from uema.storage.errors import BadRequestError, DatabaseDamagedError, StorageError
-from uema.storage.folders import LifeFolder
+from uema.storage.folders import LifeFolder, file_mode_in
 from uema.storage.rebuilding import Rebuilt, catch_up_all
 from uema.storage.records import FileRecord
 
 RESERVE_BYTES = 2_000_000
+_PRIVATE = 0o700
 
 
 class Home:
@@ -37,7 +40,7 @@ class Home:
         return LifeFolder(self.lives / life_id)
 
     def folders(self) -> list[LifeFolder]:
-        return [LifeFolder(path) for path in sorted(self.lives.glob("[0-9a-f]" * 32))]
+        return [self.folder(name) for name in files.names_in(self.lives, "[0-9a-f]{32}")]
 
     def path_of(self, file: FileRecord) -> Path:
         return self.folder(file.life_id).data / file.name
@@ -47,7 +50,7 @@ class Home:
         if self._is_paired():
             self.database.migrate()
             return True
-        if not any(folder.serials() for folder in self.folders()):
+        if not any(folder.serials() or folder.away() for folder in self.folders()):
             return False
         # Another process may be rebuilding it, or have just created it.
         with self._lock():
@@ -65,7 +68,12 @@ class Home:
     def create(self) -> None:
         """Open the home, making it if need be."""
         if not self.open():
-            self.lives.mkdir(parents=True, exist_ok=True)
+            self.path.mkdir(_PRIVATE, parents=True, exist_ok=True)
+            if not any(self.path.iterdir()):
+                # A folder that is another user's keeps its mode. What is put in it is private.
+                with suppress(PermissionError):
+                    self.path.chmod(_PRIVATE)
+            self.lives.mkdir(_PRIVATE, exist_ok=True)
             with self._lock():
                 if not self._is_paired():
                     self._fill()
@@ -83,8 +91,8 @@ class Home:
             if not self._is_paired():
                 return self._fill()
             self.database.migrate()
-            with self.database.write() as connection:
-                return catch_up_all(connection, self.folders())
+            with self.database.write(is_long=True) as connection:
+                return self._enter_manifests(connection)
 
     def free_bytes(self) -> int:
         existing = next(path for path in (self.path, *self.path.parents) if path.exists())
@@ -93,14 +101,24 @@ class Home:
     def keep_reserve(self) -> None:
         """Hold room that is given up on a full disk, so that the catalogue can still say why."""
         if not self._reserve.exists():
-            with files.replacing(self._reserve) as file:
+            with files.replacing(self._reserve, file_mode_in(self.lives)) as file:
                 file.write(os.urandom(RESERVE_BYTES))
 
     def release_reserve(self) -> None:
         self._reserve.unlink(missing_ok=True)
 
     def _lock(self) -> FileLock:
+        self._make_if_absent(self.path / "lock")
         return FileLock(self.path / "lock", fallback_to_soft=False)
+
+    def _make_if_absent(self, path: Path) -> None:
+        """An empty file with the home's mode, for a library that would let everyone read it."""
+        with suppress(FileExistsError):
+            path.touch(file_mode_in(self.lives), exist_ok=False)
+
+    def _enter_manifests(self, connection: sa.Connection) -> Rebuilt:
+        separated = separate_all(connection, self.folders())
+        return catch_up_all(connection, self.folders(), separated)
 
     def _recorded(self) -> tuple[str, str]:
         """The home's id, and whether its database is `built-in` or `external`."""
@@ -138,12 +156,14 @@ class Home:
 
     def _fill(self) -> Rebuilt:
         """Pair an empty database with this home. The new id shuts out any earlier database."""
+        if self.database.file:
+            self._make_if_absent(self.database.file)
         self.database.migrate()
         home_id = uuid.uuid4().hex
-        with self.database.write() as connection:
-            rebuilt = catch_up_all(connection, self.folders())
+        with self.database.write(is_long=True) as connection:
+            rebuilt = self._enter_manifests(connection)
             connection.execute(sa.insert(schema.home).values(id=home_id))
-            with files.replacing(self._identity) as file:
+            with files.replacing(self._identity, file_mode_in(self.lives)) as file:
                 kind = "built-in" if self._is_built_in else "external"
                 file.write(f"{home_id} {kind}\n".encode())
         return rebuilt

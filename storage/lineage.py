@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from uema.storage import catalogue, schema
 from uema.storage.errors import StorageError
+from uema.storage.files import is_sound
 from uema.storage.home import Home
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileKind, FileRecord, LifeRecord
 
@@ -60,6 +61,15 @@ class Lineage:
         return replace(self, spans=tuple(replace(s, tick=min(s.tick, tick)) for s in self.spans))
 
     def files(self, kind: FileKind | None = None) -> list[FileRecord]:
+        """The listed files, without those that are set aside and have not come back."""
+        listed = self.listed_files(kind)
+        unusable = set(self._unusable(listed))
+        return [file for file in listed if file not in unusable] if unusable else listed
+
+    def set_aside(self, kind: FileKind | None = None) -> list[FileRecord]:
+        return self._unusable(self.listed_files(kind))
+
+    def listed_files(self, kind: FileKind | None = None) -> list[FileRecord]:
         """Oldest first. Episodes that run on beyond a branch point end there."""
         of_kind = [schema.files.c.kind == kind] if kind else []
         with self.home.database.read() as connection:
@@ -108,14 +118,17 @@ class Lineage:
         for name in self.life.metrics:
             for tick, value in self.metric(name):
                 metrics.setdefault(tick, {})[name] = value
-        return Commit(
-            life,
-            tuple(replace(file, life_id=life.id) for file in self.files()),
-            tuple(replace(event, life_id=life.id) for event in self.events()),
-            tuple(replace(dream, life_id=life.id) for dream in self.dreams()),
-            metrics,
-            whole=True,
-        )
+        rows = tuple(self.listed_files()), tuple(self.events()), tuple(self.dreams())
+        return Commit(life, *rows, metrics, whole=True).of(life)
+
+    def _unusable(self, listed: list[FileRecord]) -> list[FileRecord]:
+        with self.home.database.read() as connection:
+            aside = {s.life.id: catalogue.set_aside(connection, s.life.id) for s in self.spans}
+        return [
+            file
+            for file in listed
+            if file.name in aside[file.life_id] and not is_sound(self.home.path_of(file))
+        ]
 
     def _entries(
         self,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from uema.storage import files
 from uema.storage.errors import BadRequestError, DamagedFileError, StorageError
-from uema.storage.folders import decode_manifest, encode_manifest
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
+from uema.storage.manifests import decode_manifest, encode_manifest
 from uema.storage.records import Commit, LifeRecord
 from uema.storage.writer import creating
 
@@ -29,7 +29,9 @@ def pack(lineage: Lineage, path: Path, on_progress: OnProgress) -> None:
     chosen = passing[-2:] + [file for file in listed if file not in passing]
     life = replace(lineage.life, parent_id=None, branch_tick=0)
     own = sorted((replace(file, life_id=life.id) for file in chosen), key=lambda file: file.start)
-    commit = replace(lineage.restated_as(life), files=tuple(own))
+    commit, names = lineage.restated_as(life), {file.name for file in chosen}
+    dreams = tuple(dream for dream in commit.dreams if dream.file in names)
+    commit = replace(commit, files=tuple(own), dreams=dreams)
     with files.replacing(path) as target, zipfile.ZipFile(target, "w") as archive:
         archive.writestr(_MANIFEST, encode_manifest(commit))
         for done, file in enumerate(chosen, 1):
@@ -64,7 +66,7 @@ class Pack:
         with creating(home, name, after_serial=packed.life.serial) as writer:
             for done, file in enumerate(packed.files, 1):
                 content = _member(self.archive, file.name, self.path)
-                files.write_named_by_content(writer.folder.data, content, file.name[64:])
+                writer.folder.write_file(content, file.name[64:])
                 on_progress(done, len(packed.files))
             new = writer.life
             life = replace(
@@ -78,15 +80,7 @@ class Pack:
                 serial=new.first_serial,
                 born_at=new.born_at,
             )
-            commit = Commit(
-                life,
-                tuple(replace(file, life_id=life.id) for file in packed.files),
-                tuple(replace(event, life_id=life.id) for event in packed.events),
-                tuple(replace(dream, life_id=life.id) for dream in packed.dreams),
-                packed.metrics,
-                whole=True,
-            )
-            return writer.publish(commit).life
+            return writer.publish(replace(packed, removed=(), whole=True).of(life)).life
 
 
 @contextmanager

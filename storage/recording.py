@@ -22,6 +22,7 @@ CACHE_BYTES = 210_000_000
 CHECKSUM = "checksum"
 CHECKSUM_COLUMN = StoredColumn((), "uint64", (), "always", SEGMENT_TICKS)
 _CACHE_ENTRY_BYTES, _DIRECTORIES = 500, 1000
+_ALL_TICKS = (0, 2**62)
 
 
 class Recording:
@@ -39,7 +40,7 @@ class Recording:
         self.length = length
         self._episodes = list(episodes)
         self._starts = [file.start for file in self._episodes]
-        self._undropped: list[Range] = [(0, 2**62)]
+        self._undropped: list[Range] = [_ALL_TICKS]
         self._buffer: Arrays = {}
         self._buffered = 0
         self._hashed: set[str] = set()
@@ -89,6 +90,15 @@ class Recording:
         """Leave ticks out of `kept`. They can still be read while their files last."""
         self._undropped = without(self._undropped, ranges)
 
+    def take_up(self, ranges: Iterable[Range]) -> None:
+        """Undo a drop."""
+        dropped = without([_ALL_TICKS], self._undropped)
+        self._undropped = without([_ALL_TICKS], without(dropped, ranges))
+
+    def unused(self) -> list[Range]:
+        """Ticks that are dropped, although a segment holds them."""
+        return without([(file.start, file.stop) for file in self._episodes], self._undropped)
+
     def kept(self) -> list[Range]:
         return without(self._undropped, [(self.length, 2**62)])
 
@@ -106,7 +116,9 @@ class Recording:
         while tick < min(stop, sealed):
             index = bisect.bisect_right(self._starts, tick) - 1
             if index < 0 or tick >= self._episodes[index].stop:
-                raise MissingEpisodesError(f"the episodes at tick {tick} have been dropped")
+                raise MissingEpisodesError(
+                    f"the episodes at tick {tick} have been dropped or set aside"
+                )
             file = self._episodes[index]
             end = min(stop, file.stop)
             part = {name: rows[tick - start : end - start] for name, rows in result.items()}

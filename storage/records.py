@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from annotated_types import Ge, Lt, Predicate
+
+from uema.storage.files import CONTENT_NAME
 
 # Queries import this, and must not wait for numpy or pydantic.
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ def _like(pattern: str) -> Predicate:
 
 # The patterns are checked whenever a manifest or a pack is read: these strings become paths.
 LifeId = Annotated[str, _like(r"[0-9a-f]{32}")]
-FileName = Annotated[str, _like(r"[0-9a-f]{64}\.[a-z.]{1,16}")]
+FileName = Annotated[str, _like(CONTENT_NAME)]
 ColumnName = Annotated[str, _like(r"\w[\w.]*")]
 Count = Annotated[int, Ge(0), Lt(2**62)]
 
@@ -86,6 +88,11 @@ class FileRecord:
     permanent: bool = False
 
 
+#: The kind of event that says, under `name` and `change`, what has become of a listed file.
+FILE_EVENT = "file"
+SET_ASIDE, TAKEN_UP = "set aside", "taken up"
+
+
 @dataclass(frozen=True)
 class EventRecord:
     """A line of history. A branch inherits it if it parts at `lived` or later."""
@@ -124,6 +131,19 @@ class Commit:
     removed: tuple[FileName, ...] = ()
     #: It restates all of the life's own rows, so no earlier manifest is needed.
     whole: bool = False
+    #: The fingerprint of the commit before it, which for a branch's first is its parent's.
+    #: Empty where that is unknown, as in all commits of version 0.1.
+    follows: str = ""
+
+    def of(self, life: LifeRecord) -> "Commit":
+        """The same rows as another life's."""
+        return replace(
+            self,
+            life=life,
+            files=tuple(replace(file, life_id=life.id) for file in self.files),
+            events=tuple(replace(event, life_id=life.id) for event in self.events),
+            dreams=tuple(replace(dream, life_id=life.id) for dream in self.dreams),
+        )
 
 
 def plain(value: Any) -> Any:

@@ -11,7 +11,7 @@ import os
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
@@ -20,6 +20,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from uema.storage import files
 from uema.storage.errors import DamagedFileError
 from uema.storage.records import Arrays, StoredColumn
 
@@ -110,8 +111,8 @@ class SegmentReader:
                 self._file = stack.enter_context(path.open("rb", buffering=0))
                 self.directory = directory or _directory_of(self._file)
                 stack.pop_all()
-        except FileNotFoundError:
-            raise DamagedFileError(path, "is missing") from None
+        except OSError as error:
+            raise files.out_of_reach(path, error) from None
         except Exception as error:  # A flipped bit in a header can raise nearly anything.
             raise DamagedFileError(path, f"is damaged ({error})") from error
 
@@ -133,10 +134,10 @@ class SegmentReader:
         values = np.frombuffer(blosc.decompress(member[:-_CRC_BYTES]), column.dtype)
         return values.reshape(-1, *column.shape)
 
-    def arrays(self) -> Arrays:
-        """Everything in the segment, by its own description."""
+    def arrays(self, names: Iterable[str] | None = None) -> Arrays:
+        """Some or all of the segment's arrays, by its own description."""
         arrays = {}
-        for name in self.directory:
+        for name in self.directory if names is None else names:
             meta = json.loads(self._member(name, 0))
             rows, *shape = meta["shape"]
             per_chunk = meta["chunk_grid"]["configuration"]["chunk_shape"][0]
@@ -149,7 +150,9 @@ class SegmentReader:
         try:
             place, size, crc = self.directory[name][number].tolist()
             content = os.pread(self._file.fileno(), size, place)
-        except (LookupError, OSError) as error:
+        except OSError as error:
+            raise files.out_of_reach(self._path, error) from None
+        except LookupError as error:
             raise DamagedFileError(self._path, f"is damaged ({error})") from error
         if zlib.crc32(content) != crc:
             raise DamagedFileError(self._path, f"is damaged (a CRC of {name} does not match)")

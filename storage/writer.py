@@ -9,9 +9,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from uema.storage import catalogue, daemons, files
-from uema.storage.errors import BadRequestError, BusyError, DamagedFileError, StorageError
+from uema.storage import catalogue, daemons, strays
+from uema.storage.errors import BadRequestError, BusyError, DivergedError, StorageError
 from uema.storage.home import Home
+from uema.storage.manifests import ends_in, fingerprint
 from uema.storage.rebuilding import catch_up
 from uema.storage.records import Commit, FileKind, FileRecord, LifeRecord
 
@@ -25,6 +26,8 @@ class Writer:
         self.life = life
         self.folder = home.folder(life.id)
         self.owner = uuid.uuid4().hex
+        #: The fingerprint of the commit that the next one follows.
+        self.follows = ""
 
     @property
     def next_serial(self) -> int:
@@ -34,7 +37,7 @@ class Writer:
         self, kind: FileKind, content: bytes, suffix: str, start: int, stop: int
     ) -> FileRecord:
         """Put a file on disk for the next commit. No reader knows of it until then."""
-        name = files.write_named_by_content(self.folder.data, content, suffix)
+        name = self.folder.write_file(content, suffix)
         return FileRecord(self.life.id, self.next_serial, name, kind, len(content), start, stop)
 
     @contextmanager
@@ -55,10 +58,13 @@ class Writer:
 
         `amend` decides what to remove inside the transaction, where no branch can slip between.
         """
+        commit = replace(commit, follows=self.follows)
         with self.transaction() as connection:
             listed = catalogue.life_by_id(connection, self.life.id)
             if listed is not None and listed.serial >= commit.life.serial:
                 # The last attempt went through, and only its answer was lost.
+                if not ends_in(commit, listed):
+                    raise DivergedError(commit.life.name)
                 commit = self.folder.read_manifest(commit.life.serial)
             else:
                 if self.life.condition == "forming":
@@ -66,28 +72,28 @@ class Writer:
                 commit = amend(connection, commit) if amend else commit
                 catalogue.enter(connection, commit)
                 self.folder.write_manifest(commit)
-        self.life = commit.life
+        self.life, self.follows = commit.life, fingerprint(commit)
         self.folder.unlink(commit.removed)
         return commit
+
+    def leave_manifest(self, commit: Commit) -> None:
+        """Save a commit that the database cannot take now. The next writer will enter it."""
+        # One that is there already is ours, or that of a daemon that has taken over.
+        if not self.folder.manifest_path(commit.life.serial).exists():
+            self.folder.write_manifest(replace(commit, follows=self.follows))
 
     def next_life(self) -> LifeRecord:
         """The life's row for a commit that changes nothing else in it."""
         return replace(self.life, serial=self.next_serial)
 
 
-def leftovers(home: Home, life: LifeRecord) -> list[Path]:
-    """What a killed writer left behind. Only the holder of the life's lock may trust the answer."""
+def leftovers(home: Home, life: LifeRecord, *, was_killed: bool) -> list[Path]:
+    """What writers have left behind. Only the holder of the life's lock may trust the answer."""
     folder = home.folder(life.id)
     with home.database.read() as connection:
-        serial = _listed(connection, life).serial
-        needed = {file.name for file in catalogue.own_files(connection, life.id)}
-    try:
-        unentered = [folder.read_manifest(later) for later in folder.serials() if later > serial]
-    except DamagedFileError:
-        return []
-    needed |= {file.name for commit in unentered for file in commit.files}
-    unlisted = [path for path in folder.data.glob("*") if path.name not in needed]
-    return unlisted + list(folder.manifests.glob(f"*{files.TEMPORARY_SUFFIX}"))
+        life, unlisted = _listed(connection, life), strays.unlisted(connection, folder)
+    uncommitted = strays.left_by_kill(folder, life, unlisted) if was_killed else []
+    return strays.half_written(folder) + uncommitted
 
 
 def refuse_taken_name(connection: sa.Connection, name: str) -> None:
@@ -116,6 +122,8 @@ def creating(
         tick=tick,
     )
     writer = Writer(home, life)
+    if parent:
+        writer.follows = home.folder(parent.id).fingerprint_of(serial)
     with writer.folder.created():
         try:
             with home.database.write() as connection:
@@ -133,8 +141,13 @@ def creating(
 
 
 @contextmanager
-def taking_over(home: Home, life: LifeRecord, state: daemons.State) -> Iterator[Writer]:
-    """Become the only writer of a life, and finish whatever the last one left half done."""
+def taking_over(
+    home: Home, life: LifeRecord, state: daemons.State, *, may_skip: bool = False
+) -> Iterator[Writer]:
+    """Become the only writer of a life, and finish whatever the last one left half done.
+
+    Newer manifests that cannot be read are never written over. `may_skip` goes on behind them.
+    """
     writer = Writer(home, life)
     with writer.folder.locked(repr(life.name)):
         with home.database.write() as connection:
@@ -143,9 +156,17 @@ def taking_over(home: Home, life: LifeRecord, state: daemons.State) -> Iterator[
                 raise BusyError(f"{life.name!r} is already running on {last.host}")
             catch_up(connection, writer.folder)
             writer.life = _listed(connection, life)
+            writer.follows = writer.folder.fingerprint_of(writer.life.serial)
+            if (newest := max(writer.folder.serials(), default=0)) > writer.life.serial:
+                if not may_skip:
+                    raise StorageError(
+                        f"the newest manifest of {life.name!r} cannot be read; "
+                        "put it back, or run `uema-agent verify --repair`"
+                    )
+                writer.life = replace(writer.life, serial=newest)
             daemons.claim(connection, life.id, writer.owner, state)
         if last and last.state != "stopped":
-            for path in leftovers(home, life):
+            for path in leftovers(home, life, was_killed=True):
                 path.unlink()
         yield writer
 

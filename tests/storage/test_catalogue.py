@@ -120,15 +120,50 @@ def test_a_catalogue_from_a_backup_deletes_nothing_and_catches_up(uema, tmp_path
     assert everything_known(uema) == known
 
 
-def test_a_damaged_manifest_costs_a_rebuild_only_its_own_commit(uema):
+@pytest.mark.parametrize("meanwhile", [(), ("verify", "--repair")])
+def test_a_lost_manifest_costs_a_rebuild_its_own_commit_until_it_is_back(uema, meanwhile):
     for tick in (200, 300, 400):
         uema.live("a", tick)
-    [file] = [file for file, _ in uema.files("a", "episodes") if file.start == 200]
-    flip_bit(uema.home.folder(file.life_id).manifest_path(file.serial))
+    [(file, path)] = [pair for pair in uema.files("a", "episodes") if pair[0].start == 200]
+    known, folder = everything_known(uema), uema.home.folder(file.life_id)
+    manifest = folder.manifest_path(file.serial)
+    flip_bit(manifest)
+    (uema.path / "catalogue.sqlite").unlink()
+    uema("rebuild")
+    assert everything_known(uema) == known  # Its copy stood in.
+
+    shutil.rmtree(folder.copies)
     (uema.path / "catalogue.sqlite").unlink()
     assert "manifests could not be used" in uema.refused("rebuild", status=1)
-    assert uema.live("a", 500)["tick"] == 500
+    uema.live("a", 400)
     assert [event["dropped"] for event in uema.events("a", "intervention")] == [[[200, 300]]]
+    uema("gc", "--yes")
+    if meanwhile:
+        assert f"{path.name} is taken up again" in uema(*meanwhile)
+
+    flip_bit(manifest)
+    assert "rebuild" in uema.refused("verify", status=1)
+    uema("rebuild")
+    assert everything_known(uema)[0][-4:] == known[0][-4:]
+    uema("verify")
+
+
+def test_a_newest_manifest_that_cannot_be_read_is_not_written_over(uema):
+    uema.live("a", 200)
+    digest = uema.live("a", 300)["digest"]
+    [folder] = uema.home.folders()
+    newest = folder.manifest_path(folder.serials()[-1])
+    shutil.rmtree(folder.copies)
+    flip_bit(newest)
+    (uema.path / "catalogue.sqlite").unlink()
+    assert "newest manifest" in uema.refused("start", "a", "--until=250", status=1)
+    assert "--yes" in uema.refused("verify", "--repair", status=1)
+    uema("verify", "--repair", "--yes")
+    uema.live("a", 250)
+    uema("gc", "--yes")
+    flip_bit(newest)
+    assert "'a-2'" in uema("verify", "--repair")
+    assert (uema.status("a")["tick"], uema.live("a-2", 300)["digest"]) == (250, digest)
 
 
 def test_a_commit_whose_answer_was_lost_is_not_entered_twice(stored):

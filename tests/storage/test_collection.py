@@ -3,6 +3,7 @@ import pytest
 from uema.lifecycle import branching
 from uema.lifecycle.names import lineage_at
 from uema.storage import collection
+from uema.storage.writer import taking_over
 
 
 def data_bytes(shell):
@@ -43,6 +44,41 @@ def test_delete_and_gc_ask_first(uema):
     assert not orphan.exists() and uema.json("verify")["damaged"] == []
     uema("delete", "a", stdin="y\n")
     assert uema.json("list") == []
+
+
+@pytest.mark.parametrize("part", ["", "data"])
+def test_a_life_behind_a_link_is_deleted_whole_and_nothing_else_is(uema, tmp_path, part):
+    uema.live("a", 10)
+    link = uema.home.folders()[0].path / part
+    link.symlink_to(disk := link.rename(tmp_path / "disk"))
+    (disk / "notes.txt").write_text("mine")
+    assert "nothing to free" in uema("gc")
+    uema("delete", "a", "--yes")
+    assert [path.name for path in disk.iterdir()] == ["notes.txt"]
+    assert list(uema.home.lives.iterdir()) == [] and "nothing to free" in uema("gc")
+
+
+def test_gc_finishes_the_deletion_of_a_linked_folder(uema, tmp_path):
+    uema.live("a", 10)
+    folder = uema.home.folders()[0].path
+    folder.with_suffix(".discarded").symlink_to(folder.rename(tmp_path / "disk"))
+    uema("delete", "a", "--yes")
+    uema("gc", "--yes")
+    assert list(uema.home.lives.iterdir()) == [] and not (tmp_path / "disk").exists()
+
+
+def test_gc_frees_what_a_kill_left_and_what_was_thinned_but_no_unknown_file(uema, short_memory):
+    uema.live("a", 200)
+    thinned = uema.files("a", "checkpoint")[-1][1]
+    backup, [folder] = thinned.read_bytes(), uema.home.folders()
+    unknown = folder.data / folder.write_file(b"of another copy", ".safetensors")
+    uema.live("a", 800)
+    assert not thinned.exists()
+    thinned.write_bytes(backup)
+    with taking_over(uema.home, lineage_at(uema.home, "a").life, "running") as killed:
+        uncommitted = uema.home.path_of(killed.write_file("checkpoint", b"x", ".safetensors", 9, 9))
+    uema("gc", "--yes")
+    assert [path.exists() for path in (thinned, uncommitted, unknown)] == [False, False, True]
 
 
 def test_gc_beside_a_daemon_takes_nothing_from_it(stored, straight):

@@ -34,11 +34,13 @@ def test_verify_names_each_kind_of_file(stored, harm):
 def test_a_damaged_newest_checkpoint_falls_back_and_loses_nothing(stored, straight, harm):
     stored.live("a", 200)
     digest = stored.live("a", 300)["digest"]
-    harm(stored.files("a", "checkpoint")[-1][1])
+    path = stored.files("a", "checkpoint")[-1][1]
+    harm(path)
     assert stored.live("a", 300)["digest"] == digest
     [fault] = stored.events("a", "fault")
     assert fault["tick"] == 300 and "checkpoint at tick 200" in fault["remedy"]
-    assert stored.json("verify")["damaged"] == []
+    found = stored.json("verify")
+    assert (found["damaged"], [file["path"] for file in found["set_aside"]]) == ([], [str(path)])
     assert stored.live("a", 400)["digest"] == straight.live("a", 400)["digest"]
 
 
@@ -54,6 +56,8 @@ def test_a_fallback_that_cannot_match_changes_nothing_and_offers_a_branch(uema):
     uema.live("a", 200)
     flip_bit(uema.files("a", "checkpoint")[-1][1])
     assert "a@160" in uema.refused("start", "a", "--quiet", status=1, COUNTING_UPGRADE="2")
+    said = uema.refused("verify", "--repair", "--yes", status=1, COUNTING_UPGRADE="2")
+    assert "cannot go on from tick 200" in said and "a@160" in said
     assert uema.status("a")["tick"] == 200
 
 
@@ -69,28 +73,15 @@ def test_damaged_episodes_are_not_exported_packed_or_replayed(uema, tmp_path, ha
     assert "verify --repair" in uema.status("a")["reason"]
 
 
-def test_a_repair_gets_episodes_and_dreams_back_by_living_them_again(uema):
+def test_a_repair_gets_files_back_by_living_them_again(uema):
     uema.live("a", 400, "--set", "schedule={tick: 100, set: {lesions.gate: 1}}")
     uema("branch", "a@300", "b")
     whole, history = uema.arrays("a"), uema("history", "a")
     for _, path in uema.files("a", "episodes") + uema.files("a", "dreams"):
         path.unlink()
+    for _, path in uema.files("b", "checkpoint")[1:]:
+        path.unlink()
     assert {found["now"] for found in uema.json("verify", "b", "--repair")["damaged"]} == {
         "restored"
     }
     assert (uema.arrays("a"), uema("history", "a")) == (whole, history)
-
-
-def test_after_a_repair_the_life_goes_on_without_the_lost_ticks(stored, new_database):
-    stored.live("a", 1000)
-    file, path = stored.files("a", "episodes")[-1]
-    flip_bit(path)
-    flip_bit(stored.home.folder(file.life_id).manifest_path(2))
-    assert "given up" in stored("verify", "--repair", COUNTING_UPGRADE="2")
-    assert stored.json("verify")["damaged"] == []
-    assert stored.live("a", 1200)["tick"] == 1200
-    assert len(stored.events("a", "fault")) == 2
-    assert stored.events("a", "intervention")[0]["dropped"] == [[160, 1000]]
-    history, url = stored("history", "a"), new_database()
-    stored("rebuild", UEMA_DATABASE_URL=url)
-    assert stored("history", "a", UEMA_DATABASE_URL=url) == history
