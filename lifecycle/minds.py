@@ -2,8 +2,9 @@
 
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.errors import unknown
+from uema.lifecycle.settings import Config
 from uema.storage.lineage import Lineage
-from uema.storage.records import Json
+from uema.storage.records import EventRecord, Json
 
 CURVES = ("error", "parent_error", "confidence", "share", "wellness")
 #: A specialist's present figures are their means over this many ticks.
@@ -13,7 +14,19 @@ _STATES = {"born": "learning", "woke": "learning", "mastered": "mastered", "reti
 
 def minds(lineage: Lineage) -> list[Json]:
     """The root, and every specialist that was ever born, oldest first."""
-    birth, *changes = lineage.events(["birth", "specialist"])
+    found = tree(lineage.events(["birth", "specialist"]), config_at(lineage), lineage.tick)
+    since = lineage.tick - _LATELY_TICKS
+    for mind in found[1:]:
+        for name in CURVES:
+            points = lineage.metric(f"specialist.{mind['id']}.{name}", since)
+            values = [value for _, value in points if value is not None]
+            mind[name] = sum(values) / len(values) if values else None
+    return found
+
+
+def tree(events: list[EventRecord], config: Config, tick: int) -> list[Json]:
+    """The minds and their states on a tick, from the `birth` and `specialist` events up to it."""
+    birth, *changes = events
     root = {"id": 0, "parent": None, "born_tick": 0, "state": "learning", "part": "whole body"}
     found = {0: root | birth.details["anatomy"] | {"evidence": {}}}
     for event in changes:
@@ -25,20 +38,14 @@ def minds(lineage: Lineage) -> list[Json]:
         for mind in found.values() if change == "retired" else ():
             if mind["parent"] == id and mind["state"] != "retired":
                 mind["parent"] = found[id]["parent"]
-    config = config_at(lineage)
-    lesions, since = config.lesions, lineage.tick - _LATELY_TICKS
-    is_lesioned = lesions.since <= lineage.tick < (lesions.until or lineage.tick + 1)
+    lesions = config.lesions
+    is_lesioned = lesions.since <= tick < (lesions.until or tick + 1)
     silence = {word.lstrip("0") for word in lesions.silence} if is_lesioned else set()
     for id, mind in list(found.items())[1:]:
         if mind["state"] != "retired":
             if {str(id), mind["part"]} & silence or found[mind["parent"]]["state"] == "silenced":
                 mind["state"] = "silenced"
             mind["state"] = mind["state"] if config.specialists.enabled else "disabled"
-        for name in CURVES:
-            values = [
-                v for _, v in lineage.metric(f"specialist.{id}.{name}", since) if v is not None
-            ]
-            mind[name] = sum(values) / len(values) if values else None
     return list(found.values())
 
 
