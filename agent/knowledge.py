@@ -14,7 +14,15 @@ from uema.agent.parts import load_weights, weights_of
 from uema.agent.perception.body_tokens import BodyTokens
 from uema.agent.perception.mutual_information import MutualInformation
 from uema.agent.perception.pixel_tokens import mean_of
-from uema.agent.perception.slot_attention import GEOMETRY, HOME, SEEN, SlotAttention
+from uema.agent.perception.slot_attention import (
+    BACKDROP_SHARE,
+    DEPTH,
+    GEOMETRY,
+    HOME,
+    SEEN,
+    SIZE,
+    SlotAttention,
+)
 from uema.agent.perception.slot_learning import SlotLearning
 from uema.agent.perception.slow_features import SlowFeatures
 from uema.agent.prediction.efference import Efference
@@ -75,6 +83,27 @@ class Knowledge(nn.Module):
     def views(self, slots: Tensor) -> Tensor:
         """What MI is measured on: all that is felt for slot 0, and for the others what they see."""
         return torch.cat([slots[..., SEEN:].sum(-2), slots[..., 1:, GEOMETRY].flatten(-2)], -1)
+
+    def nats(self, efference: Tensor, slots: Tensor, shift: int = 0) -> Tensor:
+        """Each slot's information on the limbs' commands, as taken from `shift` ticks away."""
+        gaze, limbs = self.efference.split(efference)
+        given = (gaze, limbs.roll(shift, 0), self.views(slots))
+        return self.information.estimate(*given, self.spans, self._occluders())
+
+    def _occluders(self) -> list[list[int]]:
+        """For each slot: where in `views` the place and size lie of those that can hide it.
+
+        These are usually nearer. A smaller one counts only against a backdrop: in front of a thing
+        it may be a hand on its arm or a tool in that hand, and would explain the arm away.
+        """
+        seen = self.spans[1:]
+        usual = torch.stack([self.information.mean_views[span] for span in seen])
+        depth, size = usual[:, DEPTH], usual[:, SIZE]
+        is_backdrop = size**2 > BACKDROP_SHARE
+        hides = (depth < depth[:, None]) & ((size > size[:, None]) | is_backdrop[:, None])
+        hides &= self.attention.active[1:]
+        features = torch.tensor([span.start for span in seen])[:, None] + torch.arange(SIZE + 1)
+        return [[], *(features[row].flatten().tolist() for row in hides)]
 
     def assemble(self, seen: Tensor, senses: dict[str, Tensor]) -> Tensor:
         """(batch, slot, feature) slots, rounded as they are stored, from their two halves."""

@@ -25,7 +25,7 @@ from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.lesions import precision_distortion, shuffled_labels
 from uema.agent.parts import record_arrays, record_from, under, within
 from uema.agent.perception.perceiver import as_tensors, perceive, sent_home
-from uema.agent.perception.slot_attention import SEEN, SIZE, Tracks
+from uema.agent.perception.slot_attention import BACKDROP_SHARE, SEEN, SIZE, Tracks
 from uema.agent.prediction.dreaming import DreamContent, dream, dream_is_due, twitch
 from uema.agent.prediction.slot_dynamics import CAUSES, changeable
 from uema.agent.readings import Array, Arrays, Readings
@@ -276,7 +276,7 @@ class Mind:
     def _focus(self, slots: Tensor, is_self: Tensor, surprises: Tensor) -> int:
         """The thing to respond to: the most surprising that is neither self nor the backdrop."""
         attention = self.knowledge.attention
-        things = attention.active & (attention.usual_share < 0.25)
+        things = attention.active & (attention.usual_share < BACKDROP_SHARE)
         rank = surprises.nan_to_num(0.0) + 1e3 * (things & ~is_self) + 1e2 * things
         return int(rank.argmax())
 

@@ -14,7 +14,7 @@ from uema.lifecycle.development_settings import StageSettings
 
 #: A stage is called stalled after this many ticks, which is several times what any should take.
 STALLED_AFTER = 24_000
-_KEPT_LESSONS = 48
+_KEPT_LESSONS, _BLIND_LESSONS = 48, 5
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ BARS = {
     Stage.CONTINGENCY: (
         Bar("self.ranking_stability", 15, least=0.8),
         Bar("self.over_null", 15, least=0.15),
+        Bar("self.unsettled", 8, most=0),
     ),
     Stage.DYNAMICS: (
         Bar("dynamics.vs_copy", 20, most=0.8),
@@ -80,8 +81,14 @@ class Development:
             self._marks[name] = np.vstack([earlier, sums])[-_KEPT_LESSONS:]
 
     def criteria(self) -> list[Criterion]:
-        bars = [bar for bar in BARS[self.stage] if self.has_eyes or not bar.needs_eyes]
+        bars = [bar for bar in BARS[self.stage] if self._sees or not bar.needs_eyes]
         return [bar.judge(self._figure) for bar in bars]
+
+    @property
+    def _sees(self) -> bool:
+        """False for a body without eyes, and while its eyes have shown it no pixel."""
+        pixels = self._marks.get("slots.reconstruction", np.ones((1, 2)))[-_BLIND_LESSONS:, 1]
+        return self.has_eyes and bool(pixels.any())
 
     def advance(self, tick: int, criteria: list[Criterion], settings: StageSettings) -> list[Event]:
         """Begin the next stage at `tick`, if it has been earned or is to be forced."""

@@ -92,12 +92,11 @@ def _contingency(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     settled, labels = fresh["settled"] > 0, knowledge.labels
     if settled.float().mean() < 0.8 or knowledge.information.moments.count < LEAST_SAMPLES:
         return {}
-    gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
-    views, estimate = knowledge.views(fresh["slots"][settled]), knowledge.information.estimate
-    before = labels.information.clone()
-    nats = estimate(gaze, limbs, views, knowledge.spans)
+    efference, slots = fresh["efference"][settled], fresh["slots"][settled]
+    before, was_self = labels.information.clone(), labels.is_self.clone()
+    nats, null = (knowledge.nats(efference, slots, shift) for shift in (0, len(slots) // 2))
     labels.update(nats, knowledge.slow_features.roughness)
-    null = estimate(gaze, limbs.roll(len(limbs) // 2, 0), views, knowledge.spans)
+    unsettled = not labels.has_evidence or not torch.equal(labels.is_self, was_self)
     ranked = knowledge.attention.active | (torch.arange(len(nats)) == 0)
     now, before = labels.information[ranked].clamp(min=0), before[ranked].clamp(min=0)
     # Slots that are nearly level may swap places without unsettling the ranking.
@@ -106,6 +105,7 @@ def _contingency(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
         "self.information_seen": (float(labels.information[1:].max()), 1),
         "self.over_null": (float((nats - null.clamp(min=0))[ranked][now.argmax()]), 1),
         "self.ranking_stability": (float(not swapped.any()), 1),
+        "self.unsettled": (float(unsettled), 1),
     }
 
 

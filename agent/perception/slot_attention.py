@@ -31,7 +31,9 @@ SEEN_FEATURES = (
 )  # fmt: skip
 SEEN = len(SEEN_FEATURES)
 PLACE, SIZE, GEOMETRY, NEARNESS, HUE = slice(0, 3), 3, slice(0, 7), slice(9, 11), slice(11, 14)
-HOME = slice(14, 16)
+DEPTH, HOME = 2, slice(14, 16)
+#: A slot that usually fills more of the view than this is a backdrop, and not a thing.
+BACKDROP_SHARE = 0.25
 #: Clearance is half the distance from a slot's centre to the nearest pixel of the self, up to
 #: this. Looming is how fast it shrinks. They are what foretells a touch.
 _WIDE_CLEARANCE = 0.3

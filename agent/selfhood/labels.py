@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 #: The threshold, as a share of the highest MI among seen slots, and its margin against flicker.
-THRESHOLD, HYSTERESIS = 0.55, 0.07
+THRESHOLD, HYSTERESIS = 0.5, 0.06
 #: Nats below which nothing is self, however the others rank.
-LEAST_INFORMATION = 0.1
+LEAST_INFORMATION = 0.25
 #: A slot whose slowest feature is rougher than this is noise.
 ROUGHEST = 1.0
-#: Lessons over which an estimate is averaged.
-_MEMORY = 16
+#: Lessons over which an estimate is averaged: at least before it counts, and at most.
+LEAST_ESTIMATES, _MEMORY = 5, 16
 
 
 class Labels(nn.Module):
@@ -24,8 +24,14 @@ class Labels(nn.Module):
         self.register_buffer("estimates", torch.zeros(slots))
         self.register_buffer("is_self", torch.zeros(slots, dtype=torch.bool))
 
+    @property
+    def has_evidence(self) -> bool:
+        """The threshold is relative, so it means nothing until every slot has been measured."""
+        return bool((self.estimates >= LEAST_ESTIMATES).all())
+
     def forget(self, slots: list[int]) -> None:
         self.information[slots] = self.estimates[slots] = 0
+        self.is_self[slots] = False
 
     def update(self, information: Tensor, roughness: Tensor) -> None:
         self.estimates = (self.estimates + 1).clamp(max=_MEMORY)
@@ -35,4 +41,4 @@ class Labels(nn.Module):
         threshold = share * self.information[1:].max()
         threshold[0] = 0
         controllable = self.information > threshold.clamp(min=LEAST_INFORMATION)
-        self.is_self = controllable & (roughness < ROUGHEST)
+        self.is_self = controllable & (roughness < ROUGHEST) & (self.is_self | self.has_evidence)

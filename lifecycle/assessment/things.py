@@ -52,11 +52,11 @@ def slots(look: Look) -> Figures:
 
 def information(look: Look, shift: int = 0) -> Tensor:
     """Nats by slot, with the limbs' commands taken from `shift` ticks away."""
-    knowledge = look.knowledge
-    gaze, limbs = knowledge.efference.split(look.clip.efference)
-    views, commands = knowledge.views(look.percept.slots), limbs.roll(shift, 0)
-    estimate, blocks = knowledge.information.estimate, torch.arange(len(views)).split(_MI_TICKS)
-    by_block = [estimate(gaze[b], commands[b], views[b], knowledge.spans) for b in blocks]
+    knowledge, efference = look.knowledge, look.clip.efference
+    is_gaze, slots = knowledge.dynamics.is_gaze, look.percept.slots
+    copies = torch.where(is_gaze, efference, efference.roll(shift, 0))
+    blocks = zip(copies.split(_MI_TICKS), slots.split(_MI_TICKS), strict=True)
+    by_block = [knowledge.nats(*block) for block in blocks]
     return torch.stack(by_block).mean(0)
 
 

@@ -8,7 +8,7 @@ from uema.agent.perception.running_moments import RunningMoments
 from uema.agent.perception.slot_attention import SlotAttention
 from uema.agent.perception.slot_learning import SlotLearning
 from uema.agent.perception.slow_features import SlowFeatures
-from uema.agent.selfhood.labels import Labels
+from uema.agent.selfhood.labels import LEAST_ESTIMATES, Labels
 from uema.lifecycle.assessment.segmentation import match
 
 
@@ -84,15 +84,48 @@ def test_information_matches_the_closed_form_and_ignores_the_gaze():
 
     information = MutualInformation(1, 1, 2)
     information.update(*draw(6000))
-    nats = information.estimate(*draw(2000), [slice(0, 1), slice(1, 2)])
+    nats = information.estimate(*draw(2000), [slice(0, 1), slice(1, 2)], [[], []])
     assert nats[0] == pytest.approx(0.5 * np.log(1 + 1 / (0.25 + RESOLUTION**2)), abs=0.06)
     assert abs(nats[1]) < 0.02
+
+
+def test_an_outline_on_the_background_tells_nothing_once_its_occluder_is_given():
+    def draw(count):
+        gaze, commands = torch.randn(count, 1), torch.randn(count, 30)
+        arm = commands[:, :1] + 0.3 * torch.randn(count, 1)
+        return gaze, commands, torch.cat([arm, -0.5 * arm + 0.02 * torch.randn(count, 1)], 1)
+
+    information, fresh, spans = MutualInformation(1, 30, 2), draw(500), [slice(0, 1), slice(1, 2)]
+    # Few ticks for so many motors, of which one matters.
+    information.update(*draw(400))
+    arm, background = information.estimate(*fresh, spans, [[], []]).tolist()
+    assert arm == pytest.approx(0.5 * np.log(1 + 1 / 0.09), abs=0.2) and background > 0.9 * arm
+    assert information.estimate(*fresh, spans, [[], [0]]).tolist() == pytest.approx(
+        [arm, 0], abs=0.05
+    )
+
+
+def test_no_slot_is_self_until_every_slot_has_been_measured_often_enough():
+    labels, slow = Labels(4), torch.zeros(4)
+
+    def after(lessons, information):
+        for _ in range(lessons):
+            labels.update(torch.tensor(information), slow)
+        return labels.is_self.tolist()
+
+    assert not any(after(LEAST_ESTIMATES - 1, [3, 1.5, 0.5, 0]))
+    assert after(1, [3, 1.5, 0.5, 0]) == [1, 1, 0, 0]
+    # While the body's slot is measured anew, a tethered toy leads by default.
+    labels.forget([1])
+    assert after(2, [3, 0.1, 0.5, 0]) == [1, 0, 0, 0]
+    assert after(LEAST_ESTIMATES, [3, 1.5, 0.5, 0]) == [1, 1, 0, 0]
 
 
 def test_a_self_is_controllable_beside_the_others_and_slow():
     def labelled(information, roughness=(0.1,) * 5):
         labels = Labels(5)
-        labels.update(torch.tensor(information), torch.tensor(roughness))
+        for _ in range(LEAST_ESTIMATES):
+            labels.update(torch.tensor(information), torch.tensor(roughness))
         return labels.is_self.tolist()
 
     assert labelled([3, 2.0, 1.6, 0.7, 0]) == labelled([0.9, 0.6, 0.48, 0.2, 0]) == [1, 1, 1, 0, 0]
