@@ -64,7 +64,8 @@ class LearnerProcess:
                 start_new_session=True,
             )
         self._link = _Link(ours)
-        self._link.send((plan, settings, device))
+        with contextlib.suppress(OSError):
+            self._link.send((plan, settings, device))
         #: The arrays that the process came to last, and so need not be sent.
         self._known: Arrays = {}
 

@@ -1,5 +1,7 @@
 """A body, its world and its mind, joined: sense, think, act, learn."""
 
+from typing import Any
+
 import numpy as np
 
 from uema.agent.body.setting_up import new_world
@@ -15,6 +17,7 @@ from uema.agent.parts import Part, restore_parts, save_parts
 from uema.agent.prediction.dreaming import DreamContent
 from uema.agent.settings import REPORTED, LesionSettings
 from uema.agent.vocabulary import STAGES
+from uema.lifecycle import upgrades
 from uema.lifecycle.columns import as_row, layout
 from uema.lifecycle.contract import Arrays, Criterion, Dream, Event, Moment, Past, Progress
 from uema.lifecycle.learner_process import fix_arithmetic
@@ -57,6 +60,8 @@ class Organism:
         self._stumbles = np.array([-_FAULT_GAP, 0])
         #: The tick from which recorded slots know the self, and so are fit to learn from.
         self._slots_since = 0
+        #: The oldest format that the state has been upgraded from, until history has noted it.
+        self._format = upgrades.FORMAT
 
     @property
     def stage(self) -> str:
@@ -70,9 +75,9 @@ class Organism:
     def _lesions(self) -> LesionSettings:
         return in_force(self.config.lesions, self.tick)
 
-    def anatomy(self) -> dict[str, list[str]]:
+    def anatomy(self) -> dict[str, Any]:
         senses, motors = self.schooling.knowledge.body.senses, self.world.plan.motors
-        return {"senses": list(senses), "motors": list(motors)}
+        return {"senses": list(senses), "motors": list(motors)} | self.world.findings()
 
     def new_world(self, config: Config) -> World:
         world = new_world(config.body, config.scene, self.model)
@@ -83,6 +88,9 @@ class Organism:
     def step(self) -> Moment:
         tick, stage, lesions = self.tick, self.development.stage, self._lesions
         events, metrics, halt = self._learn()
+        if self._format < upgrades.FORMAT:
+            events.insert(0, Event(tick, "upgrade", upgrades.summary(self._format)))
+            self._format = upgrades.FORMAT
         if lesions != self.world.lesions:
             self.world.impair(lesions)
         readings, truth = self.world.sense(eyes_open=not self.asleep)
@@ -117,7 +125,7 @@ class Organism:
         metrics: dict[str, float] = {}
         halt = None
         if tick and tick % settings.lesson_ticks == 0:
-            had_self = self._seen_self()
+            had_self, deaths = self._seen_self(), schooling.deaths
             metrics, sleep = self._averages(), self.config.sleep
             outcome = schooling.hand_over(
                 self._terms(metrics["activity"]),
@@ -125,6 +133,8 @@ class Organism:
                 self._slots_since,
                 sleep.awake_ticks + sleep.asleep_ticks,
             )
+            if schooling.deaths > deaths:
+                events.append(self._learner_died())
             if (own := self._seen_self())["slots"] != had_self["slots"]:
                 events.append(Event(tick, "self", own))
             if outcome and outcome.state is None:
@@ -143,6 +153,11 @@ class Organism:
                 events += [Event(tick, "specialist", change) for change in outcome.changes]
         schooling.keep_busy()
         return events, metrics, halt
+
+    def _learner_died(self) -> Event:
+        then = "started another" if self.schooling.parallel else "will do so until the next start"
+        remedy = f"worked the lesson in the daemon itself, and {then}"
+        return Event(self.tick, "fault", {"cause": "the learner process died", "remedy": remedy})
 
     def _seen_self(self) -> dict[str, list[float]]:
         """The slots of the eye that are labelled self, and their information in nats."""
@@ -256,12 +271,16 @@ class Organism:
     def state(self) -> Arrays:
         return save_parts(self._parts) | {
             "organism/tick": np.array(self.tick),
+            "organism/format": np.array(upgrades.FORMAT),
+            "organism/upgraded_from": np.array(self._format),
             "organism/stumbles": self._stumbles.copy(),
             "organism/slots_since": np.array(self._slots_since),
         }
 
     def restore(self, state: Arrays) -> None:
+        state = upgrades.upgraded(state)
         restore_parts(self._parts, state)
+        self._format = int(state["organism/upgraded_from"])
         self.tick, self._slots_since = (
             int(state["organism/tick"]),
             int(state["organism/slots_since"]),

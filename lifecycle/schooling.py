@@ -25,9 +25,12 @@ from uema.lifecycle.syllabus import DIARY_COLUMNS, Diary, Syllabus, choose
 from uema.specialists.council import Council
 from uema.specialists.society import Charter
 
+#: Times in a row that the learner process may die before lessons stay in this one.
+DEATHS_ALLOWED = 3
+
 
 class Schooling:
-    version = 1
+    version = 2
 
     def __init__(
         self,
@@ -55,6 +58,8 @@ class Schooling:
         self._lesson: Lesson | None = None
         #: Lessons in a row that came to numbers that are not finite.
         self.failures = 0
+        #: Lessons in a row on which the process died. It is no part of the life's state.
+        self.deaths = 0
 
     def use(self, device: Device) -> None:
         self.close()
@@ -104,8 +109,10 @@ class Schooling:
             # Read ahead, so that the process never waits for the disk.
             self._lesson = self._read(self._process_supply, following)
             there, begun, self._begun = self._process.finish(), self._begun, None
+            self.deaths = self.deaths + 1 if there is None else 0
             if there is None:
                 self.close()
+                self.parallel = self.deaths < DEATHS_ALLOWED
             elif begun == self._edges():
                 return here | there
         return self._teach(EVERY_SUBJECT, self._read(self._supply, self._syllabus))

@@ -8,6 +8,10 @@ Causes and T are refined in turn. The E step reads a cause, as in factor analysi
 without a cause missed in the transition just seen. (Read off T's full residual, causes would feed
 on themselves and run away.) The M step holds those causes fixed and improves both T and the effects
 that causes have. A prediction only ever uses causes from before it.
+
+The gated unit is quadratic in the slot, so T's own output could feed on itself too. T therefore
+reads and predicts each feature only within the range that it has been trained on. A feature that
+starts outside that range can only move toward it, so a rollout is bounded from any start.
 """
 
 from dataclasses import dataclass
@@ -50,6 +54,8 @@ class SlotDynamics(nn.Module):
     #: (2, slot): a factor on each slot's spread that keeps the 90% interval honest on fresh ticks,
     #: while babbling and in pursuit of a goal.
     calibration: Tensor
+    #: (2, feature): the least and the most of each feature in all that T has been trained on.
+    bounds: Tensor
 
     def __init__(self, slots: int, features: int, is_gaze: Tensor, width: int) -> None:
         super().__init__()
@@ -68,6 +74,7 @@ class SlotDynamics(nn.Module):
         for parameter in (*self.change.parameters(), *self.felt_change.parameters()):
             nn.init.zeros_(parameter)
         self.register_buffer("calibration", torch.ones(2, slots))
+        self.register_buffer("bounds", torch.zeros(2, features))
 
     def forward(
         self, slots: Tensor, efference: Tensor, is_self: Tensor, causes: Tensor
@@ -110,12 +117,20 @@ class SlotDynamics(nn.Module):
         self, slots: Tensor, movable: Tensor, causes: Tensor, *drive: Tensor
     ) -> tuple[Tensor, Tensor]:
         action, felt, decay, world = drive
-        hidden = self.read_slot(torch.cat([4 * slots, causes * world], -1))
+        low, high = self.bounds
+        held = slots.clamp(low, high)
+        hidden = self.read_slot(torch.cat([4 * held, causes * world], -1))
         hidden = nn.functional.silu(hidden + action)
         value, gate = self.hidden(hidden).chunk(2, -1)
         hidden = hidden.addcmul(value, nn.functional.silu(gate))
-        change = self.change(hidden) + felt.addcmul(decay, slots)
-        return slots.addcmul(change, movable, value=STEP), hidden
+        change = self.change(hidden) + felt.addcmul(decay, held)
+        return held.addcmul(change, movable, value=STEP).clamp(low, high) + (slots - held), hidden
+
+    @torch.no_grad()
+    def widen(self, slots: Tensor) -> None:
+        """Stretch the bounds to hold these (..., slot, feature) slots."""
+        seen = torch.cat([slots.flatten(0, -2), self.bounds])
+        self.bounds = torch.stack([seen.amin(0), seen.amax(0)])
 
     def _variance(self, hidden: Tensor) -> Tensor:
         spread: Tensor = LEAST_SPREAD + STEP * self.spread(hidden).clamp(-8, 4).sub(1).exp()
@@ -157,6 +172,7 @@ class SlotDynamics(nn.Module):
 
     def loss(self, slots: Tensor, efference: Tensor, is_self: Tensor, precision: Tensor) -> Tensor:
         """The M step, on (batch, tick, ...) windows: beta-NLL one tick on, Huber error beyond."""
+        self.widen(slots)
         causes, missed, explained = self._follow(slots[:, : LEAD_IN + 1], efference, is_self)
         unexplained = (missed / STEP).clamp(-6, 6) - explained @ self.cause_effects.T
         copies = efference[:, LEAD_IN : slots.shape[1] - 1]

@@ -79,6 +79,23 @@ def test_a_rollout_is_t_applied_to_its_own_predictions(trained):
         torch.testing.assert_close(rollout[:, tick], now)
 
 
+@pytest.mark.parametrize("seed", range(8))
+@torch.no_grad()
+def test_a_rollout_stays_between_its_start_and_what_t_was_trained_on(seed):
+    """With weights, starts, causes and commands of any size."""
+    torch.manual_seed(seed)
+    dynamics, lived = SlotDynamics(3, FEATURES, IS_GAZE, 32), windows(64)[0]
+    for weight in dynamics.parameters():
+        weight.normal_(std=10 ** (seed / 4 - 1))
+    dynamics.widen(lived)
+    size = torch.logspace(-2, 30, 16)[:, None, None]
+    start, causes = size * torch.randn(16, 3, FEATURES), 100 * torch.randn(16, 3, CAUSES)
+    rollout = dynamics.roll_on(start, causes, IS_SELF, 30 * torch.randn(16, 400, 6))
+    low, high = start.minimum(lived.amin((0, 1, 2))), start.maximum(lived.amax((0, 1, 2)))
+    assert ((low[:, None] - 1e-5 <= rollout) & (rollout <= high[:, None] + 1e-5)).all()
+    assert (rollout[0, -1] != start[0]).any()
+
+
 def test_each_network_has_its_own_gradient_clipped():
     networks = [torch.nn.Linear(4, 1, bias=False) for _ in range(2)]
     optimiser = Optimiser(networks)

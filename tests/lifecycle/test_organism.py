@@ -10,6 +10,8 @@ from uema.agent.knowledge import Stage
 from uema.agent.parts import weights_of
 from uema.lifecycle.assessment.assess import assess
 from uema.lifecycle.development_settings import StageSettings
+from uema.lifecycle.learner_process import LearnerProcess
+from uema.lifecycle.schooling import DEATHS_ALLOWED
 from uema.lifecycle.stages import Development
 
 
@@ -43,10 +45,14 @@ def test_a_stage_ends_on_its_figures_and_never_by_time():
     development.stage = Stage.CONTINGENCY
     for _ in range(40):
         development.record({"self.ranking_stability": (1, 1), "self.over_null": (0.01, 1)})
+        development.record({"self.unsettled": (0, 1)})
     assert not development.advance(10**9, development.criteria(), StageSettings())
     assert [c.name for c in development.criteria() if not c.met] == ["self.over_null"]
     for _ in range(15):
-        development.record({"self.over_null": (0.5, 1)})
+        development.record({"self.over_null": (0.5, 1), "self.unsettled": (1, 1)})
+    assert not development.advance(10**9, development.criteria(), StageSettings())
+    for _ in range(8):
+        development.record({"self.unsettled": (0, 1)})
     (event,) = development.advance(10**9, development.criteria(), StageSettings())
     assert event.details["evidence"]["self.over_null"] == 0.5 and not event.details["forced"]
 
@@ -93,6 +99,31 @@ def test_a_life_restored_at_any_tick_and_taught_on_another_core_is_the_same(cont
         # A learner that dies costs time and nothing else.
         life.organism.schooling._process._process.kill()
         assert_same(life.live(30), control)
+
+
+def test_a_learner_that_keeps_dying_is_a_fault_and_is_given_up(control, monkeypatch):
+    started, start = [], LearnerProcess.__init__
+
+    def stillborn(self, *given):
+        start(self, *given)
+        started.append(self._process)
+        self._process.kill()
+
+    monkeypatch.setattr(LearnerProcess, "__init__", stillborn)
+    life = Life(parallel=True).live(len(control.moments))
+    faults = [event.details for event in life.events("fault")]
+    assert [fault["cause"] for fault in faults] == ["the learner process died"] * len(started)
+    assert len(started) == DEATHS_ALLOWED and "until the next start" in faults[-1]["remedy"]
+    assert_same(life, control)
+
+
+def test_a_life_that_is_blind_from_birth_is_not_judged_by_what_it_sees(grown):
+    def judged(life):
+        life.organism.development.stage = Stage.SLOTS
+        return {criterion.name for criterion in life.organism.progress().criteria}
+
+    blind = Life({"lesions.vision": 1, "stages.force_every": None}).live(70)
+    assert judged(blind) == {"slots.felt_reconstruction_gain"} < judged(grown.branch())
 
 
 def test_a_life_is_the_same_on_two_cores_wherever_its_subjects_are_taught(control):

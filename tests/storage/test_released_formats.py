@@ -5,6 +5,9 @@ import shutil
 import pytest
 
 from tests.tools.format_fixture import FIXTURES
+from uema.agent.parts import within
+from uema.lifecycle.upgrades import upgraded
+from uema.storage import checkpoints
 
 
 def archives(kind):
@@ -35,6 +38,24 @@ def test_every_released_format_opens_and_continues(real, archive):
 
 
 @archives("grown")
+def test_an_upgrade_keeps_what_was_learned_and_mends_what_a_diverged_rollout_spoilt(real, archive):
+    shutil.unpack_archive(archive, real.path, filter="data")
+    stored = checkpoints.load(real.files("parent", "checkpoint")[-1][1])[0]
+    boldness = stored["schooling/learned/knowledge/completion.boldness"].copy()
+    boldness[1, 0] = 1e30
+    state = upgraded(stored | {"schooling/learned/knowledge/completion.boldness": boldness})
+    boldness[1, 0] = 0
+    learned = within("schooling/learned", state)
+    assert (learned.pop("knowledge/completion.boldness") == boldness).all() and boldness.any()
+    low, high = learned.pop("knowledge/dynamics.bounds")
+    patterns = learned["knowledge/memory.patterns"]
+    assert ((low <= patterns) & (patterns <= high)).all()
+    del learned["knowledge/completion.agreement"]
+    for name, array in learned.items():
+        assert array.tobytes() == stored[f"schooling/learned/{name}"].tobytes(), name
+
+
+@archives("grown")
 def test_a_grown_life_keeps_its_specialists_dreams_and_body_file(real, archive):
     shutil.unpack_archive(archive, real.path, filter="data")
     births = real.events("parent", "specialist")
@@ -44,6 +65,8 @@ def test_a_grown_life_keeps_its_specialists_dreams_and_body_file(real, archive):
 
     real("branch", "parent", "twin", "--reseed=1")
     goes_on(real, "twin", 70)
+    (upgrade,) = real.events("twin", "upgrade")
+    assert upgrade["tick"] == real.status("parent")["tick"] and upgrade["new_parts"]
     assert born <= {mind["id"] for mind in real.json("specialists", "twin")}
     assert {f"specialist.{id}.share" for id in born} <= set(real.status("twin")["metrics"])
     assert real.json("dreams", "twin")[: len(dreams)] == dreams
