@@ -34,7 +34,8 @@ IMAGINED, PLAY_TICKS = 256, 18
 
 @dataclass(frozen=True)
 class Goal:
-    #: What the joints and the limbs' ends should read, and which limbs are concerned.
+    #: What the joints and the limbs' ends should read, and which limbs are concerned. The angles
+    #: are NaN if only the ends matter.
     angles: Array
     ends: Array
     limbs: Array
@@ -66,6 +67,11 @@ class Goal:
     def place(plan: BodyPlan, angles: Array, ends: Array) -> "Goal":
         every_limb = np.ones(len(plan.limbs), bool)
         return replace(Goal.none(plan), angles=angles, ends=ends, limbs=every_limb, kind=Kind.PLACE)
+
+    @staticmethod
+    def place_of_ends(plan: BodyPlan, ends: Array) -> "Goal":
+        """Only the learned body map can say which angles would bring the ends there."""
+        return Goal.place(plan, np.full(len(plan.joint_limb), np.nan, np.float32), ends)
 
 
 def pick(

@@ -1,5 +1,6 @@
 """The search through the forward model for commands whose predicted consequences match a goal."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -48,12 +49,14 @@ class Search:
         if goal.kind == Kind.TOUCH:
             self.motors &= ~plan.eye_motors
         self._touches = [touch for touch in (goal.outcome, goal.companion) if touch >= 0]
+        self._angles: Array = np.nan_to_num((goal.angles + goal.play).clip(-1, 1))
+        self._joint_unit = math.inf if np.isnan(goal.angles).all() else JOINT
 
     def mismatch(self, angles: Tensor, parts: Tensor) -> Tensor:
         """(batch, ...) differences from the goal, of felt or predicted readings."""
         goal, plan = self.goal, self.plan
-        wanted = torch.tensor((goal.angles + goal.play).clip(-1, 1))
-        joints = (angles - wanted)[:, goal.limbs[plan.joint_limb]] / JOINT
+        gaps = angles - torch.tensor(self._angles)
+        joints = gaps[:, goal.limbs[plan.joint_limb]] / self._joint_unit
         if goal.kind == Kind.TOUCH:
             patches = self.geography.pairs[self._touches].ravel()
             places = self.geography.patch_places(parts, patches)
@@ -91,9 +94,8 @@ class Search:
         elif kind == Kind.SIGHT:
             parts, along, units = parts[[goal.seen_end]], along[:1], units[:1] / 2
             places = foreseen[parts, :3].numpy()
-        joint_unit = JOINT if kind == Kind.PLACE else JOINT / _MEANS
-        angles = (goal.angles + goal.play).clip(-1, 1)
-        return Errand(self.motors, angles, joint_unit, parts, along, places, units, EFFORT[kind])
+        unit = self._joint_unit / (1 if kind == Kind.PLACE else _MEANS)
+        return Errand(self.motors, self._angles, unit, parts, along, places, units, EFFORT[kind])
 
 
 def foresee(outlook: Outlook, plan: BodyPlan, now: Stance, goals: Array) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,8 @@
-"""Reaching: the whole agent is given a moment of fresh babbling as its goal, and two seconds."""
+"""Reaching: the whole agent is given places for its limbs' ends, and two seconds.
+
+The places are those of a moment of fresh babbling. Its joint angles are withheld: the motors are
+servos, and would reach those angles with nothing learned.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -23,10 +27,12 @@ from uema.agent.vocabulary import TICK_SECONDS
 from uema.lifecycle.assessment.clip import Figures
 from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.policies import by_babbling, by_mind
+from uema.lifecycle.assessment.servo import by_servo
 
 _TICKS_BETWEEN, _TICKS_A_TRIAL = 16, 80
 _NAMES = (
-    *("skills.reach", "skills.reach_babbling", "skills.reach_still"),
+    *("skills.reach", "skills.reach_servo", "skills.reach_babbling", "skills.reach_still"),
+    *("skills.reach_seconds", "skills.reach_servo_seconds"),
     *("intention.gain_predicted", "intention.gain_achieved", "intention.stillness_best"),
 )
 
@@ -61,7 +67,9 @@ def reaching(look: Look) -> Figures:
     trials = [_trial(look, world, mind, n) for n in range(look.ticks // _TICKS_A_TRIAL)]
     ticks, planning = (np.ma.masked_invalid(each) for each in zip(*trials, strict=True))
     arrived = ticks < REACH_TICKS
-    means = [*arrived[..., hands].mean((0, 2)).tolist(), *planning.mean(0).tolist()]
+    seconds = TICK_SECONDS * ticks[:, :2][..., hands].mean((0, 2))
+    shares = arrived[..., hands].mean((0, 2))
+    means = [*shares.tolist(), *seconds.tolist(), *planning.mean(0).tolist()]
     by_limb = {"reach": arrived[:, 0].mean(0), "reach_seconds": TICK_SECONDS * ticks[:, 0].mean(0)}
     return dict(zip(_NAMES, means, strict=True)) | {
         f"skills.{name}.{limb}": value
@@ -71,8 +79,8 @@ def reaching(look: Look) -> Figures:
 
 
 def _trial(look: Look, world: World, mind: _Directed, number: int) -> tuple[Array, list[float]]:
-    """(policy, limb) ticks until each end arrived, for the agent, babbling and holding still: NaN
-    for one that began too near. And the figures of the first plan."""
+    """(policy, limb) ticks until each end arrived, for the agent, the servo, babbling and holding
+    still: NaN for one that began too near. And the figures of the first plan."""
     plan, clip, chance, ends = world.plan, look.clip, look.chance, world.survey.hands()
     agent, start = by_mind(world, mind), (number + 1) * (_TICKS_BETWEEN + REACH_TICKS)
     mind.direct(Goal.none(plan))
@@ -81,20 +89,20 @@ def _trial(look: Look, world: World, mind: _Directed, number: int) -> tuple[Arra
     far = np.linalg.norm(clip.ends - world.data.xpos[ends], axis=-1) >= REACH_FROM
     # The limbs take turns to be sure of a goal that is far enough.
     moments = np.flatnonzero(far[:, number % len(ends)])
-    ticks = np.full((3, len(ends)), np.nan)
+    ticks = np.full((4, len(ends)), np.nan)
     if not len(moments):
         return ticks, [np.nan] * 3
     moment = chance.stream("reach", number).choice(moments)
-    angles = clip.senses["proprioception"][moment, :, 0].astype(np.float32)
     places = clip.senses["parts"][moment, plan.limb_ends, :3].astype(np.float32)
     if chance.stream("intention lesion", number).random() >= world.lesions.intention:
-        mind.direct(Goal.place(plan, angles, places))
+        mind.direct(Goal.place_of_ends(plan, places))
     parts: dict[str, Part] = {"world": world, "mind": mind}
     before = save_parts(parts)
     agent(start)
     planning = _one_plan(world, mind.pursuit) if mind.pursuit else [np.nan] * 3
     babble = by_babbling(world, Babbling(plan, chance, "between reaches"))
-    policies = (agent, babble, lambda _tick: np.zeros(len(plan.motors), np.float32))
+    servo, still = by_servo(world, clip.ends[moment]), np.zeros(len(plan.motors), np.float32)
+    policies = (agent, servo, babble, lambda _tick: still)
     ticks[:, far[moment]] = REACH_TICKS
     # The agent comes last, so that the next trial starts from where it got to.
     for policy, arrival in reversed(list(zip(policies, ticks, strict=True))):

@@ -13,7 +13,7 @@ from uema.agent.action.geography import Geography
 from uema.agent.action.goals import Goal, pick
 from uema.agent.action.outcomes import NEVER, Remembered, kinds_of, remember
 from uema.agent.action.search import Search
-from uema.agent.body.observer import Observer
+from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
 from uema.agent.chance import Chance
@@ -22,6 +22,8 @@ from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
 from uema.agent.settings import BodySettings, SceneSettings
 from uema.agent.vocabulary import Kind
+from uema.lifecycle.assessment.policies import by_babbling
+from uema.lifecycle.assessment.servo import by_servo
 
 
 def room():
@@ -62,7 +64,22 @@ def test_a_touch_that_is_felt_is_mostly_a_true_one(babbled):
     assert felt.sum() > 10 and true[felt].mean() > 0.7 and true.mean() < 0.02
 
 
-def test_the_search_reaches_through_a_learned_model_and_not_through_an_untrained_one(babbled):
+def test_the_servo_reaches_with_nothing_learned_and_no_angles():
+    world = room()
+    ends, babble = world.survey.hands(), by_babbling(world, Babbling(world.plan, Chance(3)))
+    start = world.state()
+    for tick in range(20):
+        world.act(babble(tick))
+    places = world.data.xpos[ends]
+    world.restore(start)
+    servo, distances = by_servo(world, places), []
+    for tick in range(REACH_TICKS):
+        distances.append(np.linalg.norm(world.data.xpos[ends] - places, axis=1))
+        world.act(servo(tick))
+    assert np.min(distances, 0).max() < REACH_WITHIN and distances[0].max() > REACH_FROM
+
+
+def test_the_search_reaches_a_place_through_a_learned_model_and_not_an_untrained_one(babbled):
     geography, readings, _ = babbled
     plan, lived = geography.plan, stance(readings[:1100])
     torch.manual_seed(0)
@@ -72,7 +89,7 @@ def test_the_search_reaches_through_a_learned_model_and_not_through_an_untrained
     def distance_left():
         world, goal = room(), stance(readings[1150:1151])
         ends = goal.parts[0, plan.limb_ends, :3].numpy()
-        wanted = Goal.place(plan, goal.angles[0].numpy(), ends)
+        wanted = Goal.place_of_ends(plan, ends)
         for _ in range(6):
             now = stance([world.sense(eyes_open=False)[0]])
             search = Search(SimpleNamespace(outlook=outlook), geography, wanted, now)
