@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from tests.support.lives import Life, assert_same
-from tests.support.specialists import EAGER, born_having_babbled
+from tests.support.specialists import EAGER, born_having_babbled, following_intention
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.prediction.outlook import Stance
 from uema.specialists import mastery, society
@@ -17,8 +17,11 @@ from uema.specialists.specialist import Phase, Specialist
 
 @pytest.fixture(scope="module")
 def grown():
-    with born_having_babbled():
-        return Life(EAGER).live(610)
+    with following_intention():
+        with born_having_babbled():
+            # Neither a surprise nor pain interrupts the pursuit of a goal.
+            life = Life(EAGER | {"lesions.coherence": 1, "mind.reflex": False}).live(610)
+        yield life
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Ways to specialists that take hundreds of ticks, and not thousands."""
 
+import math
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import cache
@@ -13,6 +14,7 @@ from uema.agent.body.setting_up import new_world
 from uema.agent.chance import Chance
 from uema.agent.perception.perceiver import as_tensors
 from uema.agent.settings import BodySettings, SceneSettings
+from uema.specialists import mastery, society
 from uema.specialists.domains import Couplings
 
 EAGER = {
@@ -38,6 +40,17 @@ def couplings_after_babbling(model, ticks):
 
 @contextmanager
 def born_having_babbled():
+    """And no error is too large for mastery, since rounding decides those of a `tiny` mind."""
     couplings = couplings_after_babbling(None, 1200)
-    with mock.patch("uema.specialists.society.Couplings", lambda plan: deepcopy(couplings)):
+    lenient = {"USELESS": 0, "RISEN": math.inf, "OVERTAKEN": math.inf}
+    with (
+        mock.patch.multiple(society, Couplings=lambda plan: deepcopy(couplings), **lenient),
+        mock.patch.multiple(mastery, IN_USE=0, LEVELLED=math.inf),
+    ):
         yield
+
+
+def following_intention():
+    """Layer 4 takes the last candidate but one, which is intention's if there is a goal. A `tiny`
+    mind would choose that only by luck."""
+    return mock.patch("uema.agent.action.conduct.choose", lambda worth, *_: len(worth) - 2)
