@@ -50,9 +50,8 @@ def by_servo(world: World, places: Array) -> Policy:
 def _damped_step(slopes: Array, gap: Array, parts: Array) -> Array:
     """Damped least squares, in which each motor takes its given part."""
     slopes = slopes * parts
-    return parts * (
-        slopes.T @ np.linalg.solve(slopes @ slopes.T + DAMPING**2 * np.eye(len(gap)), gap)
-    )
+    pull = np.linalg.solve(slopes @ slopes.T + DAMPING**2 * np.eye(len(gap)), gap)
+    return np.asarray(parts * (slopes.T @ pull))
 
 
 def _joint_steps(world: World) -> Array:
