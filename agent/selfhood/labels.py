@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 #: The threshold, as a share of the highest MI among seen slots, and its margin against flicker.
-THRESHOLD, HYSTERESIS = 0.5, 0.06
+THRESHOLD, HYSTERESIS = 0.46, 0.05
 #: Nats below which nothing is self, however the others rank.
 LEAST_INFORMATION = 0.25
 #: A slot whose slowest feature is rougher than this is noise.
