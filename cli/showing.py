@@ -1,5 +1,9 @@
 """`view`, `report` and `video`."""
 
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -15,6 +19,22 @@ from uema.storage.home import Home
 
 #: Frames of a film for which no range is given.
 _LAST_FRAMES = 600
+_PROGRESS_LINE_SECONDS = 2
+
+
+@contextmanager
+def _progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. A log or a notebook gets a line at each tenth of slow work."""
+    quiet_until, told = time.monotonic() + _PROGRESS_LINE_SECONDS, -1
+
+    def tell(done: int, total: int) -> None:
+        nonlocal told
+        if (tenths := 10 * done // total) > told and time.monotonic() >= quiet_until:
+            told = tenths
+            say(f"{title}: {100 * done // total}%", err=True)
+
+    with progress_bar(title) as draw:
+        yield draw if sys.stderr.isatty() else tell
 
 
 @click.command()
@@ -52,7 +72,7 @@ def report(
     lineages = [lineage_at(home, each) for each in (name, *others)]
     output = output or Path(f"{name}.html")
     outputs.check(output, REPORT)
-    with progress_bar("Drawing") as on_progress:
+    with _progress("Drawing") as on_progress:
         # Loading MuJoCo and the body takes seconds, so the bar comes first.
         on_progress(0, 1)
         with needing("view", "`report`"):
@@ -91,6 +111,6 @@ def video(
     from uema.lifecycle.pictures.album import Album
     from uema.lifecycle.pictures.video import write_video
 
-    with progress_bar("Filming") as on_progress:
+    with _progress("Filming") as on_progress:
         write_video(Album(lineage), ticks, output, height, on_progress)
     say(f"Wrote ticks {ticks[0]} to {ticks[-1]} to {output}")

@@ -92,10 +92,13 @@ def _curves(lineage: Lineage, edges: Array) -> Json:
             points = assessed(curve.name)
             found.append(vars(curve) | {"source": "assessed", "points": points, "baseline": base})
     ids = sorted({event.details["id"] for event in lineage.events(["specialist"])})
+    # A curve with no point in a part of the life keeps its chart, so that zooming moves none.
+    is_part = edges[0] >= 0 or edges[-1] < lineage.tick
+    branches = [span for span in lineage.spans[1:] if span.life.branch_tick <= span.tick]
     return {
-        "curves": found,
+        "curves": [curve for curve in found if curve["points"] or is_part],
         "shares": {id: recorded(f"specialist.{id}.share") for id in ids},
-        "branch_ticks": [span.tick for span in lineage.spans[:-1]],
+        "branch_ticks": [span.life.branch_tick for span in branches],
     }
 
 

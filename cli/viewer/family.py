@@ -25,26 +25,31 @@ def as_reported(lineage: Lineage) -> Json:
 
 def _entry(life: LifeRecord, tick: int, state: str) -> Json:
     known = {key: getattr(life, key) for key in ("id", "name", "parent_id", "serial")}
-    return known | {"state": state, "tick": tick, "committed_tick": tick, "condition": ""}
+    return known | {"state": state, "tick": tick, "committed_tick": tick, "reason": "", "loss": ""}
 
 
 def _present(home: Home, life: LifeRecord) -> Json:
     status = queries.status(home, life)
-    state, committed = status["state"], status["committed_tick"]
-    said = [f"{state.capitalize()}: {status['reason']}."] if status["reason"] else []
-    if state in ("crashed", "stopped"):
-        with home.database.read() as connection:
-            daemon = daemons.get(connection, life.id)
-        reached = daemon.report.get("tick", 0) if daemon else 0
-        if state == "crashed":
-            said.append("Crashed: its daemon ended without saving.")
-        if reached > committed:
-            said.append(
-                f"It had reached tick {reached:,} at its last heartbeat, so at least "
-                f"{reached - committed:,} ticks were lost."
-            )
-        elif state == "crashed":
-            said.append("Only what it lived after its last heartbeat was lost.")
-        if state == "crashed" or reached > committed:
-            said.append(f"`start` goes on from the last commit, at tick {committed:,}.")
-    return _entry(life, life.tick, state) | {"tick": status["tick"], "condition": " ".join(said)}
+    return _entry(life, life.tick, status["state"]) | {
+        "tick": status["tick"],
+        "reason": status["reason"] or "",
+        "loss": "" if status["pid"] else _loss(home, life, status),
+    }
+
+
+def _loss(home: Home, life: LifeRecord, status: Json) -> str:
+    """What the last daemon lived and did not commit, in words."""
+    with home.database.read() as connection:
+        daemon = daemons.get(connection, life.id)
+    reached, committed = daemon.report.get("tick", 0) if daemon else 0, status["committed_tick"]
+    if status["state"] != "crashed" and reached <= committed:
+        return ""
+    if max(home.folder(life.id).serials(), default=0) > life.serial:
+        return f"A commit after tick {committed:,} is on disk, and `start` takes it up."
+    lost = "Only what it lived in the second or so before it crashed was lost."
+    if reached > committed:
+        lost = (
+            f"It had reached tick {reached:,} at its last heartbeat, so at least "
+            f"{reached - committed:,} ticks were lost."
+        )
+    return f"{lost} `start` goes on from the last commit, at tick {committed:,}."

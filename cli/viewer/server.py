@@ -5,6 +5,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -67,7 +68,8 @@ def serve(home: Home, port: int, moment: str, on_ready: Callable[[str], None]) -
     # torch takes seconds to load, and the first imagery should not have to wait for it.
     imagery = ("uema.lifecycle.pictures.imagery",)
     threading.Thread(target=importlib.import_module, args=imagery, daemon=True).start()
-    with listener:
+    # Ctrl-C is how a viewer ends, and no failure.
+    with listener, suppress(KeyboardInterrupt):
         token, place = secrets.token_hex(24), f"#{quote(moment, safe='@')}" if moment else ""
         on_ready(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}{place}")
         config = uvicorn.Config(

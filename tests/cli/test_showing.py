@@ -12,6 +12,8 @@ from tensorboard.util.tensor_util import make_ndarray
 
 from tests.support.shell import Shell
 from tests.support.specialists import EAGER, born_having_babbled
+from uema.lifecycle import curves
+from uema.lifecycle.names import lineage_at
 
 NAME = "<img src=x onerror=alert(1)> & 'Zoë' #1?%"
 TOY = "</script><b>toy"
@@ -87,6 +89,14 @@ def test_a_metric_goes_to_the_terminal_to_csv_and_to_tensorboard(uema, tmp_path)
     assert {step: v for (tag, step), v in written.items() if tag == "gate"} == pytest.approx(values)
     assert written["assess/slots.mean_iou", 420] > 0.5
     assert "already exists" in uema.refused("export", NAME, "--tensorboard", tmp_path / "runs")
+
+
+def test_an_assessment_is_a_curve_with_its_baseline(uema):
+    (found,) = curves.compared([lineage_at(uema.home, NAME)], 0, 420)["lives"].values()
+    (curve,) = (curve for curve in found["curves"] if curve["source"] == "assessed")
+    figure = uema.json("assess", NAME, "--only=slots.mean_iou")["slots.mean_iou"]
+    assert curve["points"] == [(420, pytest.approx(figure, rel=1e-4))]
+    assert curve["baseline_title"] == "colour"
 
 
 def test_bench_accounts_for_all_the_time_and_leaves_the_life_alone(uema, monkeypatch):

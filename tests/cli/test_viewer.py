@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote, unquote, urlsplit
 
@@ -20,6 +21,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browser import launched
 from tests.support.shell import GIVE_UP_SECONDS, ROOT, Shell
+from uema.cli.viewer.answers import Answers
 from uema.cli.viewer.report import pictured_ticks
 from uema.lifecycle import curves
 from uema.lifecycle.names import life_named, lineage_at
@@ -67,8 +69,7 @@ def address(printed):
 @pytest.fixture(scope="module")
 def report(uema):
     path = uema.path.parent / "report.html"
-    answer = uema.attempt("report", "parent", "--with", NAME, "--moments=3", "--output", path)
-    assert answer.status == 0, answer.err
+    uema("report", "parent", "--with", NAME, "--moments=3", "--output", path)
     return path.as_uri()
 
 
@@ -268,6 +269,16 @@ def test_specialists_and_imagery_are_of_the_shown_tick(uema, address, page, char
     says(page, doing="goal: ")
 
 
+def test_a_sharp_picture_and_a_quick_one_that_are_drawn_together_keep_their_poses(uema):
+    answers, life = Answers(uema.home), life_named(uema.home, "parent").id
+    alone = answers.sharp(life, 1100)
+    with ThreadPoolExecutor(1) as other:
+        together = other.submit(answers.sharp, life, 1100)
+        while not together.done():
+            answers.moment(life, 300)
+    assert together.result() == alone
+
+
 def test_a_shared_past_is_one_curve_at_any_width(uema):
     parent, branch = (lineage_at(uema.home, name) for name in ("parent", NAME))
     values = dict(parent.metric("wellness"))
@@ -306,7 +317,7 @@ def test_curves_mark_the_branch_point_and_zoom_together(address, page):
 
 
 @on_both_screens
-def test_stages_dots_dreams_and_buttons_explain_themselves(uema, address, page):
+def test_stages_dots_dreams_and_buttons_explain_themselves(uema, address, page, chartless):
     page.goto(f"{address}#parent@100")
     shows(page, 100)
     legend = page.locator("#legend")
@@ -340,7 +351,6 @@ def test_stages_dots_dreams_and_buttons_explain_themselves(uema, address, page):
     enter(page, 1395)
     page.get_by_role("button", name="Play").click()
     says(page, notice="Played to the last tick", play="Play")
-    expect(page.locator("#curves")).to_have_attribute("data-lives", "3")
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
@@ -373,6 +383,13 @@ def test_a_report_pictures_its_events_and_says_which_tick_it_shows(uema, report,
     expect(page.locator("#curves")).to_have_attribute("data-lives", "2")
     says(page, overlaid=f"{NAME}, branched at tick 1,004")
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_a_report_tells_its_progress_where_there_is_no_terminal(uema, tmp_path, monkeypatch):
+    monkeypatch.setattr("uema.cli.showing._PROGRESS_LINE_SECONDS", 0)
+    answer = uema.attempt("report", "parent@40", "--moments=3", "--output", tmp_path / "r.html")
+    told = [int(share) for share in re.findall(r"^Drawing: (\d+)%$", answer.err, re.MULTILINE)]
+    assert [share // 10 for share in told] == list(range(11))
 
 
 def test_a_report_of_a_long_life_has_room_for_its_rare_events():
@@ -412,7 +429,7 @@ def test_a_running_life_is_followed_through_a_pause_and_a_crash(uema, address, p
     daemon, live = uema.daemon("runs"), page.locator("#live")
     uema("pause", "runs")
     page.goto(f"{address}#runs")
-    says(page, condition="Paused: asked to pause")
+    says(page, state="paused", reason="asked to pause")
     committed = uema.status("runs")["committed_tick"]
     expect(page.locator("#shown")).to_have_text(f"Tick {committed - 1:,}")
     page.get_by_role("button", name="Earlier dream").click()
@@ -452,7 +469,7 @@ def test_a_running_life_is_followed_through_a_pause_and_a_crash(uema, address, p
     daemon.wait()
     committed = uema.status("runs")["committed_tick"]
     page.goto(f"{address}#runs@live")
-    says(page, condition="ticks were lost")
-    says(page, state="crashed", condition=f"from the last commit, at tick {committed:,}.")
+    says(page, loss="ticks were lost")
+    says(page, state="crashed", loss=f"from the last commit, at tick {committed:,}.")
     shows(page, committed - 1)
     uema("delete", "runs", "--yes")

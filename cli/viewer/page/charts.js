@@ -91,7 +91,7 @@ const drawCharts = lifeTask(async (own, asking) => {
     const parted = found[i].branch_ticks.at(-1);
     return keyed(colour(i), `${life.name}${parted === undefined ? "" : `, branched at tick ${count(parted)}`}`);
   }));
-  write("charted", `Ticks ${count(range[0])} to ${count(range[1])}, in means over at most ${count(answer.width)}.`);
+  write("charted", `Ticks ${count(range[0])} to ${count(range[1])}, in means over at most ${count(answer.width)} ticks.`);
   byId("zoom-out").disabled = byId("zoom-whole").disabled = !zoom;
   drawCursor();
   if (shares.length) await plot(places.get("shares"), shares, lines[0]);

@@ -101,7 +101,8 @@ function drawHeader() {
   const isOrphan = shown.family.some((other) => other.id === life.parent_id && other.state === "deleted");
   const parent = `${life.parent}${isOrphan ? " (deleted)" : ""}`;
   write("lived", `${age(life.tick)} lived${life.parent === null ? "" : `, branched from ${parent} at tick ${count(life.branch_tick)}`}`);
-  write("condition", life.condition);
+  write("reason", life.reason);
+  write("loss", life.loss);
   stretch(byId("timeline"), life.tick, life.tick);
   byId("scrubber").max = lastTick();
   drawButtons();
