@@ -1,4 +1,7 @@
-"""The `uema-agent` command. Any failure is one line: status 2 for wrong input, else 1."""
+"""The `uema-agent` command. Any failure is one line: status 2 for wrong input, else 1.
+
+It imports little, so that Ctrl-C is handled from the first moments.
+"""
 
 import importlib
 import os
@@ -9,7 +12,6 @@ import click
 
 from uema.cli.examples import epilog
 from uema.cli.options import home_option
-from uema.cli.printing import printable
 from uema.lifecycle import interrupts
 from uema.lifecycle.errors import InputError, LifeError, unknown
 from uema.storage.errors import BadRequestError, StorageError
@@ -99,5 +101,7 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> int:
+    from uema.cli.printing import printable
+
     click.echo(f"error: {printable(' '.join(message.splitlines()))}", err=True)
     return status

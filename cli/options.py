@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from uema.lifecycle.names import usual_home
-from uema.storage.home import Home
+if TYPE_CHECKING:
+    from uema.storage.home import Home
 
 PATH = click.Path(path_type=Path)
 TICK = click.IntRange(0, 10**15)
@@ -36,7 +36,9 @@ set_option = click.option(
 )
 
 
-def chosen_home(context: click.Context) -> Home:
+def chosen_home(context: click.Context) -> "Home":
+    from uema.lifecycle.names import usual_home
+
     chosen = context.meta.get("home")
     return usual_home(Path(chosen) if chosen else None)
 
