@@ -9,8 +9,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from uema.cli import wording
+from uema.cli import body_wording, wording
 from uema.cli.printing import age, printable, say, table
+from uema.lifecycle.configuration import BUILT_IN_BODY
 from uema.lifecycle.contract import Event
 from uema.storage.records import Json, plain
 
@@ -68,6 +69,12 @@ class LiveDisplay:
             self.warn(wording.exactness_lines(self._name, event.tick, details))
         else:
             self.line(wording.event_line(details | {"tick": event.tick, "kind": event.kind}))
+
+    def birth(self, details: Json) -> None:
+        if details["body"] != BUILT_IN_BODY:
+            for line in body_wording.found_lines(details["anatomy"]):
+                self.line(line)
+        self.warn(body_wording.warning_lines(details["anatomy"]))
 
     def warn(self, lines: list[str]) -> None:
         """Even with `--quiet`, which only hides progress."""

@@ -81,6 +81,8 @@ def start(
             if known is None:
                 run.refuse_endless(configuration.config_at_birth(changes), STAGES[0], 0)
             life = birth.ensure_life(home, name, changes, display.rehearsal)
+            if known is None:
+                display.birth(Lineage.of(home, life).events(["birth"])[0].details)
             control.refuse_running(home, life, to_go_on=True)
             if detach:
                 _detach(home, life, run)

@@ -109,6 +109,10 @@ def _runs(ticks: list[int]) -> str:
     return ", ".join(words)
 
 
+def _ranges(ranges: list[list[int]]) -> str:
+    return ", ".join(f"{start} to {stop - 1}" for start, stop in ranges)
+
+
 def _changes(changes: Json) -> str:
     pairs = changes.items()
     return ", ".join(f"{key} {brief(pair['from'])} -> {brief(pair['to'])}" for key, pair in pairs)
@@ -137,8 +141,9 @@ def story(entry: Json) -> str:
         case "branch":
             return f"{entry['life']} parts from {details['parent']}"
         case "intervention" if "dropped" in details:
-            ranges = ", ".join(f"{start} to {stop - 1}" for start, stop in details["dropped"])
-            return f"{details['cause']}: dropped ticks {ranges}"
+            return f"{details['cause']}: dropped ticks {_ranges(details['dropped'])}"
+        case "intervention" if "taken_up" in details:
+            return f"{details['cause']}: ticks {_ranges(details['taken_up'])}"
         case "intervention" | "environment" if "changes" in details:
             return (
                 f"{details.get('cause', 'changed')}: {_changes(details['changes']) or 'no change'}"

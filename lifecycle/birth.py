@@ -130,7 +130,7 @@ def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> Non
     if (
         model_path
         and is_there
-        and species.freeze(model_path) != stored_model(Lineage.of(home, life))
+        and not species.is_same_body(model_path, stored_model(Lineage.of(home, life)))
     ):
         raise InputError(
             f"{model_path} is not the model that {life.name!r} was born with; leave out --body to "

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
@@ -14,6 +15,12 @@ _FILE_BYTES = 5_000_000
 class _SilentOnFailure(RotatingFileHandler):
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk must not end the life by way of its log."""
+
+    def doRollover(self) -> None:
+        """The new file is as private as the old."""
+        mode = Path(self.baseFilename).stat().st_mode
+        super().doRollover()
+        Path(self.baseFilename).touch(stat.S_IMODE(mode))
 
 
 class _Forwarder(logging.Handler):

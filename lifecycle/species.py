@@ -2,7 +2,8 @@
 
 import importlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from uema.lifecycle import cgroups, exactness
@@ -16,6 +17,14 @@ STAND_IN_VARIABLE = "UEMA_TEST_STAND_IN"
 _BYTES_A_LIFE = 1.5e9
 
 
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
 def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:
     organism: Callable[..., Living]
     if stand_in := os.environ.get(STAND_IN_VARIABLE):
@@ -24,29 +33,31 @@ def create(config: Config, past: Past, model: bytes | None, parallel: bool = Fal
         from uema.lifecycle.organism import Organism
 
         organism = Organism
-    try:
+    with _as_input_error():
         return organism(config, past, model, parallel)
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 def require_device(name: str) -> None:
     if name != "cpu":
         from uema.agent.devices import Device
 
-        try:
+        with _as_input_error():
             Device.named(name)
-        except ValueError as error:
-            raise InputError(str(error)) from error
 
 
 def freeze(path: Path) -> bytes:
     from uema.agent.body import model_file
 
-    try:
+    with _as_input_error():
         return model_file.freeze(path)
-    except ValueError as error:
-        raise InputError(str(error)) from error
+
+
+def is_same_body(body: Path | bytes, stored: bytes | None) -> bool:
+    """Whether it compiles to the stored model. A life in the built-in body has stored none."""
+    from uema.agent.body import model_file
+
+    with _as_input_error():
+        return stored is not None and model_file.is_same_body(body, stored)
 
 
 def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]:
@@ -56,10 +67,8 @@ def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]
 
 
 def draw(organism: Living, path: Path) -> None:
-    try:
+    with _as_input_error():
         importlib.import_module("uema.lifecycle.assessment.pictures").draw(organism, path)
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 def usable_cores() -> int:

@@ -14,8 +14,10 @@ from datetime import datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
+from tests.support.lives import ARM
 from tests.support.shell import Shell, wait_for
 from tests.tools.soak import Soak
+from uema.lifecycle import daemon_log
 
 NO_MORE_COMMITS = ("--set=daemon.commit_seconds=50", "--set=stages.force_every=none")
 ASLEEP = ("--set=sleep.awake_ticks=1", "--set=sleep.asleep_ticks=100000")
@@ -152,6 +154,29 @@ def test_a_stage_that_cannot_come_is_not_waited_for(uema):
     assert uema.live("b", "dynamics", *never, forced_later)["stage"] == "dynamics"
     ended = "--set=schedule={tick: 9, set: {stages.earned: false, stages.force_every: null}}"
     assert "can never come" in uema.live("c", "dynamics", ended)["reason"]
+
+
+def test_birth_says_what_it_found_once_and_a_comment_makes_no_other_body(real, tmp_path):
+    body = tmp_path / "arm.xml"
+    body.write_text(ARM.replace(' ctrlrange="-1 1"', ""))
+    start = ("start", "a", "--preset=tiny", "--until=0", f"--body={body}")
+    said = real.attempt(*start).err
+    assert "eyes: above" in said and "toys: puck" in said and "missing senses: vestibular" in said
+    assert "warning: the model sets no limit" in said
+    body.write_text(body.read_text().replace("<worldbody>", "<!-- mine --><worldbody>"))
+    again = real.attempt(*start)
+    assert again.status == 0 and "eyes:" not in again.err
+
+
+def test_a_rotated_log_stays_private(tmp_path, monkeypatch):
+    monkeypatch.setattr(daemon_log, "_FILE_BYTES", 100)
+    path = tmp_path / "log.jsonl"
+    path.touch(0o600)
+    with daemon_log.opened(path) as log:
+        for tick in range(3):
+            log.info("committed", tick=tick)
+    assert [entry["tick"] for entry in daemon_log.entries(path)] == [1, 2]
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
 
 
 def test_the_warnings_of_mujoco_reach_the_log(uema, monkeypatch):
