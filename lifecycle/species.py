@@ -60,6 +60,14 @@ def is_same_body(body: Path | bytes, stored: bytes | None) -> bool:
         return stored is not None and model_file.is_same_body(body, stored)
 
 
+def body_rules(model: bytes) -> int:
+    """The version of the rules by which a stored model's motors, eyes and limbs are read."""
+    from uema.agent.body.model_archive import Archive
+
+    with _as_input_error():
+        return Archive.unzipped(model).version
+
+
 def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]:
     module = os.environ.get(STAND_IN_VARIABLE) or "uema.lifecycle.assessment.assess"
     figures: dict[str, float | None] = importlib.import_module(module).assess(organism, patterns)

@@ -160,6 +160,7 @@ def test_birth_says_what_it_found_once_and_a_comment_makes_no_other_body(real, t
     body = tmp_path / "arm.xml"
     body.write_text(ARM.replace(' ctrlrange="-1 1"', ""))
     start = ("start", "a", "--preset=tiny", "--until=0", f"--body={body}")
+    start += ("--set=body.control=torque",)
     said = real.attempt(*start).err
     assert "eyes: above" in said and "toys: puck" in said and "missing senses: vestibular" in said
     assert "warning: the model sets no limit" in said
