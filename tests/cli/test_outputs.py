@@ -112,7 +112,7 @@ def test_a_cohort_replaces_its_own_files_but_never_its_study(uema, folder):
 
 
 def test_the_outputs_of_the_first_release_are_known(folder):
-    with tarfile.open(ROOT / "tests" / "fixtures" / "outputs-0.1.0.tar.xz") as archive:
+    with tarfile.open(ROOT / "tests" / "fixtures" / "outputs" / "0.1.0.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     known = {p.name: [kind.name for kind in KINDS if kind.recognises(p)] for p in folder.iterdir()}
     assert known == {
