@@ -8,8 +8,9 @@ EXTRAS := dev,gym,postgres,ray,tensorboard,view
 install_into = $(if $(wildcard $(1)/bin/pip),$(1)/bin/python,$(PYTHON)) tests/tools/install.py \
 	--torch-index="$(TORCH_INDEX)" $(1)
 PACKAGES := agent api cli lifecycle migrations specialists storage
-LOWEST_TESTS := tests/api tests/cli tests/storage tests/agent/test_body.py \
-	$(addprefix tests/lifecycle/test_,configuration.py daemon.py verdicts.py)
+LOWEST_TESTS := tests/api tests/cli tests/lifecycle/test_configuration.py \
+	tests/storage/test_catalogue.py tests/storage/test_released_formats.py \
+	tests/lifecycle/test_daemon.py::test_quiet_hours_and_a_low_disk_hold_a_life_until_its_time_is_up
 
 .PHONY: start test install check lint wheel-check lowest reference fixture soak long-life long-view new-toy
 
