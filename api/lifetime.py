@@ -1,6 +1,7 @@
 """One stored life: its tables and episodes, the agent at any tick, and its branches."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ from uema.lifecycle import (
     species,
 )
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.export import kept_ticks
+from uema.lifecycle.export import kept_ticks, left_out
 from uema.lifecycle.names import life_named, lineage_at, stage_ticks, tick_or_stage, usual_home
 from uema.lifecycle.revival import recording_of, revived
 from uema.lifecycle.scoring import Figures
@@ -88,7 +89,10 @@ class Lifetime:
     def episodes(self, truth: bool = False) -> xarray.Dataset:
         """Every tick since the last that was dropped. Nothing is read until it is used."""
         lineage = self._lineage()
-        return lazy_dataset(recording_of(lineage), kept_ticks(lineage, None, None), truth)
+        ticks = kept_ticks(lineage, None, None)
+        for gap in left_out(lineage, ticks, None, None):
+            warnings.warn(gap, stacklevel=2)
+        return lazy_dataset(recording_of(lineage), ticks, truth)
 
     @contextmanager
     def agent(self, at: When | None = None) -> Iterator[Agent]:

@@ -87,11 +87,12 @@ def test_history_and_dreams_tell_the_story(uema):
 
 
 def test_status_says_how_long_the_disk_will_last(uema):
-    disk = uema.live("a", 2000, COUNTING_ROW_BYTES="5000")["disk"]
+    floor = "--set=daemon.min_free_mb=300"
+    disk = uema.live("a", 2000, floor, COUNTING_ROW_BYTES="5000")["disk"]
     on_disk = sum(path.stat().st_size for path in uema.path.glob("lives/*/data/*"))
     assert disk["bytes"] == on_disk
     assert disk["bytes_per_simulated_hour"] == pytest.approx(on_disk * 72_000 / 2000, rel=0.01)
-    hours = (disk["free_bytes"] - 200e6) / disk["bytes_per_simulated_hour"]
+    hours = (disk["free_bytes"] - 300e6) / disk["bytes_per_simulated_hour"]
     assert disk["simulated_hours_left"] == pytest.approx(hours, abs=0.1)
 
 
