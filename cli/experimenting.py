@@ -111,8 +111,8 @@ def export(
         return
     with progress_bar("Exporting") as on_progress:
         ticks = exports.export(lineage, output, extras, since, until, on_progress)
-    dropped = "; earlier ones have been dropped" if ticks.start and since is None else ""
-    say(f"Wrote ticks {ticks.start} to {ticks[-1]} to {output}{dropped}")
+    gaps = "".join(f"; {gap}" for gap in exports.left_out(lineage, ticks, since, until))
+    say(f"Wrote ticks {ticks.start} to {ticks[-1]} to {output}{gaps}")
 
 
 @click.command()
@@ -148,6 +148,7 @@ def _parting_line(parting: Json) -> str:
     differ = f"first differ at tick {parting['first_difference']}"
     return (
         f"{' and '.join(parting['lives'])} {origin if parting['ancestor'] else 'are not related'}; "
+        f"{'' if parting['same_body'] else 'their bodies differ; '}"
         f"their recordings {same if parting['first_difference'] is None else differ}"
     )
 

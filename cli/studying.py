@@ -131,7 +131,16 @@ def _workers(home: Home, jobs: int | None, address: str | None) -> Iterator[Work
 
 def _run(home: Home, study: Study, workers: Workers, reassess: bool) -> dict[str, Result]:
     with cohort_display(len(study.members)) as on_progress:
-        return cohorts.run_study(home, study, workers, reassess, on_progress)
+        results = cohorts.run_study(home, study, workers, reassess, on_progress)
+    today = species.environment()["uema-agent"]
+    for version in sorted({v for result in results.values() for v in result.versions} - {today}):
+        names = [name for name, result in results.items() if version in result.versions]
+        say(
+            f"{len(names)} of {len(results)} lives, such as {names[0]}, were lived wholly or "
+            f"partly under uema-agent {version}, and this is {today}",
+            err=True,
+        )
+    return results
 
 
 def _listed(name: str) -> Json:

@@ -1,11 +1,15 @@
 """Running a study, and its table of results."""
 
-from collections.abc import Callable, Sequence
+import fcntl
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from uema.lifecycle import queries
+from uema.lifecycle.cohort_checks import Inspection
 from uema.lifecycle.cohort_member import Result, Upbringing
-from uema.lifecycle.errors import InputError, unknown
+from uema.lifecycle.errors import InputError, LifeError, unknown
 from uema.lifecycle.names import find_life
 from uema.lifecycle.scoring import matches
 from uema.lifecycle.study import Study
@@ -20,9 +24,9 @@ def run_study(
     home: Home, study: Study, workers: Workers, reassess: bool, on_progress: OnCohortProgress
 ) -> dict[str, Result]:
     """Do what is left of a study. One life that fails does not stop the others."""
-    plans = Upbringing.of_all(home, study)
+    plans, inspection = Upbringing.of_all(home, study), Inspection()
     for plan in plans:
-        plan.check()
+        inspection.check(plan)
     results = {
         plan.member.name: result
         for plan in plans
@@ -33,7 +37,8 @@ def run_study(
         plan.rehearse()
     total = sum(member.ticks for member in study.members)
     running: set[int] = set()
-    try:
+    with _claimed(home, [plans[index].member.name for index in waiting]), ExitStack() as ending:
+        ending.callback(workers.call_off)
         while waiting or running:
             while waiting and len(running) < workers.room:
                 running.add(waiting[0])
@@ -44,11 +49,32 @@ def run_study(
                 if isinstance(answer, InputError):
                     raise answer
                 running.remove(index)
+                # A file may have been edited, or a life replaced, while the study ran.
+                inspection.check(plans[index])
                 results[plans[index].member.name] = answer
-    finally:
-        workers.call_off()
     on_progress(results, total, total)
     return results
+
+
+@contextmanager
+def _claimed(home: Home, names: list[str]) -> Iterator[None]:
+    """Keep other studies from these lives. Each has one byte of a file, to lock until the end."""
+    if not names:
+        yield
+        return
+    home.create()
+    places = {int(hashlib.sha256(name.encode()).hexdigest()[:15], 16): name for name in names}
+    with (home.path / "cohort.lock").open("ab") as file:
+        # In one order, so that of two studies that begin together one gets all.
+        for place in sorted(places):
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, place)
+            except (BlockingIOError, PermissionError):
+                raise LifeError(
+                    f"another cohort or experiment is raising {places[place]!r}; "
+                    "run this again when that has ended"
+                ) from None
+        yield
 
 
 def tidy_rows(study: Study, results: dict[str, Result]) -> list[Sequence[Any]]:

@@ -1,4 +1,4 @@
-"""One life of a study: checking it, raising it, and reading off its figures."""
+"""One life of a study: raising it, and reading off its figures."""
 
 import statistics
 from dataclasses import dataclass, field
@@ -16,6 +16,9 @@ from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.recording import Recording
 
+#: Unless the study says otherwise. Its many lives are seldom branched, and would fill a disk.
+FEWER_CHECKPOINTS = {"daemon.checkpoint_every": 36_000, "daemon.checkpoint_every_later": 36_000}
+
 
 @dataclass(frozen=True)
 class Result:
@@ -26,6 +29,8 @@ class Result:
     #: Every figure that could have been asked for.
     available: tuple[str, ...] = ()
     problem: str | None = None
+    #: The versions of uema-agent under which it was lived.
+    versions: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -49,31 +54,20 @@ class Upbringing:
     def last_tick(self) -> int:
         return self.first_tick + self.member.ticks
 
-    def check(self) -> None:
-        """Refuse bad settings, and a life of this name that is not the one the study describes."""
-        wanted, life = self._config(), find_life(self.home, self.member.name)
-        if life is None:
-            return
-        first = configuration.stored_config(life.first_config)
-        clashes = list(configuration.differences(first, wanted))
-        parent_id = self.base.life.id if self.base else None
-        if (life.parent_id, life.branch_tick) != (parent_id, self.first_tick):
-            clashes.append("base")
-        if clashes:
-            raise InputError(
-                f"the life {life.name!r} exists with another {clashes[0]} than the study gives it; "
-                "delete it, or give the study another name"
-            )
-
     def rehearse(self) -> None:
         """Refuse settings that only the organism can judge, such as a limb that it lacks."""
         _, path = birth.split_off_model(self.member.changes)
         model = stored_model(self.base) if self.base else species.freeze(path) if path else None
         try:
-            species.create(self._config(), Recording({}), model).close()
-            birth.rehearse_schedule(self._config(), self.first_tick, model)
+            if self.study.until:
+                stage = [*stage_ticks(self.base)][-1] if self.base else STAGES[0]
+                configuration.refuse_unreachable(
+                    self.config(), self.study.until, stage, self.first_tick
+                )
+            species.create(self.config(), Recording({}), model).close()
+            birth.rehearse_schedule(self.config(), self.first_tick, model)
             if "yoke.life" in self.member.changes and not find_life(self.home, self.member.name):
-                yoking.rows_to_follow(self.home, self._config(), self.first_tick, model)
+                yoking.rows_to_follow(self.home, self.config(), self.first_tick, model)
         except InputError as error:
             raise InputError(f"{self.member.name}: {error}") from None
 
@@ -87,7 +81,7 @@ class Upbringing:
 
     def finish(self) -> Result:
         """Do whatever is left of this life, in this process."""
-        name, changes = self.member.name, self.member.changes
+        name, changes = self.member.name, FEWER_CHECKPOINTS | self.member.changes
         if self.base and not find_life(self.home, name):
             branching.branch(self.base, name, changes)
         life = birth.ensure_life(self.home, name, changes)
@@ -102,7 +96,7 @@ class Upbringing:
             end, scoring.assess(end, None, self._assessed) if self._assessed else {}
         )
 
-    def _config(self) -> Config:
+    def config(self) -> Config:
         changes, _ = birth.split_off_model(self.member.changes)
         if self.base is None:
             return configuration.config_at_birth(changes)
@@ -142,4 +136,7 @@ class Upbringing:
             if matches(name, pattern)
         }
         stalled = self.study.until is not None and self.study.until not in reached
-        return Result("stalled" if stalled else "done", end.tick, figures, tuple(available))
+        changes = end.events(["birth", "branch", "environment"])
+        versions = frozenset(event.details["environment"]["uema-agent"] for event in changes)
+        outcome = "stalled" if stalled else "done"
+        return Result(outcome, end.tick, figures, tuple(available), versions=versions)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from uema.agent.vocabulary import STAGES
-from uema.lifecycle import configuration, scoring
+from uema.lifecycle import configuration, scoring, species
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import lineage_at, stage_ticks
-from uema.lifecycle.revival import OnProgress, recording_of
+from uema.lifecycle.revival import OnProgress, recording_of, stored_model
 from uema.lifecycle.scoring import Figures
 from uema.lifecycle.settings import Config
 from uema.storage.errors import MissingEpisodesError
@@ -35,19 +35,41 @@ def compare(home: Home, moments: Sequence[str], assess: bool, on_progress: OnPro
         key for other in others for key in configuration.differences(configs[first], configs[other])
     )
     values = {moment: dict(configuration.flattened(config)) for moment, config in configs.items()}
+    settings = {key: {moment: values[moment][key] for moment in moments} for key in differing}
+    bodies = _bodies(whole)
+    if len(set(bodies.values())) > 1:
+        settings["body"] = bodies
     names = dict.fromkeys(name for found in figures.values() for name in found)
     return {
         "lives": [{"name": moment, "tick": lineage.tick} for moment, lineage in lineages.items()],
         "parted": [
-            {"lives": [first, other], **_parting(whole[first], whole[other])} for other in others
+            {"lives": [first, other], "same_body": bodies[first] == bodies[other]}
+            | _parting(whole[first], whole[other])
+            for other in others
         ],
-        "settings": {key: {moment: values[moment][key] for moment in moments} for key in differing},
+        "settings": settings,
         "figures": {name: {m: figures[m].get(name) for m in moments} for name in names},
         "replicates": [
             {"lives": group, "figures": _spread([figures[moment] for moment in group])}
             for group in _replicates(lineages, configs)
         ],
     }
+
+
+def _bodies(lineages: dict[str, Lineage]) -> dict[str, str]:
+    """Labels that tell bodies apart. Only models that are stored as other bytes need MuJoCo."""
+    labels: dict[str | None, str] = {None: configuration.BUILT_IN_BODY}
+    models: dict[str, bytes] = {}
+    stored = {m: next((f.name for f in each.files("model")), None) for m, each in lineages.items()}
+    if len(set(stored.values())) == 1:
+        return dict.fromkeys(lineages, "")
+    for moment, name in stored.items():
+        if name not in labels and (model := stored_model(lineages[moment])):
+            same = (label for label, known in models.items() if species.is_same_body(model, known))
+            label = next(same, f"model {len(models) + 1}")
+            models.setdefault(label, model)
+            labels[name] = label + ", as 0.1.0 read it" * (species.body_rules(model) == 1)
+    return {moment: labels[name] for moment, name in stored.items()}
 
 
 def _figures(lineage: Lineage, assess: bool, on_progress: OnProgress) -> Figures:

@@ -4,6 +4,8 @@ from bisect import bisect
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from fnmatch import fnmatchcase
+from functools import cache
+from importlib import metadata
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,14 +18,17 @@ from uema.lifecycle.revival import OnProgress, revived, stored_model
 from uema.storage import catalogue
 from uema.storage.errors import StorageError
 from uema.storage.lineage import Lineage
-from uema.storage.records import plain
+from uema.storage.records import Json, plain
 
 Figures = dict[str, float | None]
 
 EVERYTHING = ("*",)
 MOST_ASSESSMENTS = 1000
-#: Where a stored assessment says which patterns it has answered.
-_ANSWERED = ""
+#: Where a stored assessment has the patterns that it answered, the version that took it, and the
+#: figures that other versions took before.
+_ANSWERED, _VERSION, _EARLIER = "", "@version", "@earlier"
+#: Release 0.1.0 stored no version. These figures meant something else in it.
+_REDEFINED = "skills.reach*"
 
 
 def assess(
@@ -69,18 +74,41 @@ def _keep(lineage: Lineage, figures: Figures, patterns: Sequence[str]) -> None:
     # Keeping them only saves time later, and a full or read-only home can still be assessed.
     with suppress(StorageError, OSError), lineage.home.database.write() as connection:
         kept = catalogue.saved_assessment(connection, lineage.life.id, lineage.tick) or {}
+        if not _is_current(kept):
+            kept = {_VERSION: _version(), _EARLIER: _all_figures(kept)}
         kept |= figures | {_ANSWERED: sorted({*kept.get(_ANSWERED, ()), *patterns})}
         catalogue.save_assessment(connection, lineage.life.id, lineage.tick, kept)
 
 
 def last_assessment(lineage: Lineage, patterns: Sequence[str] = ()) -> Figures | None:
-    """What is kept for this tick, if it answers the patterns."""
+    """What this version has kept for this tick, if it answers the patterns."""
     with lineage.home.database.read() as connection:
         kept = catalogue.saved_assessment(connection, lineage.life.id, lineage.tick)
-    if kept is None:
+    if kept is None or not _is_current(kept):
         return None
-    answered = kept.pop(_ANSWERED)
-    return kept if all(any(matches(p, a) for a in answered) for p in patterns) else None
+    is_answered = all(any(matches(p, a) for a in kept[_ANSWERED]) for p in patterns)
+    return _own_figures(kept) if is_answered else None
+
+
+@cache
+def _version() -> str:
+    return metadata.version("uema-agent")
+
+
+def _is_current(kept: Json) -> bool:
+    return kept.get(_VERSION) == _version()
+
+
+def _own_figures(kept: Json) -> Figures:
+    return {n: value for n, value in kept.items() if n not in (_ANSWERED, _VERSION, _EARLIER)}
+
+
+def _all_figures(kept: Json) -> Figures:
+    """Those that have since been redefined are named for the release that took them."""
+    own = _own_figures(kept)
+    if _VERSION not in kept:
+        return {f"0.1.0:{n}" if matches(n, _REDEFINED) else n: value for n, value in own.items()}
+    return {**kept[_EARLIER], **own}
 
 
 def assessed_ticks(lineage: Lineage) -> dict[int, Figures]:
@@ -88,12 +116,13 @@ def assessed_ticks(lineage: Lineage) -> dict[int, Figures]:
     with lineage.home.database.read() as connection:
         found: dict[int, Figures] = {}
         for span in lineage.spans:
-            kept = dict(catalogue.saved_assessments(connection, span.life.id, span.tick))
+            saved = catalogue.saved_assessments(connection, span.life.id, span.tick)
+            kept = {tick: _all_figures(each) for tick, each in saved}
             # At its first tick a branch may already differ from its parent.
             found |= {
                 t: found.get(t, {}) | f if t < span.life.branch_tick else f for t, f in kept.items()
             }
-    return {t: {n: v for n, v in found[t].items() if n != _ANSWERED} for t in sorted(found)}
+    return dict(sorted(found.items()))
 
 
 def matches(figure: str, pattern: str) -> bool:

@@ -13,6 +13,7 @@ from typing import Protocol
 
 from uema.lifecycle.cohort_member import Result, Upbringing
 from uema.lifecycle.errors import InputError
+from uema.lifecycle.interrupts import interrupting
 from uema.lifecycle.study import Study
 from uema.storage.home import Home
 
@@ -90,10 +91,9 @@ def _collect(receiver: Connection, process: BaseProcess) -> Answer:
 
 
 def _work(job: Job, sender: Connection) -> None:
-    # Ctrl-C reaches the parent too, which then ends each worker in good order.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(BrokenPipeError):  # The parent was killed.
+    # The pipe is broken if the parent was killed.
+    with suppress(BrokenPipeError, KeyboardInterrupt), interrupting():
         sender.send(job.do())
 
 

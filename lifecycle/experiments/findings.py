@@ -73,6 +73,7 @@ class Findings:
             "without_effect": [seed for seed, e in self.effects.items() if not math.isfinite(e)],
             "not_done": {n: r.outcome for n, (_, r) in self.lives.items() if r.outcome != "done"},
             "quick": self.quick,
+            "lived_under": sorted({v for _, r in self.lives.values() for v in r.versions}),
             "environment": species.environment(),
         })  # fmt: skip
         return summary

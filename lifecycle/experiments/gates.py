@@ -85,8 +85,8 @@ MODES = _gates(
 )
 COMPOSITION = _gates(
     "measure_is_the_criterion",
-    "S3Q's criterion is that a toy loses its identity in imagination. This measure also asks for "
-    "an accurate path, and so fails where T is merely imprecise.",
+    "S3Q asks only that a toy keep its identity in imagination. This measure also asks for an "
+    "accurate path, and so fails where the dynamics model is merely imprecise.",
     Check("familiar_motion_passes", "share.sound_for_the_bird", "above", 0.5),
 )
 IMAGINATION = _gates(

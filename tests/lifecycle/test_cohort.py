@@ -1,8 +1,14 @@
 import csv
+from dataclasses import replace
 
 import pytest
 
 from tests.support.shell import wait_for
+from uema.agent.body.model_archive import Archive
+from uema.lifecycle import scoring, species
+from uema.lifecycle.names import life_named, lineage_at
+from uema.lifecycle.workers import LocalWorkers
+from uema.storage import catalogue
 
 BIRTHS = """\
 seeds = [0, 1]
@@ -89,6 +95,7 @@ def test_a_study_of_branches_goes_on_after_a_halt_and_a_kill(uema, tmp_path):
         ("force_every = 70", "force_every = 0", "at least 1"),
         ("stages.force_every = 70", "seed = 3", "`seeds` decides"),
         ("stages.force_every = 70", 'lesions.limb = "tail"', "unknown limb"),
+        ("force_every = 70", 'force_every = "none"\nstages.earned = false', "can never come"),
         ("arms.slow", 'arms."../slow"', "cannot be a name"),
     ],
 )
@@ -113,3 +120,178 @@ def test_paired_branches_come_from_each_seeds_own_life_and_an_arm_has_its_own_le
         losses = uema.json("history", f"base-{seed}", "--metric=loss", "--since=101")
         mean = float(rows[f"s-after-{seed}", "mean:loss"]["value"])
         assert mean == pytest.approx((losses[0]["value"] + losses[1]["value"]) / 2)
+
+
+MODEL = """<mujoco><include file="parts.xml"/><worldbody><body><joint name="j"/>
+  <geom type="mesh" mesh="block"/></body></worldbody>
+  <actuator><motor joint="j"/></actuator></mujoco>"""
+FILES = {
+    "arm.xml": MODEL,
+    "parts.xml": '<mujoco><option gravity="0 0 -9"/>'
+    '<asset><mesh file="block.obj"/></asset></mujoco>',
+    "block.obj": "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n",
+    "life.toml": 'preset = "tiny"\nbody.model = "arm.xml"\nlesions.gate = 0.5\n',
+    "s.toml": 'config = "life.toml"\nseeds = [0]\nticks = 5\n',
+}
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Raises a study's lives in this process, each when it is begun."""
+    answers = {}
+    monkeypatch.setattr(LocalWorkers, "begin", lambda _, job: answers.update({job.index: job.do()}))
+    monkeypatch.setattr(LocalWorkers, "finished", lambda _: dict([answers.popitem()]))
+
+
+@pytest.fixture
+def embodied(tmp_path, inline):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path / "s.toml"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_study_whose_body_or_config_has_changed_is_refused(uema, embodied):
+    rows = run(uema, embodied)
+    for name, old, new, message in (
+        ("arm.xml", 'joint="j"/></act', 'joint="j" gear="2"/></act', "another body"),
+        ("parts.xml", "-9", "-1", "another body"),
+        ("block.obj", "v .1 0 0", "v .2 0 0", "another body"),
+        ("life.toml", "lesions.gate = 0.5", "", "another lesions.gate"),
+        ("life.toml", '"arm.xml"', '"absent/arm.xml"', "absent/arm.xml"),
+    ):
+        edit(embodied.with_name(name), old, new)
+        assert message in uema.refused("cohort", embodied)
+        embodied.with_name(name).write_text(FILES[name])
+        # The first edit met a study that was finished. The others meet one with a new seed.
+        embodied.write_text(FILES["s.toml"].replace("[0]", "[1, 0]"))
+    assert [life["name"] for life in uema.json("list")] == ["s-0"]
+    edit(embodied.with_name("arm.xml"), "<worldbody>", "<!-- The same arm. --><worldbody>")
+    assert run(uema, embodied).items() > rows.items()
+
+
+def test_a_body_that_is_edited_while_the_study_runs_is_refused(uema, embodied, monkeypatch):
+    begin = LocalWorkers.begin
+
+    def begin_and_edit(workers, job):
+        begin(workers, job)
+        embodied.with_name("parts.xml").write_text(FILES["parts.xml"].replace("-9", "-1"))
+
+    monkeypatch.setattr(LocalWorkers, "begin", begin_and_edit)
+    edit(embodied, "[0]", "[0, 1]")
+    answer = uema.attempt("cohort", embodied, "--jobs=1")
+    assert answer.status == 2 and "'s-1' exists with another body" in answer.err
+    assert not embodied.with_suffix(".csv").exists()
+
+    uema.live("again", 5, "--config", embodied.with_name("life.toml"))
+    found = uema.json("compare", "s-1", "s-0", "again")
+    assert [pair["same_body"] for pair in found["parted"]] == [False, True]
+    assert list(found["settings"]["body"].values()) == ["model 1", "model 2", "model 1"]
+    assert "their bodies differ" in uema("compare", "s-0", "s-1")
+    assert "bod" not in uema("compare", "s-1", "again")
+
+
+def test_branches_are_held_to_their_base_and_its_body(uema, embodied):
+    birth = ("base", 5, "--config", embodied.with_name("life.toml"))
+    uema.live(*birth)
+    edit(embodied, "ticks", 'base = "base@5"\nticks')
+    run(uema, embodied)
+    edit(embodied.with_name("parts.xml"), "-9", "-1")
+    assert "not the model that 'base' was born with" in uema.refused("cohort", embodied)
+    uema("delete", "base", "--yes")
+    uema.live(*birth)
+    assert "another base" in uema.refused("cohort", embodied)
+
+
+def test_a_life_of_the_first_release_is_reported_but_not_mixed_with_new_ones(
+    uema, embodied, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        frozen = Archive.unzipped(species.freeze(embodied.with_name("arm.xml")))
+        then = species.environment() | {"uema-agent": "0.0.9"}
+        patch.setattr(species, "environment", lambda *_: then)
+        patch.setattr(species, "freeze", lambda _: replace(frozen, version=1).zipped())
+        rows = run(uema, embodied)
+    assert run(uema, embodied) == rows
+    assert "partly under uema-agent 0.0.9" in uema.attempt("cohort", embodied).err
+    edit(embodied, "[0]", "[1, 0]")
+    assert "'s-0' was born in an earlier release" in uema.refused("cohort", embodied)
+    uema.live("new", 5, "--config", embodied.with_name("life.toml"))
+    assert "model 1, as 0.1.0 read it" in uema("compare", "s-0", "new")
+
+
+def test_an_unpacked_branch_is_not_taken_for_a_birth(uema, study, tmp_path):
+    uema.live("hurt", 10, "--set=lesions.gate=1")
+    uema("branch", "hurt", "healed", "--set=lesions.gate=0")
+    uema("pack", "healed", tmp_path / "pack")
+    uema("unpack", tmp_path / "pack", "--name=s-0")
+    study.write_text('seeds = [0]\nticks = 10\nsettings.preset = "tiny"')
+    assert "'s-0' exists with another" in uema.refused("cohort", study)
+
+
+def test_a_yoked_life_is_held_to_the_recording_that_it_followed(real, study, inline):
+    study.write_text(
+        'seeds = [0]\nticks = 6\nfigures = ["stage:*"]\n'
+        'settings = { preset = "tiny", reseed = 1, yoke.life = "leader" }'
+    )
+    real.live("leader", 6)
+    rows = run(real, study)
+    real.live("leader", 8)
+    assert run(real, study) == rows
+    edit(study, "ticks = 6", "ticks = 8")
+    assert "another recording" in real.refused("cohort", study)
+    edit(study, "ticks = 8", "ticks = 6")
+    real("delete", "leader", "--yes")
+    assert run(real, study) == rows
+    real.live("leader", 6, "--seed=1")
+    assert "another recording" in real.refused("cohort", study)
+
+
+def test_assessments_of_the_first_release_are_kept_but_not_reported_as_todays(uema, study, inline):
+    study.write_text('seeds = [0]\nticks = 10\nsettings.preset = "tiny"')
+    uema.live("s-0", 10)
+    old = {"": ["*"], "count.tick": -1.0, "skills.reach": 0.9, "slots.mean_iou": 0.5}
+    life_id = life_named(uema.home, "s-0").id
+    with uema.home.database.write() as connection:
+        catalogue.save_assessment(connection, life_id, 10, old)
+    assert "count.tick" not in uema.json("compare", "s-0", "s-0@5")["figures"]
+    rows = run(uema, study)
+    assert rows["s-0", "count.tick"]["value"] == "10.0"
+    assert not [figure for _, figure in rows if figure.startswith(("skills", "slots"))]
+    kept = scoring.assessed_ticks(lineage_at(uema.home, "s-0"))[10]
+    assert "skills.reach" not in kept
+    assert [kept[n] for n in ("0.1.0:skills.reach", "slots.mean_iou", "count.tick")] == [
+        0.9,
+        0.5,
+        10,
+    ]
+
+
+def test_of_two_cohorts_on_one_file_the_second_ends_at_once_and_writes_nothing(uema, study, inline):
+    study.write_text('seeds = [0]\nticks = 100000\nsettings.preset = "tiny"')
+    first = uema.spawn("cohort", study, COUNTING_TICK_SECONDS="0.1")
+    wait_for(lambda: uema.attempt("status", "s-0").status == 0)
+    assert "another cohort or experiment is raising 's-0'" in uema.refused(
+        "cohort", study, status=1
+    )
+    assert not study.with_suffix(".csv").exists() and first.poll() is None
+    study.write_text('seeds = [1]\nticks = 5\nsettings.preset = "tiny"')
+    assert run(uema, study)["s-1", "count.tick"]["outcome"] == "done"
+    first.terminate()
+    first.wait()
+    wait_for(lambda: uema.status("s-0")["state"] == "stopped")
+
+
+def test_a_studys_lives_keep_fewer_checkpoints_unless_it_says_otherwise(uema, study, inline):
+    uema.live("s-few-0", 5)
+    study.write_text(
+        'seeds = [0]\nticks = 10\nsettings.preset = "tiny"\n'
+        "arms = { few = {}, many = { daemon.checkpoint_every = 100 } }"
+    )
+    run(uema, study)
+    kept = [uema.json("config", f"s-{arm}-0")["daemon"] for arm in ("few", "many")]
+    assert [each["checkpoint_every"] for each in kept] == [36_000, 100]
