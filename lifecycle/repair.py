@@ -55,7 +55,7 @@ def check(home: Home, life: LifeRecord | None, on_progress: OnProgress) -> Repor
 def restore(home: Home, life: LifeRecord | None, on_progress: OnProgress) -> Report:
     """Check, and then do all that gives nothing up."""
     report = check(home, life, on_progress)
-    if report.problems:
+    if report.verdict.disagreements:
         notes = home.rebuild().notes
         report = check(home, life and _current(home, life), on_progress)
         report.notes += notes

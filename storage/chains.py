@@ -9,6 +9,8 @@ from uema.storage.folders import LifeFolder, read_commit
 from uema.storage.manifests import can_follow, ends_in, fingerprint
 from uema.storage.records import Commit, LifeRecord
 
+_SELDOM_CHANGED = ("first_config", "layout", "environment")
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -100,9 +102,18 @@ def _readable(folder: LifeFolder) -> dict[str, Commit]:
         for path in paths:
             if path.stem.partition("-")[2] not in found:
                 with suppress(DamagedFileError):
-                    commit = read_commit(path)
+                    commit = _sharing(read_commit(path), next(reversed(found.values()), None))
                     found[fingerprint(commit)] = commit
     return found
+
+
+def _sharing(commit: Commit, earlier: Commit | None) -> Commit:
+    """Most of a manifest repeats the one before, and a long life has tens of thousands."""
+    if earlier is None:
+        return commit
+    then = vars(earlier.life)
+    same = {key: then[key] for key in _SELDOM_CHANGED if then[key] == getattr(commit.life, key)}
+    return replace(commit, life=replace(commit.life, **same))
 
 
 def _fits(commit: Commit, earlier: Commit) -> bool:

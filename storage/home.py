@@ -12,8 +12,13 @@ from filelock import FileLock
 from uema.storage import files, schema
 from uema.storage.database import Database, parse_url
 from uema.storage.divergence import separate_all
-from uema.storage.errors import BadRequestError, DatabaseDamagedError, StorageError
-from uema.storage.folders import LifeFolder, file_mode_in
+from uema.storage.errors import (
+    BadRequestError,
+    DatabaseDamagedError,
+    StorageError,
+    UnreadableFileError,
+)
+from uema.storage.folders import LifeFolder, file_mode_in, obstacle
 from uema.storage.rebuilding import Rebuilt, catch_up_all
 from uema.storage.records import FileRecord
 
@@ -50,6 +55,8 @@ class Home:
         if self._is_paired():
             self.database.migrate()
             return True
+        if isinstance(error := obstacle(self.lives), UnreadableFileError):
+            raise error
         if not any(folder.serials() or folder.away() for folder in self.folders()):
             return False
         # Another process may be rebuilding it, or have just created it.

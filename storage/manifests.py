@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uema.storage.errors import DamagedFileError
-from uema.storage.records import Commit, LifeRecord
+from uema.storage.records import Commit, LifeRecord, plain
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -48,7 +48,7 @@ def fingerprint(commit: Commit) -> str:
     life = commit.life
     parts = [commit.follows, life.serial, life.tick, life.digest, life.condition, life.config]
     parts += [[file.name for file in commit.files], [event.details for event in commit.events]]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(plain(parts), sort_keys=True).encode()).hexdigest()[:16]
 
 
 def first_tick(commit: Commit) -> int:

@@ -69,7 +69,7 @@ def come_back(home: Home, life_id: str) -> list[str]:
 
 
 def take_up(home: Home, life: LifeRecord, dropped: list[Range]) -> list[str]:
-    """Note the files that have come back, and list the episodes that have lost their entry.
+    """Note the files that have come back, and list those that have lost their entry.
 
     Those are files that version 0.1 gave up, or whose manifest was lost with the catalogue.
     """
@@ -81,13 +81,15 @@ def take_up(home: Home, life: LifeRecord, dropped: list[Range]) -> list[str]:
         )
     episodes = [file for file in own if file.kind == "episodes"]
     gaps = without([(life.branch_tick, life.tick)], [(f.start, f.stop) for f in episodes] + dropped)
-    found = strays.filling(gaps, strays.episodes_among(unlisted, life.id)) if gaps else []
+    fitting = strays.filling(gaps, strays.episodes_among(unlisted, life.id)) if gaps else []
+    found = [_with_serial(file, episodes, life) for file in fitting]
+    if not any(file.kind == "checkpoint" and file.start == life.tick for file in own):
+        found += strays.newest_checkpoint_among(unlisted, life)
     names = come_back(home, life.id) + [file.name for file in found]
     if names:
         with taking_over(home, life, "stopped") as writer:
-            listed = tuple(_with_serial(file, episodes, life) for file in found)
             events = tuple(_change(writer, name, TAKEN_UP) for name in names)
-            writer.publish(Commit(writer.next_life(), listed, events))
+            writer.publish(Commit(writer.next_life(), tuple(found), events))
     return names
 
 

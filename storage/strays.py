@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from uema.storage import catalogue, files, schema, segments
+from uema.storage import catalogue, checkpoints, files, schema, segments
 from uema.storage.chains import chains_in
 from uema.storage.errors import DamagedFileError
 from uema.storage.folders import LifeFolder
@@ -67,6 +67,19 @@ def episodes_among(paths: Iterable[Path], life_id: str) -> list[FileRecord]:
             size, start, stop = path.stat().st_size, int(ticks[0]), int(ticks[-1]) + 1
             found.append(FileRecord(life_id, 0, path.name, "episodes", size, start, stop))
     return found
+
+
+def newest_checkpoint_among(paths: Iterable[Path], life: LifeRecord) -> list[FileRecord]:
+    """The sound checkpoint, if there is one, that has the digest of the life as it is now."""
+    for path in paths:
+        if path.name.endswith(checkpoints.SUFFIX) and files.is_sound(path):
+            state, context = checkpoints.load(path)
+            if checkpoints.digest(state) == life.digest:
+                size, serial, tick = path.stat().st_size, context["serial"], life.tick
+                return [
+                    FileRecord(life.id, serial, path.name, "checkpoint", size, tick, tick, True)
+                ]
+    return []
 
 
 def filling(gaps: list[Range], candidates: Iterable[FileRecord]) -> list[FileRecord]:

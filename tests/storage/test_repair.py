@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 import zarr
@@ -144,20 +143,35 @@ def test_episodes_from_a_backup_are_replayed_again_and_never_expire(uema, monkey
     assert uema.live("a", 500)["digest"] == digest
 
 
-def test_episodes_that_version_0_1_gave_up_are_taken_up_from_a_backup(uema):
+def test_files_that_version_0_1_gave_up_are_taken_up_from_a_backup(uema):
     uema.live("a", 200)
-    whole, path = uema.arrays("a"), episodes_from(uema, 80)
-    backup = path.read_bytes()
+    whole = uema.arrays("a")
+    backup = {
+        p: p.read_bytes() for kind in ("episodes", "checkpoint") for _, p in uema.files("a", kind)
+    }
     with taking_over(uema.home, life_named(uema.home, "a"), "stopped") as writer:
         life = writer.next_life()
-        details = {"cause": f"the episodes file {path.name} is missing", "remedy": "given up"}
-        fault = EventRecord(life.id, life.serial, 200, 200, "fault", details)
-        writer.publish(replace(Commit(life), events=(fault,), removed=(path.name,)))
-    path.write_bytes(backup)
+        causes = [{"cause": f"the file {path.name} is missing"} for path in backup]
+        faults = tuple(EventRecord(life.id, life.serial, 200, 200, "fault", c) for c in causes)
+        writer.publish(Commit(life, events=faults, removed=tuple(path.name for path in backup)))
+    for path, content in backup.items():
+        path.write_bytes(content)
+    assert "cannot go on" in uema.refused("verify", status=1)
     assert "nothing to free" in uema("gc")
     uema("verify", "--repair")
     assert uema.arrays("a") == whole
     uema("verify")
+    assert uema.live("a", 210)["tick"] == 210
+
+
+def test_a_home_whose_lives_are_away_is_not_taken_for_a_new_one(uema, tmp_path):
+    uema.live("a", 10)
+    away = uema.home.lives.rename(tmp_path / "away")
+    uema.home.lives.symlink_to(tmp_path / "disk")
+    (uema.path / "catalogue.sqlite").unlink()
+    assert "is away" in uema.refused("start", "a", status=1)
+    away.rename(tmp_path / "disk")
+    assert uema.live("a", 10)["tick"] == 10
 
 
 def test_manifests_that_are_all_lost_are_restated_from_the_catalogue(stored, new_database):
