@@ -78,6 +78,7 @@ def _revive_and_live(
                     return flags.stop
                 lineage = Lineage.of(writer.home, writer.life)
                 found = stack.enter_context(revived(lineage, parallel=run.parallel))
+            found.life.recording.locate = whereabouts.path_of
             writer.home.database.patience_seconds = _DATABASE_PATIENCE_SECONDS
             return Daemon(writer, whereabouts, found, run, flags, log).live()
     except wall_clock.TickTooLong:

@@ -5,6 +5,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 from uema.storage.home import Home
+from uema.storage.records import FileRecord
 from uema.storage.writer import Writer
 
 
@@ -36,6 +37,11 @@ class Whereabouts:
         else:
             self.loss = f"its folder in the home {writer.home.path} was removed or moved away"
         return self.loss
+
+    def path_of(self, file: FileRecord) -> Path:
+        """So that a tick that is under way at the rename can still read its past."""
+        self.look()
+        return self._writer.home.path_of(file)
 
     def _renamed_home(self) -> Home | None:
         with suppress(OSError), chdir(self._open_home):

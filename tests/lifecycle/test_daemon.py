@@ -14,6 +14,7 @@ from datetime import datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
+from tests.support import counting
 from tests.support.lives import ARM
 from tests.support.shell import Shell, wait_for
 from tests.tools.soak import Soak
@@ -119,7 +120,7 @@ def test_quiet_hours_and_a_low_disk_hold_a_life_until_its_time_is_up(uema):
 
 
 def test_a_renamed_home_is_given_the_last_commit_and_the_reason(stored, straight):
-    daemon = stored.daemon("a", "--set=daemon.commit_seconds=50")
+    daemon = stored.daemon("a", *NO_MORE_COMMITS, COUNTING_TICK_SECONDS="0.05")
     seen = stored.status("a")["tick"]
     with closing(
         Shell(stored.path.rename(stored.path.with_name("new")), stored.database_url)
@@ -129,7 +130,22 @@ def test_a_renamed_home_is_given_the_last_commit_and_the_reason(stored, straight
         status = new.status("a")
         assert "renamed" in status["reason"] and status["committed_tick"] >= seen
         assert not stored.path.exists()
-        assert_as_if_undisturbed(new, straight)
+        assert_as_if_undisturbed(new, straight, *NO_MORE_COMMITS)
+
+
+def test_a_tick_reads_its_past_from_a_home_that_was_renamed_meanwhile(uema, monkeypatch):
+    uema.live("a", 199)
+    moved, replay = uema.path.with_name("new"), counting.Organism._replay
+
+    def rename_and_replay(organism):
+        if uema.path.exists():
+            uema.path.rename(moved)
+        replay(organism)
+
+    monkeypatch.setattr(counting.Organism, "_replay", rename_and_replay)
+    assert "renamed" in uema.refused("start", "a", "--quiet", "--until=300", status=1)
+    moved.rename(uema.path)
+    assert uema.status("a")["committed_tick"] >= 200
 
 
 def test_a_daemon_ends_when_its_home_is_removed_and_does_not_make_it_again(uema):
