@@ -37,7 +37,7 @@ def warning_lines(anatomy: Mapping[str, Any]) -> list[str]:
         for limb, (part, other) in anatomy["constant_pain"].items()
     ]
     if not anatomy["stable"]:
-        warnings.append("the physics is unstable even at rest; try a shorter timestep")
+        warnings.append("the physics fails even at rest, and such ticks are undone")
     if motors := anatomy["unbounded_motors"]:
         warnings.append(
             f"the model sets no limit on {_listed(motors)}, so a full command is a control of 1; "

@@ -1,6 +1,6 @@
 """Hands a yoked life the rows that it is to follow. It keeps them, and needs the other no more."""
 
-from uema.lifecycle import configuration
+from uema.lifecycle import configuration, species
 from uema.lifecycle.contract import Arrays
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.names import lineage_at
@@ -23,10 +23,21 @@ def rows_to_follow(home: Home, config: Config, tick: int, model: bytes | None) -
             f"a yoke takes 1 to {MOST_TICKS}; NAME@TICK ends it sooner"
         )
     theirs = configuration.stored_config(other.life.config)
-    if stored_model(other) != model or theirs.body.control != config.body.control:
-        raise InputError(f"yoke.life: {moment!r} has another body, or another body.control")
+    if theirs.body.control != config.body.control or not _is_same_body(model, stored_model(other)):
+        raise InputError(
+            f"yoke.life: {moment!r} has another body or body.control, or was born in a release "
+            "that read body files differently; a branch of it can be yoked to it"
+        )
     toys = [[toy.name for toy in each.scene.all_toys] for each in (config, theirs)]
     if config.yoke.follows == "toys" and (model or toys[0] != toys[1]):
         raise InputError("yoke.follows=toys needs two lives of `mimo` with the same toys")
     columns = [name for name in ("motor", "asleep", "truth_toys") if name in other.life.layout]
     return recording_of(other).read(columns, tick, other.tick)
+
+
+def _is_same_body(model: bytes | None, other: bytes | None) -> bool:
+    """Under other rules of reading, a command would mean something else."""
+    if model is None or other is None or model == other:
+        return model == other
+    same_rules = species.body_rules(model) == species.body_rules(other)
+    return same_rules and species.is_same_body(model, other)

@@ -56,7 +56,8 @@ class Actuator:
             found = self._muscle()
         elif (setpoint := self._setpoint()) is None:
             found = self._force()
-            if motor.is_plain(self.model, self.id) and self.drive.inertia and not direct_torque:
+            is_plain = motor.is_plain(self.model, self.id) and not self._is_plugin
+            if is_plain and self.drive.inertia and not direct_torque:
                 return self._servo(found)
         elif setpoint[0] == "vel":
             found = self._velocity(*setpoint[1:])

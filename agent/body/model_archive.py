@@ -7,7 +7,7 @@ import io
 import posixpath
 import warnings
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import mujoco
@@ -17,6 +17,7 @@ from PIL import Image
 MODEL = "model.xml"
 #: Holds the version of the rules that the body is read by. Release 0.1.0 wrote none.
 _VERSION_FILE, VERSION = "uema-version", 2
+_WARNINGS_FILE = "uema-warnings"
 #: Ray-cast eyes see a texture's mean colour, and MIMo's own take a gigabyte when loaded. So each
 #: is kept whole, and loaded from a thumbnail with this suffix and this many pixels to a face.
 _THUMBNAIL, _FACE_PIXELS = ".thumbnail", 16
@@ -28,6 +29,8 @@ class Archive:
 
     files: dict[str, bytes]
     version: int = VERSION
+    #: What MuJoCo warned of in the original files, one line each.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def unzipped(cls, frozen: bytes) -> Self:
@@ -36,10 +39,12 @@ class Archive:
         version = int(files.pop(_VERSION_FILE, 1))
         if version > VERSION:
             raise ValueError("the body was stored by a later release of uema-agent; upgrade it")
-        return cls(files, version)
+        warned = tuple(files.pop(_WARNINGS_FILE, b"").decode().splitlines())
+        return cls(files, version, warned)
 
     def zipped(self) -> bytes:
-        frozen, files = io.BytesIO(), self.files | {_VERSION_FILE: str(self.version).encode()}
+        notes = {_VERSION_FILE: str(self.version), _WARNINGS_FILE: "\n".join(self.warnings)}
+        frozen, files = io.BytesIO(), self.files | {k: text.encode() for k, text in notes.items()}
         with zipfile.ZipFile(frozen, "w") as archive:
             for name, content in sorted(files.items()):
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -71,14 +76,16 @@ class Archive:
             for name, (grid, *others) in grids.items()
             if not others and posixpath.basename(name) not in heights
         }
-        return type(self)(self.files | thumbnails, self.version)
+        return replace(self, files=self.files | thumbnails)
 
 
 def compiled(spec: mujoco.MjSpec) -> tuple[mujoco.MjModel, tuple[str, ...]]:
     """The model, and what the compiler warned of."""
+    # A cached mesh brings the hull that another model needed, so equal files would differ.
+    mujoco.mj_clearCache(mujoco.mj_getCache())
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = spec.compile()
-    return model, tuple(str(warning.message) for warning in caught)
+    return model, tuple(" ".join(str(warning.message).split()) for warning in caught)
 
 
 def differences(one: mujoco.MjModel, other: mujoco.MjModel, tolerance: float = 0) -> list[str]:

@@ -9,6 +9,7 @@ import mujoco
 
 from uema.agent.body import model_reader
 from uema.agent.body.model_archive import Archive, compiled, differences
+from uema.agent.body.mujoco_warnings import warnings_to
 from uema.agent.body.scenes import Scene
 
 MAX_MOTORS = 512
@@ -18,7 +19,7 @@ _TIMEOUTS = {
     -model_reader.PARSE_TIMEOUT: (
         f"MuJoCo takes more than the limit of {model_reader.PARSE_SECONDS} s to parse it; a body "
         f"file may have {model_reader.MAX_COUNTS['bodies']:,} bodies, so look at the counts of its "
-        "<replicate>, <composite> and <flexcomp>"
+        "<replicate> and <flexcomp>"
     ),
     -model_reader.COMPILE_TIMEOUT: (
         f"MuJoCo takes more than the limit of {model_reader.COMPILE_SECONDS} s to compile it"
@@ -55,8 +56,10 @@ def freeze(path: Path) -> bytes:
 def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
     archive = Archive.unzipped(frozen)
     try:
-        spec = archive.spec(with_textures)
-        model, warnings = compiled(spec)
+        # The compiler repeats what the parser warns of.
+        with warnings_to(lambda message: None):
+            spec = archive.spec(with_textures)
+            model, warnings = compiled(spec)
     except ValueError as error:
         raise ValueError(f"MuJoCo refuses the body: {_one_line(str(error))}") from error
     given = [name for key in spec.keys[:1] for name in ("ctrl", "act") if len(getattr(key, name))]
@@ -66,7 +69,7 @@ def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
         version=archive.version,
         from_file=True,
         keyframe_gives=tuple(given),
-        warnings=warnings,
+        warnings=tuple(dict.fromkeys(archive.warnings + warnings)),
     )
 
 

@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
@@ -17,6 +18,7 @@ from uema.agent.body.model_archive import MODEL, Archive, compiled, differences
 
 MAX_BYTES = 256 * 2**20
 MAX_COUNTS = {"bodies": 2_000, "joints": 2_000, "geoms": 20_000, "keys": 10_000}
+MAX_FREE_JOINTS = 256
 #: Seconds of processor time, so that a busy machine refuses no more than an idle one.
 PARSE_SECONDS, COMPILE_SECONDS = 4, 120
 REFUSED = 2
@@ -36,15 +38,16 @@ def read(path: Path, scratch: Path) -> Archive:
     signal.setitimer(signal.ITIMER_PROF, 0)
     signal.setitimer(signal.ITIMER_VIRTUAL, COMPILE_SECONDS)
     _check_sizes(spec, path)
-    model = compiled(spec)[0]
+    model, warnings = compiled(spec)
     try:
         # As written, every number is saved exactly.
         spec.compiler.savecompiled = False
-        return _archived(spec, model, scratch, 1e-9, ())
+        archive = _archived(spec, model, scratch, 1e-9, ())
     except (ValueError, mujoco.FatalError):
         # An attached model with compiler settings of its own can only be saved as compiled.
         spec.compiler.savecompiled = spec.compiler.saveinertial = True
-        return _archived(spec, compiled(spec)[0], scratch, 1e-3, _DERIVED)
+        archive = _archived(spec, compiled(spec)[0], scratch, 1e-3, _DERIVED)
+    return replace(archive, warnings=warnings)
 
 
 def _parsed(path: Path) -> mujoco.MjSpec:
@@ -63,12 +66,15 @@ def _parsed(path: Path) -> mujoco.MjSpec:
 def _check_sizes(spec: mujoco.MjSpec, path: Path) -> None:
     counts = {kind: len(getattr(spec, kind)) for kind in MAX_COUNTS}
     counts["keys"] = max(counts["keys"], spec.nkey)
-    for kind, most in MAX_COUNTS.items():
+    counts["free joints"] = sum(joint.type == mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints)
+    for kind, most in (MAX_COUNTS | {"free joints": MAX_FREE_JOINTS}).items():
         if counts[kind] > most:
             raise ValueError(f"it has {counts[kind]:,} {kind}, and the limit is {most:,}")
     cube = {mujoco.mjtTexture.mjTEXTURE_2D: 1}
     size = sum(3 * t.width * max(t.height, cube.get(t.type, 6 * t.width)) for t in spec.textures)
     size += sum(4 * hfield.nrow * hfield.ncol for hfield in spec.hfields)
+    user_numbers = max(getattr(spec, name) for name in dir(spec) if name.startswith("nuser_"))
+    size += 8 * (spec.nuserdata + user_numbers * sum(counts.values()))
     if path.suffix == ".xml":
         files = map(Path, mujoco.mju_getXMLDependencies(str(path)))
         size += sum(file.stat().st_size for file in files if file.is_file())
@@ -115,7 +121,7 @@ def as_text(content: bytes) -> str:
 
 
 def main(path: Path, output: Path) -> int:
-    # MuJoCo would print its warnings and write them to a file. Loading the archive repeats them.
+    # MuJoCo would print its warnings and write them to a file. The compiler repeats them.
     mujoco.set_mju_user_warning(lambda message: None)
     try:
         output.write_bytes(read(path, output).zipped())

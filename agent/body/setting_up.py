@@ -1,5 +1,7 @@
 """From settings to a world."""
 
+import mujoco
+
 from uema.agent.body.model_file import thaw
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
@@ -15,4 +17,7 @@ def new_world(body: BodySettings, scene: SceneSettings, model: bytes | None) -> 
     for name, value in scene:
         if name != "goal" and value != getattr(SceneSettings(), name):
             raise ValueError(f"scene.{name} is for `mimo`; a body file is its own scene")
-    return World(thaw(model, with_textures=body.renderer == "opengl"), body, scene.goal)
+    try:
+        return World(thaw(model, with_textures=body.renderer == "opengl"), body, scene.goal)
+    except mujoco.FatalError as error:
+        raise ValueError(f"MuJoCo cannot run the body: {' '.join(str(error).split())}") from error

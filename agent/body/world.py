@@ -109,6 +109,7 @@ class World:
         self.data.xfrc_applied[:] = 0
         if limb > 0:
             self.data.xfrc_applied[self._hands[limb - 1], 2] = -9.81 * lesions.weight
+        self._burden = self.data.xfrc_applied.copy()
         self._settle()
 
     def sense(self, eyes_open: bool = True) -> tuple[Readings, Truth]:
@@ -161,31 +162,23 @@ class World:
     def act(self, motor: Array, asleep: bool = False) -> bool:
         """Live one tick. If the physics blows up, return False and stay in the last pose, still."""
         before = self.state()
-        self.muscles.command(motor)
-        self._tense()
-        for drift in self.scene.drifts:
-            self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
-        self.data.warning.number[:] = 0
         while self.pending_warnings:
             self.on_warning(self.pending_warnings.pop(0))
-        with warnings_to(self.on_warning):
-            mujoco.mj_step(self.model, self.data, self.steps)
-        sound = not self.data.warning.number[_BLOW_UPS].any()
-        sound = sound and bool((np.abs(self.data.qvel) < 1e4).all())
-        if not sound:
-            self.restore(before)
-            self.data.qvel[:] = self.data.qacc_warmstart[:] = 0
-            self.data.time += TICK_SECONDS
-            self.muscles.target = self.muscles.rest.copy()
-        elif self.function.body_function == "off":
-            self.muscles.capacity = np.ones_like(self.muscles.capacity)
-            self.skin_precision = np.ones_like(self.skin_precision)
-        else:
-            healing, pressure = RESTORATION if asleep else 1.0, self.touch.forces[:, 0]
-            self.muscles.tire(self.data, healing)
-            self.skin_precision = skin_function.worn(self.skin_precision, pressure, healing)
+        try:
+            if self._step(motor):
+                self._wear(RESTORATION if asleep else 1.0)
+                self._settle()
+                return True
+        except mujoco.FatalError as error:
+            # MuJoCo ran out of memory in mid-step, and only a reset frees its stack.
+            self.on_warning(str(error))
+            mujoco.mj_resetData(self.model, self.data)
+        self.restore(before)
+        self.data.qvel[:] = self.data.qacc_warmstart[:] = 0
+        self.data.time += TICK_SECONDS
+        self.muscles.target = self.muscles.rest.copy()
         self._settle()
-        return sound
+        return False
 
     def state(self) -> Arrays:
         physics = np.empty(mujoco.mj_stateSize(self.model, _EVERYTHING))
@@ -200,10 +193,9 @@ class World:
         }
 
     def restore(self, state: Arrays) -> None:
-        burden = self.data.xfrc_applied.copy()
         mujoco.mj_setState(self.model, self.data, state["physics"], _EVERYTHING)
         # Like every lesion, a weight follows the settings and not the saved state.
-        self.data.xfrc_applied[:] = burden
+        self.data.xfrc_applied[:] = self._burden
         self.muscles.target, self.muscles.capacity = (
             state["target"].copy(),
             state["capacity"].copy(),
@@ -236,6 +228,26 @@ class World:
     @property
     def _modulated(self) -> bool:
         return self.function.body_function == "modulate"
+
+    def _step(self, motor: Array) -> bool:
+        self.muscles.command(motor)
+        self._tense()
+        for drift in self.scene.drifts:
+            self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
+        self.data.warning.number[:] = 0
+        with warnings_to(self.on_warning):
+            mujoco.mj_step(self.model, self.data, self.steps)
+        blew_up = self.data.warning.number[_BLOW_UPS].any()
+        return not blew_up and bool((np.abs(self.data.qvel) < 1e4).all())
+
+    def _wear(self, healing: float) -> None:
+        if self.function.body_function == "off":
+            self.muscles.capacity = np.ones_like(self.muscles.capacity)
+            self.skin_precision = np.ones_like(self.skin_precision)
+        else:
+            self.muscles.tire(self.data, healing)
+            pressure = self.touch.forces[:, 0]
+            self.skin_precision = skin_function.worn(self.skin_precision, pressure, healing)
 
     def _tense(self) -> None:
         capacity = self.muscles.capacity if self._modulated else 1.0

@@ -162,6 +162,15 @@ def test_a_ball_joint_is_moved_and_felt_on_three_axes(actuators):
     assert world.sense()[0].strain == 1
 
 
+def test_a_plugin_keeps_its_own_control_law():
+    pid = '<config key="kp" value="6"/><config key="kd" value=".5"/>'
+    xml = lever(
+        f'<plugin joint="j" plugin="mujoco.pid" ctrlrange="-1.5 1.5">{pid}</plugin>',
+        more='<extension><plugin plugin="mujoco.pid"/></extension>',
+    )
+    assert drive(world_of(xml), 1, 40) == pytest.approx([1.5], abs=0.01)
+
+
 def test_actuators_that_take_no_command_are_no_motors():
     idle = '<dcmotor joint="j" resistance="9" motorconst=".1" input="none"/>'
     xml = lever(f'{idle}<motor joint="j" group="2"/><pid name="p" joint="j" kp="9" kv="1"/>{MOTOR}')

@@ -154,10 +154,25 @@ def test_birth_tells_what_it_found_and_warns_of_constant_pain():
     assert warning_lines(world_of(lever(MOTOR, scene=toy)).findings()) == []
 
 
+HEAP = """<geom type="plane" size="9 9 1" pos="0 0 -1"/><replicate count="14" offset=".3 0 0">
+  <body pos="0 1 -.89"><freejoint/><geom type="box" size=".1 .1 .1"/></body></replicate>"""
+
+
+def test_a_tick_in_which_mujoco_runs_out_of_memory_is_undone(caplog):
+    xml = lever(MOTOR, scene=HEAP, more='<size memory="20K"/>').replace("0 0 0", "0 0 -9", 1)
+    world = world_of(xml)
+    for _ in range(5):
+        before = world.data.qpos.copy()
+        if not world.act(np.zeros(1)):
+            break
+    assert (world.data.qpos == before).all() and "out of memory" in caplog.text
+    assert not world.findings()["stable"]
+    with pytest.raises(ValueError, match=r"out of memory.*<size memory"):
+        world_of(xml.replace("-.89", "-.91"))
+
+
 def test_mujocos_warnings_are_logged_sparingly_and_its_handler_is_given_back(caplog):
-    heap = """<geom type="plane" size="9 9 1" pos="0 0 -1"/><replicate count="14" offset=".3 0 0">
-      <body pos="0 1 -.91"><freejoint/><geom type="box" size=".1 .1 .1"/></body></replicate>"""
-    world = world_of(lever(MOTOR, scene=heap, more='<size memory="48K"/>'))
+    world = world_of(lever(MOTOR, scene=HEAP.replace("-.89", "-.91"), more='<size memory="48K"/>'))
     assert "arena memory" in warning_lines(world.findings())[0] and not caplog.records
     with caplog.at_level(logging.WARNING, "uema.mujoco"):
         drive(world, 0, 12)

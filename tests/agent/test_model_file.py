@@ -139,6 +139,9 @@ BAD = {
     "flex 'cloth' is not supported": lever(MOTOR, scene=f"{CLOTH}</flexcomp>"),
     "timestep": lever(MOTOR).replace("<option ", '<option timestep="1e-9" '),
     "256 MB": '<mujoco><asset><texture name="t" builtin="flat" width="30000"/></asset></mujoco>',
+    "300 free joints": lever(
+        MOTOR, scene='<replicate count="300"><body><freejoint/><geom size="1"/></body></replicate>'
+    ),
     "limit of 4 s": SWARM,
 }
 
@@ -174,7 +177,7 @@ def test_an_interrupt_ends_the_reading(tmp_path, monkeypatch):
 OLD = lever(
     '<position joint="j" kp="30" kv="2"/>',
     geom='size=".1"/><camera/><body pos=".3 0 0"><joint type="ball"/><geom size=".1"/></body><site',
-    scene=f'<camera/>{CLOTH.replace("<flexcomp", "<flexcomp pos=~5 5 5~")}</flexcomp>',
+    scene=f"<camera/>{CLOTH.replace('<flexcomp', '<flexcomp pos=~5 5 5~')}</flexcomp>",
 ).replace("~", '"')
 
 
