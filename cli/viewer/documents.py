@@ -11,7 +11,7 @@ from PIL import Image
 from uema.agent.readings import TOUCH_UNIT, Array, Arrays
 from uema.agent.vocabulary import STAGES, Kind, Mode
 from uema.cli.wording import story
-from uema.lifecycle import configuration, minds, queries
+from uema.lifecycle import configuration, queries
 from uema.lifecycle.branching import config_at
 from uema.lifecycle.pictures import drawing
 from uema.lifecycle.pictures.album import Album, NoImageryError
@@ -103,7 +103,7 @@ def _specialists(album: Album, tick: int, row: Arrays) -> list[Json]:
         {key: mind[key] for key in ("id", "parent", "part", "state", "motors")}
         # A retired one's seat may be another's by now.
         | {"share": None if mind["state"] == "retired" else shares[mind["seat"]]}
-        for mind in minds.minds(album.lineage.at(tick + 1))[1:]
+        for mind in album.minds(tick)[1:]
     ]
 
 

@@ -12,7 +12,7 @@ from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.readings import Array, Arrays
 from uema.agent.settings import BodySettings, SceneSettings
-from uema.lifecycle import configuration
+from uema.lifecycle import configuration, minds
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.glimpse import SHOWN
 from uema.lifecycle.names import stage_ticks
@@ -22,6 +22,7 @@ from uema.lifecycle.settings import Config
 from uema.storage import files, segments
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.lineage import Lineage
+from uema.storage.records import EventRecord, Json
 
 if TYPE_CHECKING:
     from uema.lifecycle.pictures.imagery import Imagery
@@ -59,6 +60,11 @@ class Album:
 
     def config(self, tick: int) -> Config:
         return next(config for since, config in self._configs if since <= tick)
+
+    def minds(self, tick: int) -> list[Json]:
+        """The root, and the specialists that were born by that tick, as they stood on it."""
+        events = [event for event in self._minds_events if event.tick <= tick]
+        return minds.tree(events, self.config(tick), tick)
 
     def portraitist(self, tick: int) -> Portraitist:
         config = self.config(tick)
@@ -108,6 +114,10 @@ class Album:
             return self.row(tick)
         except MissingEpisodesError:
             return None
+
+    @cached_property
+    def _minds_events(self) -> list[EventRecord]:
+        return self.lineage.events(["birth", "specialist"])
 
     @cached_property
     def _trained(self) -> dict[int, Path]:

@@ -20,7 +20,7 @@ import sqlalchemy as sa
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browser import launched
-from tests.support.shell import GIVE_UP_SECONDS, ROOT, Shell
+from tests.support.shell import GIVE_UP_SECONDS, ROOT, Shell, wait_for
 from uema.cli.viewer.answers import Answers
 from uema.cli.viewer.report import pictured_ticks
 from uema.lifecycle import curves
@@ -269,6 +269,15 @@ def test_specialists_and_imagery_are_of_the_shown_tick(uema, address, page, char
     says(page, doing="goal: ")
 
 
+def test_a_specialist_is_shown_silenced_from_the_tick_of_the_lesion(uema):
+    uema("branch", "parent", "hushed", "--set=lesions.silence=1")
+    uema.live("hushed", 1401)
+    answers, life = Answers(uema.home), life_named(uema.home, "hushed").id
+    states = [answers.moment(life, tick)["specialists"][0]["state"] for tick in (1399, 1400)]
+    uema("delete", "hushed", "--yes")
+    assert states == ["mastered", "silenced"]
+
+
 def test_a_sharp_picture_and_a_quick_one_that_are_drawn_together_keep_their_poses(uema):
     answers, life = Answers(uema.home), life_named(uema.home, "parent").id
     alone = answers.sharp(life, 1100)
@@ -427,6 +436,16 @@ def test_the_tree_follows_descent_when_names_are_reused(uema, address, page):
 def test_a_running_life_is_followed_through_a_pause_and_a_crash(uema, address, page):
     uema("branch", "parent", "runs", "--set=daemon.commit_seconds=50")
     daemon, live = uema.daemon("runs"), page.locator("#live")
+
+    def held_ahead_of_its_commit():
+        """Held still outside a transaction, the daemon cannot commit while the page is read."""
+        with uema.home.database.write():
+            daemon.send_signal(signal.SIGSTOP)
+        status = uema.status("runs")
+        if status["tick"] > status["committed_tick"] + 1:
+            return status["committed_tick"], status["tick"]
+        return daemon.send_signal(signal.SIGCONT)
+
     uema("pause", "runs")
     page.goto(f"{address}#runs")
     says(page, state="paused", reason="asked to pause")
@@ -439,12 +458,7 @@ def test_a_running_life_is_followed_through_a_pause_and_a_crash(uema, address, p
     expect(page).to_have_url(re.compile("#runs@live&.*dream=1"))
     says(page, seed="Dream 1 of", branch_note="branches at the last commit")
 
-    # Held still, the daemon cannot commit while the page is read.
-    uema.wait_until("runs", lambda status: status["tick"] > status["committed_tick"] + 2)
-    with uema.home.database.write():
-        daemon.send_signal(signal.SIGSTOP)
-    status = uema.status("runs")
-    committed, reached = status["committed_tick"], status["tick"]
+    committed, reached = wait_for(held_ahead_of_its_commit)
     expect(page.locator("#shown")).to_have_text(f"Tick {reached - 1:,}")
     says(page, branch=f"runs@{committed} ", branch_note=f"last commit, tick {committed:,}")
     enter(page, committed)
@@ -464,12 +478,11 @@ def test_a_running_life_is_followed_through_a_pause_and_a_crash(uema, address, p
     wait_for_chart(page, lambda found: found["lives"][0][-1][0] > end)
 
     uema("resume", "runs")
-    uema.wait_until("runs", lambda status: status["tick"] > status["committed_tick"])
+    committed, reached = wait_for(held_ahead_of_its_commit)
     daemon.kill()
     daemon.wait()
-    committed = uema.status("runs")["committed_tick"]
     page.goto(f"{address}#runs@live")
-    says(page, loss="ticks were lost")
+    says(page, loss=f"at least {reached - committed:,} ticks were lost")
     says(page, state="crashed", loss=f"from the last commit, at tick {committed:,}.")
     shows(page, committed - 1)
     uema("delete", "runs", "--yes")
