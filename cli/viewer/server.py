@@ -41,6 +41,9 @@ def application(home: Home, token: str) -> Starlette:
             except (InputError, LifeError, StorageError, OSError) as error:
                 status = 404 if isinstance(error, InputError) else 500
                 return JSONResponse({"error": str(error)}, status, HEADERS)
+            # The page asks again every second, and each traceback would go to the terminal.
+            except Exception as error:
+                return JSONResponse({"error": f"{type(error).__name__}: {error}"}, 500, HEADERS)
 
         return Route(f"/api/{answer.__name__}{path}", endpoint)
 

@@ -14,6 +14,7 @@ from uema.agent.prediction.slot_dynamics import LEAD_IN
 from uema.agent.readings import Array, BodyPlan
 from uema.lifecycle.pictures.drawing import decoded
 from uema.lifecycle.settings import Config
+from uema.lifecycle.upgrades import upgraded
 from uema.storage import checkpoints
 from uema.storage.recording import Recording
 
@@ -45,7 +46,7 @@ def imagined(
     if checkpoint not in _loaded:
         _loaded.clear()
         knowledge = Knowledge(plan, config.mind, Chance(0))
-        learned = within("schooling/learned/knowledge", checkpoints.load(checkpoint)[0])
+        learned = within("schooling/learned/knowledge", upgraded(checkpoints.load(checkpoint)[0]))
         # The body model plays no part, and may have senses that are not installed here.
         knowledge.take_layers(learned)
         _loaded[checkpoint] = knowledge

@@ -1,7 +1,7 @@
 /** The colour of each kind of event that has a dot, which is also its name in the legend. */
 const MARKS = {
   self: "self", specialist: "specialist", milestone: "milestone", fault: "fault",
-  intervention: "change", branch: "change", unyoked: "change", environment: "change", upgrade: "change",
+  intervention: "change", branch: "change", unyoked: "change", environment: "change", upgrade: "change", file: "change",
 };
 
 const told = (event) => `${event.kind}${event.text ? `: ${event.text}` : ""}`;
