@@ -86,7 +86,9 @@ def _target(path: Path) -> Path:
 
 @contextmanager
 def writing(path: Path, kind: Kind) -> Iterator[BinaryIO]:
-    with files.replacing(_target(path)) as file:
+    """A file that was private stays so."""
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
+    with files.replacing(_target(path), mode) as file:
         yield file
         check(path, kind)
 

@@ -136,8 +136,10 @@ def test_links_are_followed_and_only_files_are_replaced(uema, folder):
     assert "already exists" in uema.refused("history", "a", "--output", link)
     assert target.read_bytes() == mine
     target.write_text("")
+    target.chmod(0o600)
     uema("history", "a", "--output", link)
     assert link.is_symlink() and "birth" in target.read_text()
+    assert target.stat().st_mode & 0o777 == 0o600
     os.mkfifo(folder / "pipe.csv")
     (folder / "folder.csv").mkdir()
     for name in ("pipe.csv", "folder.csv"):
