@@ -72,7 +72,7 @@ def test_the_cpu_build_is_tried_where_it_fits_and_the_install_goes_on_without_it
 ):
     (tmp_path / "bin").mkdir()
     scripts = {
-        "pip": f'echo "$@" >>"{tmp_path}/calls"; case "$*" in *--index-url*) exit 1;; esac',
+        "pip": f'echo "$@" >>"{tmp_path}/calls"; case "$*" in *-index*) exit 1;; esac',
         "nvidia-smi": f"exit {int(not has_gpu)}",
     }
     for name, script in scripts.items():
@@ -83,7 +83,8 @@ def test_the_cpu_build_is_tried_where_it_fits_and_the_install_goes_on_without_it
     monkeypatch.setattr(install, "INDEX_SECONDS", 0.1 if index == "silent" else 60)
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path), "view", "--torch-index", indexes[index]])
     install.main()
-    *tried, last = (tmp_path / "calls").read_text().splitlines()
+    calls = (tmp_path / "calls").read_text().splitlines()
+    *tried, last = (call for call in calls if "--dry-run" not in call)
     assert [f"--index-url {indexes[index]} torch" in call for call in tried] == [True] * is_asked
     assert last.endswith("[view]") and "--index-url" not in last
 

@@ -75,6 +75,9 @@ def answers(index):
 
 def install_cpu_torch(pip, index):
     """PyPI's torch for Linux cannot be imported without its CUDA wheels."""
+    at_hand = [*pip, "--no-deps", "--no-index", "--dry-run", "torch"]
+    if subprocess.run(at_hand, capture_output=True).returncode == 0:
+        return
     print(f"There is no GPU here, so torch's CPU build is looked for at {index}", flush=True)
     if not answers(index) or subprocess.call([*pip, "--no-deps", "--index-url", index, "torch"]):
         print(
