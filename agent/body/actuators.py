@@ -139,8 +139,8 @@ class Actuator:
             # MuJoCo's own rule for a peak force that is left out. Wear needs it as a number.
             gains[2] = gains[3] / max(self.model.actuator_acc0[self.output], mujoco.mjMINVAL)
         found = self._motor(self._span((0.0, 1.0)).clip(0, 1), None, gains[2])
-        # It rests at one end of its range, so half of any babbling is lost.
-        return replace(found, is_muscle=True, roam=2 * motor.ROAM)
+        # It rests at one end of its range, and may need all of it to lift its load.
+        return replace(found, is_muscle=True, roam=2.0)
 
     def _force(self) -> Motor:
         """The control is a force, or something that the model alone knows the meaning of."""
@@ -168,6 +168,10 @@ class Actuator:
         # The keyframe's control is the force that holds its pose.
         force = np.clip(self.gain * self.birth.ctrl[self.control], *plain.strength)
         self.model.actuator_biasprm[self.id, 0] = force
+        if samples := self.model.actuator_history[self.id, 0]:
+            # Delayed controls are now lengths too, and the zeros of a reset would jerk it.
+            held = np.full(samples, self.length)
+            mujoco.mj_initCtrlHistory(self.model, self.birth, self.id, None, held)
         spring_force = stiffness * motor.FULL_FORCE_ERROR * np.ptp(lengths) / 2
         return replace(
             plain,

@@ -15,6 +15,7 @@ from uema.agent.settings import BodySettings
 BACKGROUND, BODY, FIRST_TOY = 0, 1, 2
 #: A mask holds a byte for each pixel.
 MAX_FILE_TOYS = 256 - FIRST_TOY
+_BALANCE = (mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtSensor.mjSENS_GYRO)
 _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE.value, mujoco.mjtJoint.mjJNT_SLIDE.value)
 
 
@@ -85,6 +86,16 @@ class Survey:
             named = [p for p in parts if self.model.body(p).name.endswith(("hand", "foot"))]
             ends.append(named[0] if named else parts[-1])
         return ends
+
+    def balance_readings(self) -> Array:
+        """The places in `sensordata` of the body's first accelerometer and first gyro."""
+        model = self.model
+        found = []
+        for kind in _BALANCE:
+            sensors = np.flatnonzero(model.sensor_type == kind)
+            worn = sensors[self.is_body[model.site_bodyid[model.sensor_objid[sensors]]]]
+            found += [model.sensor_adr[sensor] + axis for sensor in worn[:1] for axis in range(3)]
+        return np.array(found, int)
 
     def _eyes(self, skeleton: Skeleton, names: tuple[str, ...]) -> list[int]:
         cameras = range(self.model.ncam)

@@ -29,7 +29,6 @@ LOOKING_ANGLE = 0.3
 #: Muscles and skin recover this many times as fast in sleep.
 RESTORATION = 5.0
 _EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION
-_BALANCE = (mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtSensor.mjSENS_GYRO)
 _BLOW_UPS = [
     mujoco.mjtWarning.mjWARN_BADQPOS.value,
     mujoco.mjtWarning.mjWARN_BADQVEL.value,
@@ -71,7 +70,7 @@ class World:
         self.function = SelfSettings()
         self._added = {name: added_sense(name).measure for name in body.senses}
         self._hands = survey.hands()
-        self._balance = self._balance_readings()
+        self._balance = survey.balance_readings()
         self._joints = Proprioception(survey)
         self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
         self.plan = self._plan(body)
@@ -287,15 +286,6 @@ class World:
         toward = truth.toys[self.goal] - truth.gaze[0]
         looks = toward @ truth.gaze[1] > np.cos(LOOKING_ANGLE) * np.linalg.norm(toward)
         return 0.25 * float(truth.touching[self.goal]) + 0.05 * float(looks and eyes_open)
-
-    def _balance_readings(self) -> Array:
-        model = self.model
-        found = []
-        for kind in _BALANCE:
-            sensors = np.flatnonzero(model.sensor_type == kind)
-            worn = sensors[self.survey.is_body[model.site_bodyid[model.sensor_objid[sensors]]]]
-            found += [model.sensor_adr[sensor] + axis for sensor in worn[:1] for axis in range(3)]
-        return np.array(found, int)
 
     def _plan(self, body: BodySettings) -> BodyPlan:
         model, survey = self.model, self.survey

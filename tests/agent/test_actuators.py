@@ -162,6 +162,14 @@ def test_a_ball_joint_is_moved_and_felt_on_three_axes(actuators):
     assert world.sense()[0].strain == 1
 
 
+def test_a_delayed_motor_starts_at_rest_and_answers_late():
+    slow = MOTOR.replace("/>", ' delay=".1" nsample="60"/>')
+    world = world_of(lever(slow, more='<keyframe><key qpos="1.4"/></keyframe>'))
+    assert drive(world, 0, 1) == pytest.approx([1.4])
+    assert drive(world, 0.5, 2) == pytest.approx([1.4])
+    assert drive(world, 0, 20) == pytest.approx([1.4 + 0.2 * 2.8], abs=0.01)
+
+
 def test_a_plugin_keeps_its_own_control_law():
     pid = '<config key="kp" value="6"/><config key="kd" value=".5"/>'
     xml = lever(
