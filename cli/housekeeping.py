@@ -36,11 +36,12 @@ def verify(home: Home, name: str | None, repairing: bool, yes: bool, as_json: bo
     repair.try_starting(home, report, life)
     _say_report(report, as_json)
     if not all(found.is_settled for found in report.found):
-        advice = "run `uema-agent verify --repair`"
-        if repairing:
-            can_wait = repair.to_set_aside(home, report)
-            advice = "set them aside with --yes" if can_wait else "delete their lives"
-        raise LifeError(f"make the files readable, put them back from a backup, or {advice}")
+        advice = "bring the files back within reach, or put them back from a backup"
+        if not repairing:
+            advice += "; `uema-agent verify --repair` tries to restore them"
+        elif repair.to_set_aside(home, report):
+            advice += "; --yes sets them aside until then"
+        raise LifeError(advice)
     if report.problems:
         raise LifeError(report.problems[0])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from uema.lifecycle import configuration, healing
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.revival import OnProgress, dropped_for_budget, revived
-from uema.storage import catalogue, repair, verification
+from uema.storage import catalogue, repair, strays, verification
 from uema.storage.errors import StorageError
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -112,6 +112,13 @@ def try_starting(home: Home, report: Report, only: LifeRecord | None) -> None:
     for life in [only] if only else report.verdict.lives:
         if life.condition != "alive" or home.folder(life.id).is_locked():
             continue
+        with home.database.read() as connection:
+            unlisted = strays.unlisted(connection, home.folder(life.id))
+        if unlisted:
+            report.notes.append(
+                f"{life.name}: files in {unlisted[0].parent} that no commit lists: "
+                f"{len(unlisted)}; `gc` removes only those that it knows to be garbage"
+            )
         if path := verification.unwritable(home, life):
             report.notes.append(
                 f"{life.name}: `start` needs to write to {path}, which is read-only"

@@ -181,10 +181,11 @@ def _refuse_outdated_catalogue(home: Home) -> None:
     on_disk = {folder: max(folder.serials(), default=0) for folder in home.folders()}
     with home.database.read() as connection:
         listed = {life.id: life for life in catalogue.lives(connection)}
+    for known in listed.values():
+        unentered(home.folder(known.id), known)  # Refuses a life that has diverged.
     for folder, serial in on_disk.items():
-        if life := listed.get(folder.path.name):
-            unentered(folder, life)  # Refuses a life that has diverged.
-        elif error := folder.away():
+        life = listed.get(folder.path.name)
+        if life is None and (error := folder.away()):
             raise StorageError(
                 f"{error}, and may hold a branch that the database does not list, so nothing is "
                 "deleted; bring it back and run `uema-agent rebuild`, or remove it"

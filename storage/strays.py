@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from uema.storage import catalogue, checkpoints, files, schema, segments
+from uema.storage import catalogue, files, schema
 from uema.storage.chains import chains_in
 from uema.storage.errors import DamagedFileError
 from uema.storage.folders import LifeFolder
@@ -57,6 +57,8 @@ def thinned_out(folder: LifeFolder, strays: list[Path]) -> list[Path]:
 
 def episodes_among(paths: Iterable[Path], life_id: str) -> list[FileRecord]:
     """The sound episode files, placed by the ticks that they hold. Their serial is unknown."""
+    from uema.storage import segments  # Queries import this module, and must not wait for numpy.
+
     found = []
     for path in paths:
         if path.name.endswith(segments.SUFFIX) and files.is_sound(path):
@@ -71,6 +73,8 @@ def episodes_among(paths: Iterable[Path], life_id: str) -> list[FileRecord]:
 
 def newest_checkpoint_among(paths: Iterable[Path], life: LifeRecord) -> list[FileRecord]:
     """The sound checkpoint, if there is one, that has the digest of the life as it is now."""
+    from uema.storage import checkpoints
+
     for path in paths:
         if path.name.endswith(checkpoints.SUFFIX) and files.is_sound(path):
             state, context = checkpoints.load(path)

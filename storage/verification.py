@@ -75,7 +75,8 @@ def unwritable(home: Home, life: LifeRecord) -> Path | None:
     needed = [folder.path, folder.lock, folder.data, folder.manifests, folder.copies]
     if database := home.database.file:
         needed += [database, database.parent]
-    return next((p for p in needed if p.exists() and not os.access(p, os.W_OK)), None)
+    existing = (path for path in needed if path.exists())
+    return next((p for p in existing if not os.access(p, os.W_OK, effective_ids=True)), None)
 
 
 def _is_inherited(lineage: Lineage, file: FileRecord) -> bool:

@@ -79,6 +79,7 @@ def test_gc_frees_what_a_kill_left_and_what_was_thinned_but_no_unknown_file(uema
         uncommitted = uema.home.path_of(killed.write_file("checkpoint", b"x", ".safetensors", 9, 9))
     uema("gc", "--yes")
     assert [path.exists() for path in (thinned, uncommitted, unknown)] == [False, False, True]
+    assert "no commit lists: 1" in uema("verify")
 
 
 def test_gc_beside_a_daemon_takes_nothing_from_it(stored, straight):

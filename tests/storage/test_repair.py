@@ -86,6 +86,13 @@ def test_unreadable_files_are_kept_and_used_again_once_they_can_be_read(stored, 
     assert changes == ["set aside"] * len(before) + ["taken up"] * len(before)
 
 
+def test_a_read_only_backup_is_sound_and_verify_says_that_it_cannot_be_started(uema):
+    uema.live("a", 10)
+    uema.home.folders()[0].data.chmod(0o500)
+    with as_ordinary_user():
+        assert "read-only" in uema("verify")
+
+
 def test_a_checkpoint_that_start_cannot_read_is_never_removed(uema):
     uema.live("a", 200)
     path = uema.files("a", "checkpoint")[-1][1]
