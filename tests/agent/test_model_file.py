@@ -54,10 +54,12 @@ def stored_by_the_release(xml):
 
 @pytest.mark.filterwarnings("ignore:compiler attribute")
 @pytest.mark.parametrize("path", GYMNASIUM, ids=lambda path: path.stem)
-def test_gymnasiums_models_move_as_in_plain_mujoco(path):
+def test_gymnasiums_models_move_as_in_plain_mujoco(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     frozen, random = freeze(path), np.random.default_rng(0)
     world = new_world(BodySettings(control="torque"), SceneSettings(), frozen)
     world.modulate(SelfSettings(body_function="off"))
+    assert not list(tmp_path.iterdir()), "only plain MuJoCo leaves a log in the working folder"
     model = mujoco.MjModel.from_xml_path(str(path))
     model.opt.timestep, data = world.model.opt.timestep, mujoco.MjData(model)
     for _ in range(10):
