@@ -8,7 +8,10 @@ EXTRAS := dev,gym,postgres,ray,tensorboard,view
 install_into = $(if $(wildcard $(1)/bin/pip),$(1)/bin/python,$(PYTHON)) tests/tools/install.py \
 	--torch-index="$(TORCH_INDEX)" $(1)
 PACKAGES := agent api cli lifecycle migrations specialists storage
-LOWEST_TESTS := tests/api tests/cli tests/lifecycle/test_configuration.py \
+LOWEST_TESTS := tests/api tests/lifecycle/test_configuration.py \
+	$(addprefix tests/cli/test_,commands.py outputs.py showing.py) \
+	tests/cli/test_viewer.py::test_every_request_needs_the_token_and_a_local_host \
+	tests/cli/test_viewer.py::test_curves_mark_the_branch_point_and_zoom_together \
 	tests/storage/test_catalogue.py tests/storage/test_released_formats.py \
 	tests/lifecycle/test_daemon.py::test_quiet_hours_and_a_low_disk_hold_a_life_until_its_time_is_up
 
