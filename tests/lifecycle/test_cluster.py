@@ -17,6 +17,8 @@ from tests.support.shell import Shell, wait_for
 VARIABLES = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    # Outside Kubernetes a head node asks the clouds' metadata services where it is, even so.
+    "KUBERNETES_SERVICE_HOST": "127.0.0.1",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(),
     "RAY_worker_niceness": "0",
