@@ -7,7 +7,6 @@ import runpy
 import subprocess
 import sys
 import tomllib
-from contextlib import closing
 
 import gymnasium
 import numpy as np
@@ -16,7 +15,8 @@ import xarray
 from gymnasium.utils.env_checker import check_env
 from PIL import Image
 
-from tests.support.shell import ROOT, Shell
+from tests.support.real_home import real_home
+from tests.support.shell import ROOT
 from uema import api
 from uema.storage.recording import Recording
 
@@ -25,11 +25,7 @@ EXAMPLES = ROOT / "examples"
 
 @pytest.fixture(scope="module")
 def shell(tmp_path_factory):
-    with (
-        closing(Shell(tmp_path_factory.mktemp("api") / "home", stand_in=False)) as shell,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+    with real_home(tmp_path_factory) as (shell, patch):
         for name, value in shell.variables.items():
             patch.setenv(name, value)
         patch.setenv("MPLBACKEND", "agg")

@@ -2,13 +2,13 @@
 
 import os
 import tarfile
-from contextlib import closing
 
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from tests.support.shell import ROOT, Shell
+from tests.support.real_home import real_home
+from tests.support.shell import ROOT
 from uema.lifecycle import output_kinds, outputs
 from uema.lifecycle.errors import InputError
 
@@ -61,11 +61,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def lived(tmp_path_factory):
-    with (
-        closing(Shell(tmp_path_factory.mktemp("outputs") / "home", stand_in=False)) as shell,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+    with real_home(tmp_path_factory) as (shell, _):
         shell.live("ada", 200)
         yield shell
 
