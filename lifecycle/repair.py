@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from uema.lifecycle import configuration, healing
+from uema.lifecycle import configuration, healing, species
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.revival import OnProgress, dropped_for_budget, revived
 from uema.storage import catalogue, repair, strays, verification
@@ -157,10 +157,12 @@ def _restore_manifests(home: Home, life: LifeRecord, own: list[Finding]) -> bool
 
 
 def _go_on(lineage: Lineage) -> None:
-    """Where the newest checkpoint or the episodes before it are lacking, only trying tells."""
-    configuration.stored_config(lineage.life.config)
-    if lineage.tick not in _ticks_to_go_on_from(lineage):
-        with revived(lineage) as found:
+    """Restore a copy as `start` would, which also takes the life's packages and device."""
+    device = configuration.stored_config(lineage.life.config).daemon.device
+    species.require_device(device)
+    with revived(lineage) as found:
+        # Where the newest checkpoint or the episodes before it are lacking, only living tells.
+        if lineage.tick not in _ticks_to_go_on_from(lineage):
             for _ in range(LEAD_IN_TICKS):
                 found.life.step()
 

@@ -4,6 +4,7 @@ import ctypes.util
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -132,6 +133,9 @@ def test_the_sense_example_gives_a_life_a_new_sense(shell, tmp_path, monkeypatch
         monkeypatch.syspath_prepend(folder)
     life = api.start_life("warm", {"preset": "tiny", "body.senses": [name]}).live(10)
     assert life.episodes().sense_warmth.std("tick").min() > 0
+    shell("verify", "warm")
+    shutil.rmtree(info)
+    assert name in shell.refused("verify", "warm", status=1)
 
 
 @pytest.mark.filterwarnings("error")
