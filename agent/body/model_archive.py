@@ -5,10 +5,13 @@ Text, unlike a compiled model, outlives MuJoCo versions.
 
 import io
 import posixpath
+import re
 import warnings
 import zipfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
+from xml.sax.saxutils import escape
 
 import mujoco
 import numpy as np
@@ -57,6 +60,20 @@ class Archive:
             if not name.endswith(_THUMBNAIL)
         }
         return mujoco.MjSpec.from_string(assets.pop(MODEL).decode(), assets=assets)
+
+    def without_paths(self, source: Path) -> Self:
+        """MuJoCo names some assets by their whole path, which would tell whoever is given the
+        life where `source` lay, and so whose it was."""
+        files = self.files
+        for number, folder in enumerate(source.parents[:-1]):
+            path, alias = folder.relative_to(folder.anchor).as_posix(), f"folder-{number}"
+            named = rf'((?:file\w*|dir)="){re.escape(escape(path))}(?=[/"])'
+            text = re.sub(named, rf"\1{alias}", files[MODEL].decode())
+            files = {
+                re.sub(f"^{re.escape(path)}/", f"{alias}/", name): content
+                for name, content in (files | {MODEL: text.encode()}).items()
+            }
+        return replace(self, files=files)
 
     def whole_textures(self) -> set[bytes]:
         return {content for name, content in self.files.items() if name + _THUMBNAIL in self.files}

@@ -42,11 +42,11 @@ def read(path: Path, scratch: Path) -> Archive:
     try:
         # As written, every number is saved exactly.
         spec.compiler.savecompiled = False
-        archive = _archived(spec, model, scratch, 1e-9, ())
+        archive = _archived(spec, model, path, scratch, 1e-9, ())
     except (ValueError, mujoco.FatalError):
         # An attached model with compiler settings of its own can only be saved as compiled.
         spec.compiler.savecompiled = spec.compiler.saveinertial = True
-        archive = _archived(spec, compiled(spec)[0], scratch, 1e-3, _DERIVED)
+        archive = _archived(spec, compiled(spec)[0], path, scratch, 1e-3, _DERIVED)
     return replace(archive, warnings=warnings)
 
 
@@ -89,6 +89,7 @@ def _refuse_if_large(size: int) -> None:
 def _archived(
     spec: mujoco.MjSpec,
     model: mujoco.MjModel,
+    path: Path,
     scratch: Path,
     tolerance: float,
     ignored: tuple[str, ...],
@@ -97,7 +98,8 @@ def _archived(
     spec.encode(str(scratch))
     files = Archive.unzipped(scratch.read_bytes()).files
     _refuse_if_large(sum(map(len, files.values())))
-    archive = Archive(files | {MODEL: as_text(files[MODEL]).encode()}).with_thumbnails()
+    archive = Archive(files | {MODEL: as_text(files[MODEL]).encode()})
+    archive = archive.without_paths(path).with_thumbnails()
     # From here no relative path finds a file that the archive lacks.
     here = Path.cwd()
     os.chdir(scratch.parent)

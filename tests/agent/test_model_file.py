@@ -193,3 +193,21 @@ def test_a_model_that_the_release_stored_is_read_as_it_was(tmp_path, caplog):
     assert "lesions.vestibular cannot take effect" in caplog.text
     assert is_same_body(write(tmp_path, {"same.xml": f"<!-- a note -->{OLD}"}), stored)
     assert not is_same_body(stored_by_the_release(OLD.replace('kp="30"', 'kp="30.00001"')), stored)
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_stored_model_does_not_tell_where_its_files_lay(tmp_path, is_absolute):
+    folder, mesh = tmp_path / "R&D", '<asset><mesh file="wedge.obj"/></asset>'
+    meshdir = f'<compiler meshdir="{tmp_path}/R&amp;D/parts"/>'
+    files = {
+        "body.xml": lever(MOTOR, scene='<geom type="mesh" mesh="wedge" pos="1 0 0"/>').replace(
+            "<worldbody>",
+            (meshdir + mesh if is_absolute else '<include file="parts/a.xml"/>') + "<worldbody>",
+        ),
+        "parts/a.xml": f"<mujoco>{mesh}</mujoco>",
+        "parts/wedge.obj": wedge(0.2),
+    }
+    frozen = freeze(write(folder, files))
+    with zipfile.ZipFile(io.BytesIO(frozen)) as archive:
+        told = " ".join(archive.namelist()) + archive.read("model.xml").decode()
+    assert tmp_path.name not in told and thaw(frozen).model.nmesh == 1
