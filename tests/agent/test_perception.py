@@ -113,12 +113,12 @@ def test_no_slot_is_self_until_every_slot_has_been_measured_often_enough():
             labels.update(torch.tensor(information), slow)
         return labels.is_self.tolist()
 
-    assert not any(after(LEAST_ESTIMATES - 1, [3, 1.5, 0.5, 0]))
-    assert after(1, [3, 1.5, 0.5, 0]) == [1, 1, 0, 0]
+    assert not any(after(LEAST_ESTIMATES - 1, [3, 1.5, 0.4, 0]))
+    assert after(1, [3, 1.5, 0.4, 0]) == [1, 1, 0, 0]
     # While the body's slot is measured anew, a tethered toy leads by default.
     labels.forget([1])
-    assert after(2, [3, 0.1, 0.5, 0]) == [1, 0, 0, 0]
-    assert after(LEAST_ESTIMATES, [3, 1.5, 0.5, 0]) == [1, 1, 0, 0]
+    assert after(2, [3, 0.1, 0.4, 0]) == [1, 0, 0, 0]
+    assert after(LEAST_ESTIMATES, [3, 1.5, 0.4, 0]) == [1, 1, 0, 0]
 
 
 def test_a_self_is_controllable_beside_the_others_and_slow():
