@@ -16,6 +16,7 @@ import xarray
 from gymnasium.utils.env_checker import check_env
 from PIL import Image
 
+from tests.support.lives import unbroken_sleep
 from tests.support.real_home import real_home
 from tests.support.shell import ROOT
 from uema import api
@@ -35,7 +36,8 @@ def shell(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ada(shell):
-    return api.start_life("ada", {"preset": "tiny", "seed": 1}).live(until=200)
+    with unbroken_sleep():
+        return api.start_life("ada", {"preset": "tiny", "seed": 1}).live(until=200)
 
 
 def test_tables_say_what_the_command_line_says(shell, ada):

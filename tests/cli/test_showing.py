@@ -10,6 +10,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 from tensorboard.util.tensor_util import make_ndarray
 
+from tests.support.lives import unbroken_sleep
 from tests.support.shell import Shell
 from tests.support.specialists import EAGER, born_having_babbled
 from uema.lifecycle import curves
@@ -26,7 +27,7 @@ def uema(tmp_path_factory):
         "scene.toys": f"{{name: '{TOY}', position: [0.3, 0, 0.4], colour: [1, 0, 1]}}",
     }
     with closing(Shell(tmp_path_factory.mktemp("shown") / "home", stand_in=False)) as uema:
-        with pytest.MonkeyPatch.context() as patch, born_having_babbled():
+        with pytest.MonkeyPatch.context() as patch, born_having_babbled(), unbroken_sleep():
             patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
             uema.live(NAME, 420, *(f"--set={key}={value}" for key, value in settings.items()))
             uema("branch", f"{NAME}@coherence", "den", "--set=scene.name=den")

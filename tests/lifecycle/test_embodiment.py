@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.lives import Life, assert_same
 from tests.support.shell import ROOT
+from uema.agent.body.observer import Observer
 from uema.agent.vocabulary import Kind
 from uema.lifecycle import milestones
 from uema.lifecycle.assessment.assess import assess
@@ -48,14 +49,17 @@ def test_a_lesion_of_the_body_model_changes_its_predictions_and_not_its_tokens(
     assert (life["token_error"][166] != control["token_error"][166]).all()
 
 
-def test_a_skill_is_a_milestone_once_and_only_when_it_is_shown(grown, control, monkeypatch):
-    assert not control.events("milestone")
-    touched = int((control.organism.milestones.notes.touched > 0).sum())
-    assert touched > 0
-    monkeypatch.setattr(milestones, "SELF_TOUCH", touched / 68)
-    life = grown.branch().live(130).branch().live(3)
-    assert [event.details for event in life.events("milestone")] == [
-        {"skill": "self_touch", "figure": round(touched / 68, 3), "needs": round(touched / 68, 3)}
+def test_a_skill_is_a_milestone_once_and_only_when_it_is_shown(monkeypatch):
+    life = Life()
+    touching = np.zeros_like(life.organism.milestones.notes.touched, bool)
+    monkeypatch.setattr(Observer, "self_touches", lambda self, data: touching)
+    # 40 of the 68 pairs of a palm and a geom are under 0.6, and one more is over.
+    touching.flat[:40] = True
+    assert not life.live(3).events("milestone")
+    touching[:], touching.flat[40] = False, True
+    events = life.branch().live(3).branch().live(3).events("milestone")
+    assert [(event.tick, event.details) for event in events] == [
+        (3, {"skill": "self_touch", "figure": round(41 / 68, 3), "needs": 0.6})
     ]
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from tests.support.lives import Life, assert_same
+from tests.support.lives import Life, assert_same, unbroken_sleep
 from uema.agent.knowledge import Stage
 from uema.agent.parts import weights_of
 from uema.lifecycle.assessment.assess import assess
@@ -18,7 +18,8 @@ from uema.lifecycle.stages import Development
 @pytest.fixture(scope="module")
 def grown():
     """In `coherence`, awake, with 85 ticks to go before its second sleep."""
-    return Life().live(200)
+    with unbroken_sleep():
+        return Life().live(200)
 
 
 @pytest.fixture(scope="module")
@@ -191,16 +192,15 @@ def test_a_sense_can_be_removed(grown, control, sense):
 
 
 @pytest.mark.parametrize("lesion", ["hold", "weaken"])
-def test_a_held_or_weakened_limb_stops_following_its_commands(grown, control, lesion):
-    life = grown.branch({f"lesions.{lesion}": 1, "lesions.limb": "right_leg"}).live(70)
+def test_a_held_or_weakened_limb_stops_following_its_commands(lesion):
+    """Before `dynamics` the commands are babbling, and so the same in both lives."""
+    control = Life().live(70)
+    life = Life({f"lesions.{lesion}": 1, "lesions.limb": "right_leg"}).live(70)
     plan = life.organism.world.plan
 
     def movement(of, limb):
         return (
-            of["pose"][240:270, plan.motor_limb == plan.limbs.index(limb)]
-            .astype(float)
-            .std(0)
-            .mean()
+            of["pose"][40:70, plan.motor_limb == plan.limbs.index(limb)].astype(float).std(0).mean()
         )
 
     assert movement(life, "right_leg") < 0.3 * movement(control, "right_leg")

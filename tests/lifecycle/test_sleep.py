@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support.lives import Life
+from tests.support.lives import Life, unbroken_sleep
 from uema.agent.learning.lesson import Terms
 from uema.agent.perception.slot_attention import HOME
 from uema.lifecycle import syllabus
@@ -90,6 +90,7 @@ def test_only_sleep_reaches_back_over_the_whole_life_and_the_next_day_rehearses_
     assert chosen(lived(next_day, 102_000, 106_000), 106_000, False).passages.min() >= old
 
 
+@unbroken_sleep()
 def test_sleep_makes_the_same_updates_as_waking_and_renews_stale_patterns():
     life = Life({"sleep.awake_ticks": 190, "sleep.asleep_ticks": 70, "mind.updates": 6}).live(170)
     learned = life.organism.schooling._learned

@@ -1,10 +1,13 @@
 """The real organism, with its recording held in memory."""
 
+from unittest import mock
+
 import numpy as np
 
 from uema.lifecycle.development_settings import PRESETS
 from uema.lifecycle.organism import Organism
 from uema.lifecycle.settings import Config
+from uema.lifecycle.sleep import Rhythm
 
 #: A two-jointed arm under a fixed camera, with a time step that does not divide a tick.
 ARM = """<mujoco><option timestep="0.003"/><worldbody>
@@ -24,6 +27,16 @@ def config(settings=None, preset="tiny"):
         *groups, name = key.split(".")
         (tree.setdefault(groups[0], {}) if groups else tree)[name] = value
     return Config.model_validate(tree)
+
+
+def unbroken_sleep():
+    """Pain wakes no one. Whether a twitch hurts is decided by where the day left the limbs."""
+    advance = Rhythm.advance
+    return mock.patch.object(
+        Rhythm,
+        "advance",
+        lambda self, row, *rest: advance(self, row | {"pain": np.zeros(1)}, *rest),
+    )
 
 
 class Life:
