@@ -37,7 +37,7 @@ def shell(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ada(shell):
     with unbroken_sleep():
-        return api.start_life("ada", {"preset": "tiny", "seed": 1}).live(until=200)
+        yield api.start_life("ada", {"preset": "tiny", "seed": 1}).live(until=200)
 
 
 def test_tables_say_what_the_command_line_says(shell, ada):

@@ -26,8 +26,9 @@ def uema(tmp_path_factory):
         "sleep.asleep_ticks": 25,
         "scene.toys": f"{{name: '{TOY}', position: [0.3, 0, 0.4], colour: [1, 0, 1]}}",
     }
-    with closing(Shell(tmp_path_factory.mktemp("shown") / "home", stand_in=False)) as uema:
-        with pytest.MonkeyPatch.context() as patch, born_having_babbled(), unbroken_sleep():
+    home = tmp_path_factory.mktemp("shown") / "home"
+    with closing(Shell(home, stand_in=False)) as uema, unbroken_sleep():
+        with pytest.MonkeyPatch.context() as patch, born_having_babbled():
             patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
             uema.live(NAME, 420, *(f"--set={key}={value}" for key, value in settings.items()))
             uema("branch", f"{NAME}@coherence", "den", "--set=scene.name=den")
