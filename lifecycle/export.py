@@ -71,7 +71,7 @@ def asked_ticks(lineage: Lineage, since: int | None, until: int | None, end: int
 def kept_ticks(lineage: Lineage, since: int | None, until: int | None) -> range:
     """By default the newest unbroken run of episodes, so that there are no gaps."""
     asked = asked_ticks(lineage, since, until, lineage.tick)
-    gaps = _gaps(lineage, asked)
+    gaps = lineage.gaps(asked.start, asked.stop)
     runs = without([(asked.start, asked.stop)], gaps)
     if gaps and (since is not None or not runs):
         raise LifeError(f"{lineage.life.name!r} cannot give that range: {_lack(lineage, gaps[0])}")
@@ -81,17 +81,13 @@ def kept_ticks(lineage: Lineage, since: int | None, until: int | None) -> range:
 def left_out(lineage: Lineage, ticks: range, since: int | None, until: int | None) -> list[str]:
     """In words, what was asked for and is not in an export of these ticks."""
     asked = asked_ticks(lineage, since, until, lineage.tick)
-    lines = [_lack(lineage, gap) for gap in _gaps(lineage, asked)]
-    held = without([(asked.start, ticks.start)], _gaps(lineage, asked))
+    gaps = lineage.gaps(asked.start, asked.stop)
+    lines = [_lack(lineage, gap) for gap in gaps]
+    held = without([(asked.start, ticks.start)], gaps)
     lines += [f"ticks {a} to {b - 1} need an export of their own (--until {b})" for a, b in held]
     if lost := len(lineage.dreams(ticks.start, ticks.stop - 1)) - len(_dreams(lineage, ticks)):
         lines.append(f"dreams that are left out because their file is set aside: {lost}")
     return lines
-
-
-def _gaps(lineage: Lineage, ticks: range) -> list[Range]:
-    held = [(file.start, file.stop) for file in lineage.files("episodes")]
-    return without([(ticks.start, ticks.stop)], held)
 
 
 def _lack(lineage: Lineage, gap: Range) -> str:

@@ -12,7 +12,6 @@ from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import SET_ASIDE, LifeRecord
 from uema.storage.retention import LEAD_IN_TICKS
-from uema.storage.ticks import without
 from uema.storage.verification import Damage, Verdict
 
 RESTORED = "restored"
@@ -168,8 +167,7 @@ def _go_on(lineage: Lineage) -> None:
 
 
 def _ticks_to_go_on_from(lineage: Lineage) -> list[int]:
-    held = [(file.start, file.stop) for file in lineage.files("episodes")]
-    gaps = without([(0, lineage.tick)], held)
+    gaps = lineage.gaps(0, lineage.tick)
     return [
         file.start
         for file in lineage.files("checkpoint")

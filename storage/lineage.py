@@ -11,6 +11,7 @@ from uema.storage.errors import StorageError
 from uema.storage.files import is_sound
 from uema.storage.home import Home
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileKind, FileRecord, LifeRecord
+from uema.storage.ticks import Range, without
 
 Entry = TypeVar("Entry", EventRecord, DreamRecord)
 
@@ -68,6 +69,10 @@ class Lineage:
 
     def set_aside(self, kind: FileKind | None = None) -> list[FileRecord]:
         return self._unusable(self.listed_files(kind))
+
+    def gaps(self, start: int, stop: int) -> list[Range]:
+        """The ticks of that range whose episodes have been dropped or set aside."""
+        return without([(start, stop)], [(f.start, f.stop) for f in self.files("episodes")])
 
     def listed_files(self, kind: FileKind | None = None) -> list[FileRecord]:
         """Oldest first. Episodes that run on beyond a branch point end there."""
