@@ -29,7 +29,7 @@ EFFORT = {Kind.TOUCH: 0.6, Kind.PLACE: 0.6, Kind.SIGHT: 0.27}
 #: No target leads its joint by more than this. A blocked joint would only be wound up.
 LONGEST_LEAD = 0.8
 #: No target goes nearer a joint's limit than this, which would strain it.
-_FARTHEST = 0.97
+FARTHEST = 0.97
 
 
 def targets_along(plan: BodyPlan, goals: Array, target: Array, ticks: int) -> Tensor:
@@ -119,7 +119,7 @@ def descend(
     """
     motors, start = np.flatnonzero(commanded), now.target[0].numpy()[commanded]
     middle = start if plan.direct_torque else now.pose[0].numpy()[commanded]
-    low, high = ((middle + side * LONGEST_LEAD).clip(-_FARTHEST, _FARTHEST) for side in (-1, 1))
+    low, high = ((middle + side * LONGEST_LEAD).clip(-FARTHEST, FARTHEST) for side in (-1, 1))
     trials = np.vstack([np.zeros(len(motors)), _TRIAL * np.eye(len(motors))])
     goals, aim = np.repeat(otherwise[None], len(trials), 0), start.clip(low, high).astype(float)
     damping = effort**-2

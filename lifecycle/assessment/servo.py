@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.action.babbling import commands_toward
+from uema.agent.action.search import FARTHEST, LONGEST_LEAD
 from uema.agent.body.world import World
 from uema.agent.readings import Array
 from uema.lifecycle.assessment.policies import Policy
@@ -17,8 +18,6 @@ from uema.lifecycle.assessment.policies import Policy
 DAMPING, PROPORTIONAL, INTEGRAL = 0.03, 1.5, 0.2
 #: The trunk is heavy and slow, and would set the limbs swinging if it took its full part.
 TRUNK_SHARE = 0.2
-#: No target leads its joint by more than this, nor goes farther than that, in half ranges.
-LONGEST_LEAD, FARTHEST = 0.8, 0.97
 _NUDGE = 1e-4
 
 
