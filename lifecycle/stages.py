@@ -81,7 +81,7 @@ class Development:
             self._marks[name] = np.vstack([earlier, sums])[-_KEPT_LESSONS:]
 
     def criteria(self) -> list[Criterion]:
-        bars = [bar for bar in BARS[self.stage] if self._sees or not bar.needs_eyes]
+        bars = [bar for bar in BARS[self.stage] if not bar.needs_eyes or self._sees]
         return [bar.judge(self._figure) for bar in bars]
 
     @property
