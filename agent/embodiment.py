@@ -7,20 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.action.delegation import Delegates
-from uema.agent.action.geography import Geography
-from uema.agent.action.intention import Intention, Pursuit
-from uema.agent.action.search import Search
-from uema.agent.body_awareness import Recent, expecting, take_in
-from uema.agent.body_model import Understanding, Wiring
-from uema.agent.chance import Chance
+from uema.agent.body_model.acting import Recent, expecting, take_in
+from uema.agent.body_model.horizon_head import PlanningState
+from uema.agent.body_model.model import BodyModelOutput, Wiring
+from uema.agent.body_model.self_state import condition_of
+from uema.agent.body_model.wellness import accustomed, wellness
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array, Readings
+from uema.agent.common.vocabulary import Kind
+from uema.agent.goals.delegation import Delegates
+from uema.agent.goals.intention import Intention, Pursuit
+from uema.agent.goals.search import Search
+from uema.agent.goals.skin_geometry import SkinGeometry
 from uema.agent.knowledge import Knowledge
-from uema.agent.prediction.outlook import Stance
-from uema.agent.readings import Array, Readings
-from uema.agent.selfhood.self_state import condition_of
-from uema.agent.selfhood.wellness import accustomed, wellness
 from uema.agent.settings import LesionSettings, MindSettings, SelfSettings
-from uema.agent.vocabulary import Kind
 
 #: One lesson's ticks in this many are babbled, and enough before them to get back to rest.
 BABBLE_EVERY, _RETURN_TICKS = 8, 12
@@ -29,7 +29,7 @@ View = dict[str, Array | Tensor | float]
 
 
 @dataclass(frozen=True)
-class Bodily:
+class BodyState:
     """All that one tick hands to the next."""
 
     recent: Recent
@@ -38,13 +38,13 @@ class Bodily:
 
 
 @dataclass(frozen=True)
-class Felt:
+class BodyStep:
     """One tick of the body, as sensed and as understood."""
 
     tick: int
     readings: Readings
     batch: dict[str, Tensor]
-    understood: Understanding
+    output: BodyModelOutput
     context: Tensor
     #: Wellness, less what the body is used to.
     ease: float
@@ -56,8 +56,8 @@ class Felt:
 class Embodiment:
     def __init__(self, knowledge: Knowledge, delegates: Delegates) -> None:
         self.delegates = delegates
-        self.knowledge, self.geography = knowledge, Geography(knowledge.plan)
-        self.carried = Bodily(Recent.at_birth(knowledge.body), Intention.at_birth(self.geography))
+        self.knowledge, self.geometry = knowledge, SkinGeometry(knowledge.plan)
+        self.carried = BodyState(Recent.at_birth(knowledge.body), Intention.at_birth(self.geometry))
         #: Goals are readings of joints, so a body without any has none.
         self._has_goals = len(knowledge.plan.joint_limb) > 0
 
@@ -69,21 +69,21 @@ class Embodiment:
         settled: bool,
         switches: SelfSettings,
         lesions: LesionSettings,
-    ) -> Felt:
+    ) -> BodyStep:
         model, schema, before = self.knowledge.body, self.knowledge.schema, self.carried.recent
         wiring = Wiring.of(switches, lesions)
         reports = self.delegates.report(readings, tick, settled)
         reported = {"specialist_state": torch.tensor(reports[None]).float()}
-        recent, understood = take_in(
+        recent, output = take_in(
             model, before, batch | reported, tick, settled, wiring, self.knowledge.twin
         )
-        context = model.outlook.context(understood.final[:, 0])
+        context = model.horizon_head.context(output.final[:, 0])
         extent = schema.extent(self.knowledge.labels.is_self, lesions.body_schema)
         well = wellness(readings, extent if switches.wellness_coherence == "extent" else 1.0)
         usual = accustomed(self.carried.usual_wellness, well)
         self.carried = replace(self.carried, recent=recent, usual_wellness=usual)
         token, sites = recent.tokens[-1], model.self_state.sites
-        wear = model.self_state.learned_present(understood.self_state[0, 0])
+        wear = model.self_state.learned_present(output.self_state[0, 0])
         view: View = {
             "tokens": token,
             "body_context": context[0],
@@ -100,40 +100,42 @@ class Embodiment:
         if settled:
             view["token_error"] = (token - before.expected).square().mean(1)
             view["token_change"] = (token - before.tokens[-1]).square().mean(1)
-        return Felt(tick, readings, batch, understood, context, well - usual, wiring, lesions, view)
+        return BodyStep(tick, readings, batch, output, context, well - usual, wiring, lesions, view)
 
-    def remember(self, felt: Felt, sight: tuple[float, float], settings: MindSettings) -> None:
+    def remember(self, felt: BodyStep, sight: tuple[float, float], settings: MindSettings) -> None:
         if self._has_goals:
             calm = all(self.at_ease(felt.tick - ago, settings) for ago in (0, 2 * _RETURN_TICKS))
             babbling = calm or self.carried.intention.goal.kind == Kind.NONE
             intention = self.carried.intention.noting(
-                self.geography, felt.readings, sight, felt.ease, felt.tick, babbling
+                self.geometry, felt.readings, sight, felt.ease, felt.tick, babbling
             )
             self.carried = replace(self.carried, intention=intention)
 
-    def intend(self, felt: Felt, settings: MindSettings, chance: Chance) -> Pursuit | None:
+    def intend(
+        self, felt: BodyStep, settings: MindSettings, streams: RandomStreams
+    ) -> Pursuit | None:
         if not self._has_goals or self.at_ease(felt.tick, settings):
             return None
         intention = self.carried.intention.renewed(
-            self.geography, self.knowledge.body.outlook, felt.readings,
-            settings.goals == "wellness", felt.lesions.intention, chance, felt.tick,
+            self.geometry, self.knowledge.body.horizon_head, felt.readings,
+            settings.goals == "wellness", felt.lesions.intention, streams, felt.tick,
         )  # fmt: skip
         self.carried = replace(self.carried, intention=intention)
         if intention.goal.kind == Kind.NONE:
             return None
-        batch, understood = felt.batch, felt.understood
-        now = Stance(
+        batch, output = felt.batch, felt.output
+        now = PlanningState(
             felt.context, batch["proprioception"][..., 0], batch["parts"],
             batch["target"], batch["pose"],
         )  # fmt: skip
-        search = Search(self.knowledge.body, self.geography, intention.goal, now)
+        search = Search(self.knowledge.body, self.geometry, intention.goal, now)
 
         def consult(own: Array, babbling: Array) -> Array:
             return self.delegates.blend(
-                own, babbling, search.errand, batch, felt.lesions, chance, felt.tick
+                own, babbling, search.subgoal, batch, felt.lesions, streams, felt.tick
             )
 
-        state = understood.self_state[:, 0]
+        state = output.self_state[:, 0]
         return Pursuit(search, state, condition_of(batch), felt.wiring.grounded, consult)
 
     def at_ease(self, tick: int, settings: MindSettings) -> bool:
@@ -149,7 +151,7 @@ class Embodiment:
         places = np.where(goal.limbs[1:, None], goal.ends, math.nan)
         return {"goal": goal.kind, "goal_tick": goal.remembered_tick, "goal_place": places}
 
-    def expect(self, felt: Felt, motor: Array) -> None:
+    def expect(self, felt: BodyStep, motor: Array) -> None:
         model, recent = self.knowledge.body, self.carried.recent
-        recent = expecting(model, recent, felt.understood, torch.from_numpy(motor))
+        recent = expecting(model, recent, felt.output, torch.from_numpy(motor))
         self.carried = replace(self.carried, recent=recent)

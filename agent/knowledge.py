@@ -5,35 +5,35 @@ from enum import IntEnum
 import torch
 from torch import Tensor, nn
 
-from uema.agent.body_model import BodyModel
-from uema.agent.body_twin import BodyTwin
-from uema.agent.chance import Chance
+from uema.agent.body_model.body_schema import BodySchema
+from uema.agent.body_model.cuda_graph import CudaGraphRunner
+from uema.agent.body_model.model import BodyModel
 from uema.agent.coherence.modes import Thresholds
 from uema.agent.coherence.valence import Valence
-from uema.agent.parts import load_weights, weights_of
-from uema.agent.perception.body_tokens import BodyTokens
-from uema.agent.perception.mutual_information import MutualInformation
-from uema.agent.perception.pixel_tokens import mean_of
-from uema.agent.perception.slot_attention import (
+from uema.agent.common.efference import Efference
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Arrays, BodyPlan
+from uema.agent.common.saved_state import load_weights, weights_of
+from uema.agent.settings import MindSettings
+from uema.agent.slots.colour_learning import SlotLearning
+from uema.agent.slots.colour_mixture import (
     BACKDROP_SHARE,
     DEPTH,
     GEOMETRY,
     HOME,
     SEEN,
     SIZE,
-    SlotAttention,
+    ColourMixtureEncoder,
 )
-from uema.agent.perception.slot_learning import SlotLearning
-from uema.agent.perception.slow_features import SlowFeatures
-from uema.agent.prediction.efference import Efference
-from uema.agent.prediction.hopfield import HopfieldMemory
-from uema.agent.prediction.imagination import Completion
-from uema.agent.prediction.slot_dynamics import SlotDynamics
-from uema.agent.readings import Arrays, BodyPlan
-from uema.agent.selfhood.body_schema import BodySchema
-from uema.agent.selfhood.labels import Labels
-from uema.agent.selfhood.poise import Poise
-from uema.agent.settings import MindSettings
+from uema.agent.slots.felt_tokens import FeltTokens
+from uema.agent.slots.labels import Labels
+from uema.agent.slots.mutual_information import MutualInformation
+from uema.agent.slots.pixel_tokens import mean_of
+from uema.agent.slots.slow_features import SlowFeatures
+from uema.agent.slots.usual_posture import UsualPosture
+from uema.agent.world_model.causal_dynamics import CausalDynamics
+from uema.agent.world_model.hopfield import HopfieldMemory
+from uema.agent.world_model.imagination import Completion
 
 
 class Stage(IntEnum):
@@ -48,24 +48,24 @@ class Knowledge(nn.Module):
     #: (slot,): the tick from which each slot has stood for what it does now.
     since: Tensor
 
-    def __init__(self, plan: BodyPlan, settings: MindSettings, chance: Chance) -> None:
+    def __init__(self, plan: BodyPlan, settings: MindSettings, streams: RandomStreams) -> None:
         super().__init__()
         self.plan, slots = plan, settings.slots
         self.efference = Efference(plan)
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(chance.stream("first weights").integers(2**32)))
-            self.body_tokens = BodyTokens(plan, slots)
+            torch.manual_seed(int(streams.stream("first weights").integers(2**32)))
+            self.body_tokens = FeltTokens(plan, slots)
             features = self.features = SEEN + self.body_tokens.width
-            self.dynamics = SlotDynamics(slots, features, self.efference.is_gaze, settings.width)
+            self.dynamics = CausalDynamics(slots, features, self.efference.is_gaze, settings.width)
             self.valence = Valence(slots, features, self.efference.width, settings.width // 4)
             self.body = BodyModel(plan, settings)
         #: Only in an acting mind that has a GPU.
-        self.twin: BodyTwin | None = None
+        self.twin: CudaGraphRunner | None = None
         self.schema = BodySchema(plan, slots)
-        self.attention = SlotAttention(slots)
+        self.attention = ColourMixtureEncoder(slots)
         self.slot_learning = SlotLearning(slots)
         self.slow_features = SlowFeatures(slots, features)
-        self.labels, self.poise = Labels(slots), Poise(plan)
+        self.labels, self.poise = Labels(slots), UsualPosture(plan)
         self.memory = HopfieldMemory(settings.memory_patterns, slots, features)
         self.completion = Completion(slots, features)
         self.thresholds = Thresholds()

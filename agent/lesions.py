@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.chance import Chance
+from uema.agent.common.random_streams import RandomStreams
 from uema.agent.settings import LesionSettings
 
 _INTACT = LesionSettings()
@@ -26,7 +26,7 @@ def shuffled_labels(
     return labels
 
 
-def precision_distortion(slots: int, degree: float, chance: Chance) -> Tensor:
+def precision_distortion(slots: int, degree: float, streams: RandomStreams) -> Tensor:
     """A lasting factor on each slot's precision, from a quarter to four at the full degree."""
-    exponents = chance.stream("precision lesion").permutation(np.linspace(-1, 1, slots))
+    exponents = streams.stream("precision lesion").permutation(np.linspace(-1, 1, slots))
     return torch.tensor(4.0 ** (degree * exponents)).float()

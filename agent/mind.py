@@ -7,30 +7,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.action.babbling import commands_toward
-from uema.agent.action.conduct import Conduct, Course
-from uema.agent.action.delegation import Delegates
 from uema.agent.action.evaluation import Situation
-from uema.agent.action.sighting import self_in_sight
-from uema.agent.action.suppression_gate import gate, withdraw
-from uema.agent.chance import Chance
+from uema.agent.action.gate import gate, withdraw
+from uema.agent.action.selection import ActionSelector, MotorPlan
 from uema.agent.coherence.surprise import (
     COHERENCE_WINDOW,
     coherence_index,
     memory_mixing,
     slot_surprise,
 )
+from uema.agent.common.babbling import commands_toward
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array, Arrays, Readings
+from uema.agent.common.saved_state import record_arrays, record_from, under, within
+from uema.agent.common.vocabulary import Mode
 from uema.agent.embodiment import Embodiment
+from uema.agent.goals.delegation import Delegates
+from uema.agent.goals.sighting import self_in_sight
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.lesions import precision_distortion, shuffled_labels
-from uema.agent.parts import record_arrays, record_from, under, within
-from uema.agent.perception.perceiver import as_tensors, perceive, sent_home
-from uema.agent.perception.slot_attention import BACKDROP_SHARE, SEEN, SIZE, Tracks
-from uema.agent.prediction.dreaming import DreamContent, dream, dream_is_due, twitch
-from uema.agent.prediction.slot_dynamics import CAUSES, changeable
-from uema.agent.readings import Array, Arrays, Readings
 from uema.agent.settings import LesionSettings, MindSettings, SelfSettings
-from uema.agent.vocabulary import Mode
+from uema.agent.slots.colour_mixture import BACKDROP_SHARE, SEEN, SIZE, Tracks
+from uema.agent.slots.perception import as_tensors, perceive, sent_home
+from uema.agent.world_model.causal_dynamics import CAUSES, changeable
+from uema.agent.world_model.dreaming import DreamContent, dream, dream_is_due, twitch
 
 #: Ticks after the eyes open in which the slots are still finding their objects.
 WAKING_TICKS = 3
@@ -39,7 +39,7 @@ ABSORPTION = 1.6
 
 
 @dataclass(frozen=True)
-class Carried:
+class MindState:
     """All that one tick hands to the next."""
 
     tracks: Tracks
@@ -51,7 +51,7 @@ class Carried:
     expected_without_cause: Tensor
     causes: Tensor
     recent_surprise: Tensor
-    course: Course
+    course: MotorPlan
     ticks_seeing: int = 0
 
 
@@ -83,13 +83,13 @@ class Mind:
         delegates: Delegates,
         settings: MindSettings,
         switches: SelfSettings,
-        chance: Chance,
+        streams: RandomStreams,
     ) -> None:
         self.knowledge, self.delegates = knowledge, delegates
         self.embodiment = Embodiment(knowledge, delegates)
-        self.configure(settings, switches, chance)
+        self.configure(settings, switches, streams)
         nothing = torch.zeros(settings.slots, knowledge.features)
-        self.carried = Carried(
+        self.carried = MindState(
             tracks=knowledge.attention.at_home(1),
             slots_since=knowledge.since.clone(),
             efference_state=knowledge.efference.at_rest(),
@@ -99,12 +99,14 @@ class Mind:
             expected_without_cause=nothing,
             causes=torch.zeros(settings.slots, CAUSES),
             recent_surprise=torch.ones(COHERENCE_WINDOW),
-            course=Course.idle(len(knowledge.plan.motors)),
+            course=MotorPlan.idle(len(knowledge.plan.motors)),
         )
 
-    def configure(self, settings: MindSettings, switches: SelfSettings, chance: Chance) -> None:
-        self.settings, self.switches, self.chance = settings, switches, chance
-        self.conduct = Conduct(self.knowledge, settings, chance)
+    def configure(
+        self, settings: MindSettings, switches: SelfSettings, streams: RandomStreams
+    ) -> None:
+        self.settings, self.switches, self.streams = settings, switches, streams
+        self.conduct = ActionSelector(self.knowledge, settings, streams)
 
     def state(self) -> Arrays:
         return (
@@ -156,7 +158,7 @@ class Mind:
                 felt, self_in_sight(readings, mask, now.is_self), self.settings
             )
         if stage >= Stage.COHERENCE:
-            pursuit = self.embodiment.intend(felt, self.settings, self.chance) if settled else None
+            pursuit = self.embodiment.intend(felt, self.settings, self.streams) if settled else None
             view |= self.embodiment.goal_view(pursuit)
         if stage >= Stage.DYNAMICS:
             distortion = self._distortion(lesions)
@@ -178,7 +180,7 @@ class Mind:
         if stage >= Stage.IMAGINATION:
             view["lambda"] = now.mixing
             if asleep and dream_is_due(tick) and len(knowledge.memory):
-                limb = twitch(knowledge.plan, self.chance, tick)[0]
+                limb = twitch(knowledge.plan, self.streams, tick)[0]
                 content = dream(knowledge, slots, observed, now.is_self, now.mixing, limb)
         motor, acted = self._act(readings, now, surprise, tick, stage, asleep, lesions)
         if imposed is not None:
@@ -213,7 +215,7 @@ class Mind:
     def _distortion(self, lesions: LesionSettings) -> Tensor:
         if not lesions.precision:
             return torch.ones(self.settings.slots)
-        return precision_distortion(self.settings.slots, lesions.precision, self.chance)
+        return precision_distortion(self.settings.slots, lesions.precision, self.streams)
 
     def _appraise(
         self,
@@ -255,7 +257,7 @@ class Mind:
         knowledge, carried = self.knowledge, self.carried
         is_self = knowledge.labels.is_self
         if lesions.labels:
-            random = self.chance.stream("label lesion", tick // self.settings.lesson_ticks)
+            random = self.streams.stream("label lesion", tick // self.settings.lesson_ticks)
             is_self = shuffled_labels(is_self, changeable(slots).any(1), lesions.labels, random)
         hidden = knowledge.attention.active & (slots[:, SIZE] == 0)
         if stage >= Stage.IMAGINATION and not asleep and hidden.any():
@@ -293,7 +295,7 @@ class Mind:
         plan, course = self.knowledge.plan, self.carried.course
         midpoint = self.knowledge.thresholds.moderate
         if asleep:
-            course = course.following(twitch(plan, self.chance, tick)[1][None], mode=0, pausing=0)
+            course = course.following(twitch(plan, self.streams, tick)[1][None], mode=0, pausing=0)
             context = self.settings.sleep_gate
         else:
             course = self.conduct.decide(course, now, tick, stage)

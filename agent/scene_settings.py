@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from uema.agent.setting import Settings, setting
+from uema.agent.common.setting import Settings, setting
 
 MAX_TOYS = 8
 

@@ -1,16 +1,33 @@
 """Settings of the body, its scene, the mind and its lesions. Imports neither torch nor mujoco."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
+from uema.agent.action.settings import ActionSettings
+from uema.agent.body_model.settings import BodyModelSettings, SchemaSettings
+from uema.agent.coherence.settings import ModeSettings, ValenceSettings
+from uema.agent.common.setting import Settings as Settings
+from uema.agent.common.setting import setting as setting
+from uema.agent.common.settings import BabblingSettings, OptimiserSettings, ReplaySettings
+from uema.agent.goals.settings import (
+    DriveSettings,
+    GoalSpaceSettings,
+    IntentionSettings,
+    NoveltySettings,
+    SightSettings,
+    TouchSettings,
+    WellnessSettings,
+)
 from uema.agent.scene_settings import SceneSettings as SceneSettings
-from uema.agent.setting import Settings as Settings
-from uema.agent.setting import setting as setting
+from uema.agent.slots.settings import ColourSettings, FeltSettings, LabelSettings
+from uema.agent.world_model.settings import CausalSettings, CompletionSettings, MemorySettings
 
 #: The most specialists that a mind can have at once, and what each tells it on every tick.
 SEATS = 8
 REPORTED = ("share", "unease", "miss")
+
+Group = TypeVar("Group", bound=Settings)
 
 
 class BodySettings(Settings):
@@ -62,6 +79,15 @@ class SelfSettings(Settings):
 
 
 class MindSettings(Settings):
+    perception: str = setting("colour", "The slot encoder: `colour`, or a plug-in.", fixed=True)
+    dynamics: str = setting("causal", "The model that is T: `causal`, or a plug-in.", fixed=True)
+    goal_spaces: tuple[str, ...] = setting(
+        (), "Goal spaces that plug-ins add to `touch`, `sight` and `place`.", fixed=True
+    )
+    drives: tuple[str, ...] = setting(
+        (), "Drives that plug-ins add to `wellness`, `novelty` and `scene`."
+    )
+    probes: tuple[str, ...] = setting((), "Probes that plug-ins add to `milestones`.")
     slots: int = setting(10, "Number of slots.", fixed=True, ge=3, le=32)
     width: int = setting(96, "Width of the hidden layers.", fixed=True, ge=8, le=1024)
     memory_patterns: int = setting(
@@ -126,3 +152,47 @@ class LesionSettings(Settings):
         if self.until is not None and self.until <= self.since:
             raise ValueError(f"until ({self.until}) must be later than since ({self.since})")
         return self
+
+
+class ComponentSettings(Settings):
+    """Each component's own settings, under its name. A plug-in's are kept as a plain table, so
+    that a life can be queried where the plug-in is not installed."""
+
+    model_config = ConfigDict(extra="allow")
+
+    colour: ColourSettings = ColourSettings()
+    felt: FeltSettings = FeltSettings()
+    labels: LabelSettings = LabelSettings()
+    causal: CausalSettings = CausalSettings()
+    memory: MemorySettings = MemorySettings()
+    completion: CompletionSettings = CompletionSettings()
+    action: ActionSettings = ActionSettings()
+    babbling: BabblingSettings = BabblingSettings()
+    valence: ValenceSettings = ValenceSettings()
+    modes: ModeSettings = ModeSettings()
+    body_model: BodyModelSettings = BodyModelSettings()
+    body_schema: SchemaSettings = SchemaSettings()
+    intention: IntentionSettings = IntentionSettings()
+    touch: TouchSettings = TouchSettings()
+    sight: SightSettings = SightSettings()
+    place: GoalSpaceSettings = GoalSpaceSettings()
+    wellness: WellnessSettings = WellnessSettings()
+    novelty: NoveltySettings = NoveltySettings()
+    scene: DriveSettings = DriveSettings()
+    optimiser: OptimiserSettings = OptimiserSettings()
+    replay: ReplaySettings = ReplaySettings()
+
+    def of(self, name: str, kind: type[Group]) -> Group:
+        """The settings of one component, with its defaults for those that are not given."""
+        given = dict(self).get(name, {})
+        return given if isinstance(given, kind) else kind.model_validate(given)
+
+
+class AgentSettings(SelfSettings):
+    """All the settings that a mind and its lessons depend on."""
+
+    seed: int = setting(0, "Seed of every random stream.", fixed=True, ge=0, lt=2**32)
+    reseed: int = setting(0, "Sends a branch down another random path.", ge=0, lt=2**32)
+    mind: MindSettings = MindSettings()
+    components: ComponentSettings = ComponentSettings()
+    lesions: LesionSettings = LesionSettings()

@@ -7,15 +7,15 @@ import numpy as np
 import xarray
 
 from uema.api.episodes import dataset_of
-from uema.lifecycle import configuration
+from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.life import Life
+from uema.lifecycle.lives.life import Life
 from uema.storage.records import Json
 
 if TYPE_CHECKING:
     from uema.agent.body.world import World
     from uema.agent.knowledge import Knowledge
-    from uema.lifecycle.organism import Organism
+    from uema.lifecycle.organism.organism import Organism
 
 
 class Agent:
@@ -35,7 +35,7 @@ class Agent:
     @property
     def knowledge(self) -> "Knowledge":
         """All that the acting mind has learned, as a torch module. Each lesson replaces it."""
-        return self._organism.schooling.knowledge
+        return self._organism.scheduler.knowledge
 
     @property
     def world(self) -> "World":

@@ -12,23 +12,23 @@ import xarray
 
 from uema.api.agent import Agent
 from uema.api.episodes import lazy_dataset
-from uema.lifecycle import (
-    birth,
-    branching,
-    configuration,
-    control,
-    daemon,
-    minds,
-    queries,
-    scoring,
-    species,
-)
+from uema.lifecycle import resources
+from uema.lifecycle.config import configuration
+from uema.lifecycle.daemon import control, loop
+from uema.lifecycle.daemon.wall_clock import signals_raising_flags
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.export import kept_ticks, left_out
-from uema.lifecycle.names import life_named, lineage_at, stage_ticks, tick_or_stage, usual_home
-from uema.lifecycle.revival import recording_of, revived
-from uema.lifecycle.scoring import Figures
-from uema.lifecycle.wall_clock import signals_raising_flags
+from uema.lifecycle.lives import birth, branching, queries
+from uema.lifecycle.lives.names import (
+    life_named,
+    lineage_at,
+    stage_ticks,
+    tick_or_stage,
+    usual_home,
+)
+from uema.lifecycle.lives.restore import recording_of, restored
+from uema.lifecycle.reports import minds, scoring
+from uema.lifecycle.reports.export import kept_ticks, left_out
+from uema.lifecycle.reports.scoring import Figures
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
@@ -97,7 +97,7 @@ class Lifetime:
     @contextmanager
     def agent(self, at: When | None = None) -> Iterator[Agent]:
         """A copy of the agent as it was, made by living again from the checkpoint before."""
-        with revived(self._lineage(at)) as found:
+        with restored(self._lineage(at)) as found:
             yield Agent(found.life)
 
     def assess(self, *patterns: str, at: When | None = None) -> Figures:
@@ -116,14 +116,14 @@ class Lifetime:
         """Let it live in this process. An interrupt commits first."""
         goal, life = tick_or_stage(str(until)), self._lineage().life
         control.refuse_running(self._home, life)
-        run = daemon.Run(
+        run = loop.Run(
             tick=goal if isinstance(goal, int) else None,
             stage=goal if isinstance(goal, str) else None,
-            parallel=species.usable_cores() > 1,
+            parallel=resources.usable_cores() > 1,
             unattended=True,
         )
         with signals_raising_flags() as flags:
-            life, reason = daemon.live(self._home, life, run, flags)
+            life, reason = loop.live(self._home, life, run, flags)
         if reason == "SIGINT":
             raise KeyboardInterrupt
         if not run.is_done(life.tick, life.stage):

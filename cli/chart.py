@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 
 from uema.cli.printing import brief
-from uema.lifecycle.curves import Points, binned
+from uema.lifecycle.reports.curves import Points, binned
 
 #: The bit of each dot in a braille letter, by row and column.
 _DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])

@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.text import Text
 
 from uema.cli.printing import clock, printable
-from uema.lifecycle.cohort import OnCohortProgress
-from uema.lifecycle.cohort_member import Result
+from uema.lifecycle.studies.cohort import OnCohortProgress
+from uema.lifecycle.studies.cohort_member import Result
 
 _LINE_EVERY_SECONDS = 30
 

@@ -7,11 +7,12 @@ import click
 
 from uema.agent.scene_settings import TOYS
 from uema.cli.options import chosen_home
-from uema.lifecycle import configuration, queries
-from uema.lifecycle.development_settings import PRESETS
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.development_settings import PRESETS
+from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.names import lineage_at, living, stage_ticks
-from uema.lifecycle.settings import Config
+from uema.lifecycle.lives import queries
+from uema.lifecycle.lives.names import lineage_at, living, stage_ticks
 from uema.storage.errors import StorageError
 from uema.storage.home import Home
 

@@ -7,12 +7,15 @@ import click
 
 from uema.cli.options import PATH, TICK, json_option, set_option, with_home
 from uema.cli.printing import brief, progress_bar, say, say_json, table
-from uema.lifecycle import branching, comparison, configuration, outputs, scoring
-from uema.lifecycle import export as exports
+from uema.lifecycle import outputs
+from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.names import lineage_at
+from uema.lifecycle.lives import branching
+from uema.lifecycle.lives.names import lineage_at
 from uema.lifecycle.output_kinds import COMPARISON, SLOTS_PICTURE
-from uema.lifecycle.tensorboard_export import export_metrics
+from uema.lifecycle.reports import comparison, scoring
+from uema.lifecycle.reports import export as exports
+from uema.lifecycle.reports.tensorboard_export import export_metrics
 from uema.storage.home import Home
 from uema.storage.records import Json
 

@@ -7,10 +7,11 @@ import click
 
 from uema.cli.options import PATH, json_option, with_home, yes_option
 from uema.cli.printing import progress_bar, say, say_json, size, table
-from uema.lifecycle import control, moving, repair
-from uema.lifecycle.checkup import checkup
+from uema.lifecycle.daemon import control
 from uema.lifecycle.errors import InputError, LifeError
-from uema.lifecycle.names import life_named, lineage_at
+from uema.lifecycle.lives import packing, repair
+from uema.lifecycle.lives.names import life_named, lineage_at
+from uema.lifecycle.reports.doctor import checkup
 from uema.storage import collection
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -145,7 +146,7 @@ def pack(home: Home, name: str, file: Path) -> None:
     """Write a life, with what it inherited, into one file."""
     lineage = Lineage.of(home, life_named(home, name))
     with progress_bar("Packing") as on_progress:
-        moving.pack(lineage, file, on_progress)
+        packing.pack(lineage, file, on_progress)
     say(f"Packed {lineage.life.name} at tick {lineage.tick}: {file}, {size(file.stat().st_size)}")
     say(*(f"Left out, as it is set aside: {home.path_of(f)}" for f in lineage.set_aside()))
 
@@ -157,7 +158,7 @@ def pack(home: Home, name: str, file: Path) -> None:
 def unpack(home: Home, file: Path, name: str | None) -> None:
     """Add a packed life to this home."""
     with progress_bar("Unpacking") as on_progress:
-        life = moving.unpack(home, file, name, on_progress)
+        life = packing.unpack(home, file, name, on_progress)
     say(f"Unpacked {life.name}, stopped at tick {life.tick}.")
 
 
@@ -194,7 +195,7 @@ def bench(
     base = lineage_at(home, name) if name else None
     if base and "@" in (name or ""):
         raise InputError("bench takes a whole life; branch that moment first")
-    from uema.lifecycle.bench import bench as timed
+    from uema.lifecycle.reports.bench import bench as timed
 
     with progress_bar("Living") as on_progress:
         figures = timed(preset or "small", base, ticks, device, on_progress)

@@ -9,10 +9,12 @@ import click
 from uema.cli.chart import chart
 from uema.cli.options import PATH, json_option, name_argument, with_home
 from uema.cli.printing import age, brief, say, say_json, table
-from uema.lifecycle import minds, outputs, queries
+from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.names import lineage_at
+from uema.lifecycle.lives import queries
+from uema.lifecycle.lives.names import lineage_at
 from uema.lifecycle.output_kinds import DREAM_PICTURE
+from uema.lifecycle.reports import minds
 from uema.storage.home import Home
 from uema.storage.records import Json
 

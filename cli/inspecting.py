@@ -5,9 +5,9 @@ import yaml
 
 from uema.cli.options import json_option, name_argument, with_home
 from uema.cli.printing import brief, say, say_json
-from uema.lifecycle import daemon_log
-from uema.lifecycle.branching import config_at
-from uema.lifecycle.names import life_named, lineage_at
+from uema.lifecycle.daemon import log
+from uema.lifecycle.lives.branching import config_at
+from uema.lifecycle.lives.names import life_named, lineage_at
 from uema.storage.home import Home
 
 
@@ -18,7 +18,7 @@ from uema.storage.home import Home
 @with_home
 def logs(home: Home, name: str, lines: int, as_json: bool) -> None:
     """Show what a life's daemons have logged."""
-    entries = daemon_log.entries(home.folder(life_named(home, name).id).log)[-lines:]
+    entries = log.entries(home.folder(life_named(home, name).id).log)[-lines:]
     if as_json:
         say_json(entries)
         return

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from uema.cli import body_wording, wording
 from uema.cli.printing import age, printable, say, table
-from uema.lifecycle.configuration import BUILT_IN_BODY
+from uema.lifecycle.config.configuration import BUILT_IN_BODY
 from uema.lifecycle.contract import Event
 from uema.storage.records import Json, plain
 

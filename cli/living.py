@@ -4,23 +4,17 @@ from pathlib import Path
 
 import click
 
-from uema.agent.vocabulary import STAGES
+from uema.agent.common.vocabulary import STAGES
 from uema.cli import wording
 from uema.cli.options import PATH, name_argument, set_option, with_home
 from uema.cli.printing import say
-from uema.lifecycle import (
-    birth,
-    configuration,
-    control,
-    daemon,
-    interrupts,
-    queries,
-    species,
-    wall_clock,
-)
+from uema.lifecycle import interrupts, resources
+from uema.lifecycle.config import configuration
+from uema.lifecycle.daemon import control, loop, wall_clock
+from uema.lifecycle.daemon.run import Run
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.names import checked_name, find_life, life_named, tick_or_stage
-from uema.lifecycle.run import Run
+from uema.lifecycle.lives import birth, queries
+from uema.lifecycle.lives.names import checked_name, find_life, life_named, tick_or_stage
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import LifeRecord
@@ -74,7 +68,7 @@ def start(
                 stage=goal if isinstance(goal, str) else None,
                 seconds=None if duration is None else wall_clock.parse_duration(duration),
                 settings=configuration.daemon_settings(changes),
-                parallel=species.usable_cores() > 1,
+                parallel=resources.usable_cores() > 1,
                 on_report=display.report,
                 on_event=display.event,
             )
@@ -89,7 +83,7 @@ def start(
                 _say_state(home, life)
                 return
         with display.showing():
-            life, reason = daemon.live(home, life, run, flags)
+            life, reason = loop.live(home, life, run, flags)
         display.line(f"{life.name} stopped at tick {life.tick}, in {life.stage}: {reason}")
 
 

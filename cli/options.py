@@ -37,7 +37,7 @@ set_option = click.option(
 
 
 def chosen_home(context: click.Context) -> "Home":
-    from uema.lifecycle.names import usual_home
+    from uema.lifecycle.lives.names import usual_home
 
     chosen = context.meta.get("home")
     return usual_home(Path(chosen) if chosen else None)

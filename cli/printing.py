@@ -9,8 +9,8 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
-from uema.agent.vocabulary import TICK_SECONDS
-from uema.lifecycle.names import is_printable
+from uema.agent.common.vocabulary import TICK_SECONDS
+from uema.lifecycle.lives.names import is_printable
 
 
 def printable(text: str) -> str:

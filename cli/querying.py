@@ -11,9 +11,10 @@ import click
 from uema.cli import wording
 from uema.cli.options import PATH, TICK, json_option, name_argument, with_home
 from uema.cli.printing import say, say_json
-from uema.lifecycle import outputs, queries
+from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.names import life_named, lineage_at
+from uema.lifecycle.lives import queries
+from uema.lifecycle.lives.names import life_named, lineage_at
 from uema.lifecycle.output_kinds import HISTORY
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage

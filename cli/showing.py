@@ -12,9 +12,9 @@ from uema.cli.options import PATH, TICK, name_argument, with_home
 from uema.cli.printing import progress_bar, say
 from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError, needing
-from uema.lifecycle.export import kept_ticks
-from uema.lifecycle.names import lineage_at
+from uema.lifecycle.lives.names import lineage_at
 from uema.lifecycle.output_kinds import FILM, REPORT
+from uema.lifecycle.reports.export import kept_ticks
 from uema.storage.home import Home
 
 #: Frames of a film for which no range is given.

@@ -10,14 +10,16 @@ import click
 from uema.cli.cohort_display import cohort_display
 from uema.cli.options import PATH, json_option, with_home
 from uema.cli.printing import brief, say, say_json, table
-from uema.lifecycle import cohort as cohorts
-from uema.lifecycle import outputs, ray_workers, species
-from uema.lifecycle.cohort_member import Result
+from uema.lifecycle import outputs, resources
 from uema.lifecycle.errors import LifeError, unknown
-from uema.lifecycle.experiments.protocols import PROTOCOLS
+from uema.lifecycle.lives import loader
 from uema.lifecycle.output_kinds import COHORT_COLUMNS, COHORT_TABLE
-from uema.lifecycle.study import Study, read_study
-from uema.lifecycle.workers import LocalWorkers, Workers
+from uema.lifecycle.studies import cohort as cohorts
+from uema.lifecycle.studies import ray_workers
+from uema.lifecycle.studies.cohort_member import Result
+from uema.lifecycle.studies.experiments.protocols import PROTOCOLS
+from uema.lifecycle.studies.study import Study, read_study
+from uema.lifecycle.studies.workers import LocalWorkers, Workers
 from uema.storage.home import Home
 from uema.storage.records import Json
 
@@ -48,7 +50,7 @@ def cohort(
     outputs.check(output, COHORT_TABLE)
     stem = output.with_name(f"{output.stem}-contrast")
     if study.contrast:
-        from uema.lifecycle.experiments import findings, publishing
+        from uema.lifecycle.studies.experiments import findings, publishing
 
         publishing.check_verdict(stem)
     with _workers(home, jobs, ray) as workers:
@@ -91,7 +93,7 @@ def experiment(
         return
     if strange := [name for name in which if name not in (*PROTOCOLS, "all")]:
         raise unknown("experiment", strange[0], [*PROTOCOLS, "all"])
-    from uema.lifecycle.experiments import findings, publishing
+    from uema.lifecycle.studies.experiments import findings, publishing
 
     names = PROTOCOLS if "all" in which else which
     stems = {name: output / (name + "-quick" * quick) for name in names}
@@ -123,7 +125,7 @@ def experiment(
 @contextmanager
 def _workers(home: Home, jobs: int | None, address: str | None) -> Iterator[Workers]:
     if address is None:
-        yield LocalWorkers(jobs or species.default_jobs())
+        yield LocalWorkers(jobs or resources.default_jobs())
     else:
         with ray_workers.connected(address, home, jobs) as workers:
             yield workers
@@ -132,7 +134,7 @@ def _workers(home: Home, jobs: int | None, address: str | None) -> Iterator[Work
 def _run(home: Home, study: Study, workers: Workers, reassess: bool) -> dict[str, Result]:
     with cohort_display(len(study.members)) as on_progress:
         results = cohorts.run_study(home, study, workers, reassess, on_progress)
-    today = species.environment()["uema-agent"]
+    today = loader.environment()["uema-agent"]
     for version in sorted({v for result in results.values() for v in result.versions} - {today}):
         names = [name for name, result in results.items() if version in result.versions]
         say(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Any
 
-from uema.agent.vocabulary import TICK_SECONDS
+from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.cli.printing import age, brief, size, table
 
 Json = dict[str, Any]

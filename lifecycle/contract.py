@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from uema.lifecycle.settings import Config
+from uema.lifecycle.config.settings import Config
 
 Arrays = dict[str, NDArray[Any]]
 

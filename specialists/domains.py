@@ -12,9 +12,9 @@ import torch
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
-from uema.agent.devices import beside
-from uema.agent.perception.running_moments import MEMORY, RunningMoments
-from uema.agent.readings import Array, BodyPlan
+from uema.agent.common.devices import to_device_of
+from uema.agent.common.readings import Array, BodyPlan
+from uema.agent.common.running_moments import MEMORY, RunningMoments
 
 #: A motor moves a part if its effect there is this share of its largest, and carries a domain's
 #: innermost part at the second. Either way it must explain the third of what is left unexplained.
@@ -95,7 +95,7 @@ class Selection:
     def of(self, senses: dict[str, Tensor], axis: int = 1) -> dict[str, Tensor]:
         """Its share of the columns, whose receptors lie along `axis`."""
         return {
-            name: senses[name].index_select(axis, beside(senses[name], rows))
+            name: senses[name].index_select(axis, to_device_of(senses[name], rows))
             for name, rows in self.rows.items()
             if name in senses
         }

@@ -4,18 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uema.agent.perception.encoder_registry import EncoderRegistry
-from uema.agent.prediction.outlook import KNOTS, Outlook, Stance
-from uema.agent.readings import Array
+from uema.agent.body_model.horizon_head import KNOTS, HorizonHead, PlanningState
+from uema.agent.body_model.sense_encoders import SenseEncoders
+from uema.agent.common.readings import Array
 from uema.specialists.specialist import Specialist
 
 
 def inherit(
     child: Specialist,
-    outlook: Outlook,
-    encoders: EncoderRegistry,
+    horizon_head: HorizonHead,
+    encoders: SenseEncoders,
     rows: dict[str, Array] | None,
-    usual: Stance,
+    usual: PlanningState,
 ) -> None:
     """`rows` are the receptors that the parent gets, or None for all. What the child cannot sense
     is taken to be as it is on average in `usual`, which are moments of the parent's."""
@@ -31,15 +31,17 @@ def inherit(
     width, all_joints = usual.context.shape[1], usual.angles.shape[1]
     planned = spread(motors, len(KNOTS) + 1, usual.target.shape[1])
     context, angles = usual.context.mean(0), 2 * usual.angles.mean(0)
-    no_plan, own = torch.zeros(outlook.direct.in_features), child.outlook
+    no_plan, own = torch.zeros(horizon_head.direct.in_features), child.horizon_head
 
     own.read_tokens.weight.zero_()
     own.read_tokens.bias.copy_(context)
-    _cut(own.direct, outlook.direct, joints, planned, no_plan)
+    _cut(own.direct, horizon_head.direct, joints, planned, no_plan)
     inputs = torch.cat([torch.arange(width), width + joints, width + all_joints + planned])
-    _cut_layers(own.detour, outlook.detour, joints, inputs, torch.cat([context, angles, no_plan]))
+    _cut_layers(
+        own.detour, horizon_head.detour, joints, inputs, torch.cat([context, angles, no_plan])
+    )
     poses = (9 * parts[:, None] + torch.arange(9)).flatten()
-    _cut_layers(own.body_map, outlook.body_map, poses, joints, angles)
+    _cut_layers(own.body_map, horizon_head.body_map, poses, joints, angles)
 
     if "touch" in child.encoders.by_sense:
         touch = encoders.by_sense["touch"].network.state_dict()

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
+from uema.agent.common.readings import Array
 from uema.agent.learning.lesson import window_starts
-from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
-from uema.agent.readings import Array
 
 #: A domain is in use when its joints move this much in HORIZON ticks: the root mean square, in
 #: half ranges. Babbling moves them about four times as much.
@@ -39,12 +39,12 @@ class Trial:
         angles = fresh["proprioception"][..., 0]
         return Trial(ticks, targets, angles[ticks], angles[ticks + HORIZON])
 
-    def marks(self, outlook: Outlook, now: Stance) -> Array:
+    def marks(self, horizon_head: HorizonHead, now: PlanningState) -> Array:
         """(3, joint) squared errors: the model's, of "nothing changes", and of the joint's mean.
 
         Noise is best guessed by its mean, which has half the error of "nothing changes".
         """
-        guesses = (outlook.angles(now, self.targets), self.before, self.after.mean(0))
+        guesses = (horizon_head.angles(now, self.targets), self.before, self.after.mean(0))
         return torch.stack([(guess - self.after).square().mean(0) for guess in guesses]).numpy()
 
 

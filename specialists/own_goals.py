@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from torch import Tensor
 
-from uema.agent.action.delegation import Errand
-from uema.agent.action.goals import EASE, FAR, GOAL_TICKS
-from uema.agent.action.search import EFFORT, END, JOINT
-from uema.agent.readings import Array, Readings
-from uema.agent.selfhood.wellness import wellness
-from uema.agent.vocabulary import Kind
+from uema.agent.body_model.wellness import wellness
+from uema.agent.common.readings import Array, Readings
+from uema.agent.common.vocabulary import Kind
+from uema.agent.goals.delegation import Subgoal
+from uema.agent.goals.search import EFFORT, END, JOINT
+from uema.agent.goals.selection import EASE, FAR, GOAL_TICKS
 from uema.specialists.specialist import Specialist
 
 PLACES, _PLACE_TICKS = 16, 89
@@ -59,13 +59,13 @@ class OwnGoals:
             self.ends[place] = readings.senses["parts"][specialist.selection.rows["parts"][-1], :3]
             self.remembered += 1
 
-    def errand(
+    def subgoal(
         self,
         specialist: Specialist,
         senses: dict[str, Tensor],
         random: np.random.Generator,
         tick: int,
-    ) -> Errand:
+    ) -> Subgoal:
         """A remembered place, picked as the whole mind picks one: well, and far from here."""
         end = specialist.selection.rows["parts"][-1:]
         if not 0 < self.until - tick <= GOAL_TICKS[Kind.PLACE]:
@@ -74,7 +74,7 @@ class OwnGoals:
             appeal = self.wellness[known] / EASE + 4 * np.log((way / FAR).clip(1e-3, 1))
             self.wanted = int((appeal + random.gumbel(size=len(way))).argmax())
             self.until = tick + GOAL_TICKS[Kind.PLACE]
-        return Errand(
+        return Subgoal(
             specialist.domain.motors, self.angles[self.wanted], JOINT, end, np.zeros((1, 3)),
             self.ends[[self.wanted]], np.array([END]), EFFORT[Kind.PLACE],
         )  # fmt: skip

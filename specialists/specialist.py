@@ -7,13 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uema.agent.devices import Device, beside
-from uema.agent.learning.lesson import Passages, floats
-from uema.agent.learning.optimiser import Optimiser
-from uema.agent.parts import load_weights, record_arrays, record_from, under, weights_of, within
-from uema.agent.perception.encoder_registry import EncoderRegistry
-from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
-from uema.agent.readings import Array, Arrays, BodyPlan
+from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
+from uema.agent.body_model.sense_encoders import SenseEncoders
+from uema.agent.common.devices import Device, to_device_of
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.readings import Array, Arrays, BodyPlan
+from uema.agent.common.saved_state import (
+    load_weights,
+    record_arrays,
+    record_from,
+    under,
+    weights_of,
+    within,
+)
+from uema.agent.learning.lesson import BodySequences, floats
 from uema.specialists.domains import Domain, Selection
 from uema.specialists.mastery import IN_USE, empty_record
 
@@ -26,7 +33,7 @@ class Phase(IntEnum):
 
 
 @dataclass
-class Standing:
+class SpecialistStatus:
     id: int
     parent: int
     #: Its place in the recorded columns, and its generation: 1 for a child of the root.
@@ -35,8 +42,8 @@ class Standing:
     #: Its marks on the lessons that used it, since it last began to learn.
     record: Array
     #: (joint,) running errors on fresh ticks: its own, and its parent's on the same.
-    doubt: Array
-    rival_doubt: Array
+    error: Array
+    parent_error: Array
     phase: int = Phase.LEARNING
     #: Its relative error on mastering, and lessons in a row in which it has been of little use.
     mastered_error: float = 0.0
@@ -44,72 +51,80 @@ class Standing:
 
 
 class Specialist(nn.Module):
-    def __init__(self, whole: BodyPlan, domain: Domain, width: int, standing: Standing) -> None:
+    def __init__(
+        self, whole: BodyPlan, domain: Domain, width: int, status: SpecialistStatus
+    ) -> None:
         super().__init__()
-        self.domain, self.standing, self.selection = domain, standing, Selection(whole, domain)
+        self.domain, self.status, self.selection = domain, status, Selection(whole, domain)
         plan = self.plan = self.selection.plan
         self.name = domain.name(whole)
-        self.encoders = EncoderRegistry(plan, width)
-        self.outlook = Outlook(plan, len(self.encoders.by_sense), width)
+        self.encoders = SenseEncoders(plan, width)
+        self.horizon_head = HorizonHead(plan, len(self.encoders.by_sense), width)
         #: Which of the motors and of the joints that it senses are its own.
         self.own_motors, self.own_joints = plan.motor_limb > 0, plan.joint_limb > 0
         #: Only while it learns.
         self.optimiser: Optimiser | None = None
 
-    def stance(self, senses: dict[str, Tensor]) -> Stance:
+    def planning_state(self, senses: dict[str, Tensor]) -> PlanningState:
         """From a batch of its selected senses."""
-        context = self.outlook.context(self.encoders(self.encoders.features(senses)))
+        context = self.horizon_head.context(self.encoders(self.encoders.features(senses)))
         angles = senses["proprioception"][..., 0]
-        return Stance(context, angles, senses["parts"], senses["target"], senses["pose"])
+        return PlanningState(context, angles, senses["parts"], senses["target"], senses["pose"])
 
     def odds(self) -> Array:
         """For each of its motors: its confidence over its parent's, which is 1 / error for both."""
         joints = self.domain.joint_of[self.domain.motors]
         return np.asarray(
-            (self.standing.rival_doubt[joints] + 1e-5) / (self.standing.doubt[joints] + 1e-5)
+            (self.status.parent_error[joints] + 1e-5) / (self.status.error[joints] + 1e-5)
         )
 
-    def practise(
+    def train_on(
         self,
-        passages: Passages,
+        sequences: BodySequences,
         updates: int,
         learning_rate: float,
         random: np.random.Generator,
         device: Device,
     ) -> int:
         """Learn from the passages in which it moved. Returns the updates made."""
-        course = floats(self.selection.of(passages.course, 2))
+        course = floats(self.selection.of(sequences.course, 2))
         angles = course["proprioception"][..., 0]
-        moves = (angles[:, HORIZON:] - angles[:, :-HORIZON])[..., beside(angles, self.own_joints)]
+        moves = (angles[:, HORIZON:] - angles[:, :-HORIZON])[
+            ..., to_device_of(angles, self.own_joints)
+        ]
         used = torch.nonzero(moves.square().mean((1, 2)) > IN_USE**2)[:, 0]
         if not len(used):
             return 0
-        senses = floats(self.selection.of(passages.senses, 2))
+        senses = floats(self.selection.of(sequences.senses, 2))
         self.optimiser = self.optimiser or Optimiser([self])
         with device.hosting(self.optimiser):
-            self.encoders.accustom({name: s[used].flatten(0, 1) for name, s in senses.items()})
+            self.encoders.update_statistics(
+                {name: s[used].flatten(0, 1) for name, s in senses.items()}
+            )
             for _ in range(updates):
-                passage = used[beside(used, random.integers(len(used), size=_BATCH))]
-                tick = beside(used, random.integers(senses["pose"].shape[1], size=_BATCH))
+                passage = used[to_device_of(used, random.integers(len(used), size=_BATCH))]
+                tick = to_device_of(used, random.integers(senses["pose"].shape[1], size=_BATCH))
                 targets = torch.stack([course["target"][passage, tick + k] for k in KNOTS], 1)
                 later = (passage, tick + HORIZON)
                 with torch.enable_grad():
-                    now = self.stance({name: s[passage, tick] for name, s in senses.items()})
-                    loss = self.outlook.loss(now, targets, angles[later])
-                    loss = loss + self.outlook.map_loss(angles[later], course["parts"][later])
+                    now = self.planning_state(
+                        {name: s[passage, tick] for name, s in senses.items()}
+                    )
+                    loss = self.horizon_head.loss(now, targets, angles[later])
+                    loss = loss + self.horizon_head.map_loss(angles[later], course["parts"][later])
                 self.optimiser.step(loss, learning_rate)
         return updates
 
     def state(self) -> Arrays:
         return (
             under("domain", record_arrays(self.domain))
-            | under("standing", record_arrays(self.standing))
+            | under("standing", record_arrays(self.status))
             | weights_of(self, "weights/")
             | under("adam", self.optimiser.state() if self.optimiser else {})
         )
 
     def take(self, state: Arrays, learns: bool) -> None:
-        self.standing = record_from(self.standing, within("standing", state))
+        self.status = record_from(self.status, within("standing", state))
         load_weights(self, state, "weights/")
         self.optimiser = None
         if learns and (moments := within("adam", state)):
@@ -117,9 +132,11 @@ class Specialist(nn.Module):
             self.optimiser.restore(moments)
 
 
-def new_standing(id: int, parent: int, seat: int, depth: int, doubt: Array) -> Standing:
+def new_status(id: int, parent: int, seat: int, depth: int, error: Array) -> SpecialistStatus:
     """It starts half as sure as its parent, whose `doubt` this is, and has to earn the rest."""
-    return Standing(id, parent, seat, depth, empty_record(len(doubt)), 2 * doubt, doubt.copy())
+    return SpecialistStatus(
+        id, parent, seat, depth, empty_record(len(error)), 2 * error, error.copy()
+    )
 
 
 def roster_from(
@@ -135,7 +152,7 @@ def roster_from(
         ):
             with torch.random.fork_rng(devices=[]):
                 known = Specialist(
-                    plan, Domain(**saved), width, new_standing(id, 0, 0, 0, np.zeros(0))
+                    plan, Domain(**saved), width, new_status(id, 0, 0, 0, np.zeros(0))
                 )
         known.take(own, learns)
         roster[id] = known

@@ -65,6 +65,6 @@ def straight(tmp_path):
 @pytest.fixture
 def real(tmp_path, monkeypatch):
     """The real organism. In this process it learns inline, which saves starting a learner."""
-    monkeypatch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+    monkeypatch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
     with closing(Shell(tmp_path / "real", stand_in=False)) as shell:
         yield shell

@@ -3,8 +3,8 @@ import re
 from tests.support.shell import ROOT
 from tests.tools.settings_reference import pages
 from uema.cli.main import COMMANDS
-from uema.lifecycle import configuration
-from uema.lifecycle.study import read_study
+from uema.lifecycle.config import configuration
+from uema.lifecycle.studies.study import read_study
 
 
 def toml_examples(page, folder):

@@ -1,1 +1,1 @@
-"""S3Q layer 4: babbling, action evaluation and the suppression gate."""
+"""S3Q layer 4: candidate movements, their evaluation, and the suppression gate."""

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.action.babbling import commands_toward
-from uema.agent.action.intention import Pursuit
+from uema.agent.common.babbling import commands_toward
+from uema.agent.common.readings import Array
+from uema.agent.common.vocabulary import Mode
+from uema.agent.goals.intention import Pursuit
 from uema.agent.knowledge import Knowledge
-from uema.agent.perception.slot_attention import NEARNESS, PLACE
-from uema.agent.readings import Array
-from uema.agent.vocabulary import Mode
+from uema.agent.slots.colour_mixture import NEARNESS, PLACE
 
 #: What it is worth, in valence, to bring a surprising thing one unit of the view nearer.
 INTEREST = 2.0

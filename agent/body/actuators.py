@@ -8,7 +8,7 @@ import numpy as np
 from uema.agent.body import motor
 from uema.agent.body.motor import Motor
 from uema.agent.body.transmission import transmission
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 _GAIN, _BIAS, _DYNAMICS = mujoco.mjtGain, mujoco.mjtBias, mujoco.mjtDyn
 _FILTERS = (_DYNAMICS.mjDYN_FILTER.value, _DYNAMICS.mjDYN_FILTEREXACT.value)

@@ -13,7 +13,7 @@ from uema.agent.body.rendered_eyes import RenderedEyes
 from uema.agent.body.scenes import MIRROR_GROUP, MIRROR_HEIGHT, Scene
 from uema.agent.body.survey import BACKGROUND, BODY, Survey
 from uema.agent.body.transmission import JOINT_DRIVES
-from uema.agent.readings import FARTHEST, NEAREST, Array
+from uema.agent.common.readings import FARTHEST, NEAREST, Array
 from uema.agent.settings import BodySettings
 
 _SKY = (0.6, 0.7, 0.85)

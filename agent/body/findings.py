@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from uema.agent.body.mujoco_warnings import without_time
-from uema.agent.vocabulary import TICK_SECONDS
+from uema.agent.common.vocabulary import TICK_SECONDS
 
 if TYPE_CHECKING:
     from uema.agent.body.world import World

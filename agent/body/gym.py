@@ -9,12 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from uema.agent.body.model_file import freeze
-from uema.agent.body.portrait import Portraitist
+from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.setting_up import new_world
-from uema.agent.readings import Array, Arrays
-from uema.agent.selfhood.wellness import accustomed, wellness
+from uema.agent.body_model.wellness import accustomed, wellness
+from uema.agent.common.readings import Array, Arrays
+from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.settings import BodySettings, LesionSettings, SceneSettings
-from uema.agent.vocabulary import TICK_SECONDS
 
 #: A reset puts the scene's clock anywhere in this many seconds, and with it drift and light.
 _CLOCK_SECONDS = 600.0
@@ -56,7 +56,7 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
         self.world.check(impaired)
         self.world.impair(impaired)
         self.render_mode, self._birth = render_mode, self.world.state()
-        self._portraitist, self._usual = Portraitist(self.world), 0.0
+        self._portraitist, self._usual = ExternalCamera(self.world), 0.0
         self.action_space = spaces.Box(-1, 1, (len(self.world.plan.motors),), np.float32)
         self.observation_space = spaces.Dict(  # type: ignore[assignment]
             {name: _space(array) for name, array in self._observe()[0].items()}

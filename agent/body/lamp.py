@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from uema.agent.chance import Chance
-from uema.agent.readings import Array
-from uema.agent.vocabulary import TICK_SECONDS
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array
+from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Ticks of one signal: a coloured cue, a wait, a dimming that says "now", and the colour again.
 SIGNAL_TICKS, FLASH_TICKS = 48, 2
@@ -38,6 +38,6 @@ def _signal(time: float) -> Array | float:
 
 def _trial(time: float) -> tuple[int, int, Array]:
     trial, tick = divmod(round(time / TICK_SECONDS), SIGNAL_TICKS)
-    random = Chance(0).stream("signals", trial % 2**32)
+    random = RandomStreams(0).stream("signals", trial % 2**32)
     wait = int(random.integers(SHORTEST_WAIT, LONGEST_WAIT + 1))
     return tick, FLASH_TICKS + wait, random.choice(_COLOURS)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import mujoco
 import numpy as np
 
-from uema.agent.readings import BodyPlan
+from uema.agent.common.readings import BodyPlan
 from uema.agent.settings import LesionSettings
 
 if TYPE_CHECKING:

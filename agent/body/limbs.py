@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import mujoco
 import numpy as np
 
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: A fork is a hand, and no part of the trunk, if its branches are shorter than this share of
 #: the chain that leads to it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: A motor gives its full force at this share of its half range from the target.
 FULL_FORCE_ERROR = 0.3

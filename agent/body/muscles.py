@@ -8,8 +8,8 @@ from uema.agent.body.actuators import Actuator
 from uema.agent.body.motor import unit
 from uema.agent.body.scenes import Scene
 from uema.agent.body.survey import Survey
-from uema.agent.readings import TARGET_STEP, Array, clipped
-from uema.agent.vocabulary import TICK_SECONDS
+from uema.agent.common.readings import TARGET_STEP, Array, clipped
+from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Seconds in which full effort tires a motor, and in which rest restores it.
 TIRING_SECONDS, RECOVERY_SECONDS = 120.0, 40.0

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.survey import BODY, Survey
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 REGARD_DEGREES = 15.0
 #: A reach starts at least this many metres away, and must come this near in this many ticks.

@@ -10,7 +10,7 @@ from scipy import ndimage
 from uema.agent.body.rays import cast
 from uema.agent.body.survey import BACKGROUND
 from uema.agent.body.world import World
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: Geom groups of its own copy of the model. Scenery is drawn unless it hides the body.
 _BODY, _TOYS, _SCENERY, _HIDDEN = range(4)
@@ -32,7 +32,7 @@ class SkinMap:
     sites: Array
 
 
-class Portraitist:
+class ExternalCamera:
     def __init__(self, world: World) -> None:
         model = self.model = copy(world.model)
         self.world, self.data = world, mujoco.MjData(model)

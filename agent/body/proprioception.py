@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.survey import Survey
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: A joint presses on its limit beyond this share of its half range.
 _AT_LIMIT = 0.98

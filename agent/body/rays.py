@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 
 class Lens:

@@ -5,7 +5,7 @@ import warnings
 
 import mujoco
 
-from uema.agent.readings import NEAREST, Array
+from uema.agent.common.readings import NEAREST, Array
 
 
 class RenderedEyes:

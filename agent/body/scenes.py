@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.mimo import SHAPES, build_mimo
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 from uema.agent.scene_settings import SceneSettings, Toy
 
 #: Degrees. Supine, with the hands held up in view and the knees drawn up.

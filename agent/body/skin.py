@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.survey import Survey
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: About this many sites share the body. Small parts, like hands, get more than their area's share.
 SITES = 200

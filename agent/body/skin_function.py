@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from uema.agent.readings import Array
-from uema.agent.vocabulary import TICK_SECONDS
+from uema.agent.common.readings import Array
+from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Seconds in which full load dulls a site, and in which rest restores it.
 DULLING_SECONDS, RECOVERY_SECONDS = 4.0, 6.0

@@ -9,7 +9,7 @@ from uema.agent.body import actuators, version_1
 from uema.agent.body.limbs import Skeleton, ancestry
 from uema.agent.body.scenes import Scene, toy_name
 from uema.agent.body.transmission import driven_part
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 from uema.agent.settings import BodySettings
 
 BACKGROUND, BODY, FIRST_TOY = 0, 1, 2

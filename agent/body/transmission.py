@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.motor import UNLIMITED
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 JOINT_DRIVES = (mujoco.mjtTrn.mjTRN_JOINT.value, mujoco.mjtTrn.mjTRN_JOINTINPARENT.value)
 _BOTH_WAYS = np.array([-1.0, 1.0])

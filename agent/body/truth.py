@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 
 @dataclass(frozen=True)

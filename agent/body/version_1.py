@@ -9,7 +9,7 @@ import numpy as np
 from uema.agent.body import motor
 from uema.agent.body.limbs import Skeleton
 from uema.agent.body.transmission import JOINT_DRIVES
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 
 def eyes(model: mujoco.MjModel, is_body: Array) -> list[int]:

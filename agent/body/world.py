@@ -18,10 +18,10 @@ from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
 from uema.agent.body.survey import FIRST_TOY, Survey
 from uema.agent.body.truth import Truth
-from uema.agent.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
+from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
+from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.senses import MOST_READINGS, added_sense, column_of
 from uema.agent.settings import BodySettings, LesionSettings, SelfSettings
-from uema.agent.vocabulary import TICK_SECONDS
 
 SIDES = ("left", "right")
 #: Radians from the line of sight within which a goal toy counts as looked at.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from uema.agent.vocabulary import Mode
+from uema.agent.common.vocabulary import Mode
 
 #: Surprise is heavy-tailed, so "moderate" and "large" are quantiles of what has been felt.
 MODERATE, LARGE, AVERSIVE = 0.93, 0.975, 0.15

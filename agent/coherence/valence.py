@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uema.agent.devices import beside
-from uema.agent.perception.slot_attention import NEARNESS, SEEN
+from uema.agent.common.devices import to_device_of
+from uema.agent.slots.colour_mixture import NEARNESS, SEEN
 
 #: Valence is the mean reward of this many coming ticks, the nearer ones weighing more.
 HORIZON, DISCOUNT = 6, 0.7
@@ -67,7 +67,7 @@ class Valence(nn.Module):
 def _inputs(slots: Tensor, efference: Tensor) -> Tensor:
     """Under the lasso a scale is a prior: how near a thing is to the body is looked to first."""
     seen, felt = slots[..., : NEARNESS.start].flatten(-2), slots[..., SEEN:].sum(-2)
-    nearness = (slots[..., NEARNESS] * beside(slots, _NEARNESS_SCALE)).flatten(-2)
+    nearness = (slots[..., NEARNESS] * to_device_of(slots, _NEARNESS_SCALE)).flatten(-2)
     return torch.cat([nearness, 4 * seen, 0.5 * felt, 0.4 * efference], -1)
 
 

@@ -1,1 +1,1 @@
-"""Lessons: an exam on fresh ticks, and then practice on replayed ones."""
+"""A lesson: the batches that it is made of, and the loop over components."""

@@ -2,16 +2,16 @@
 
 import torch
 
-from uema.agent.body_model import BodyModel
-from uema.agent.chance import Chance
-from uema.agent.devices import Device
-from uema.agent.learning.body_practice import BodyPractice
-from uema.agent.learning.exam import Marks
-from uema.agent.learning.lesson import Lesson, Passages
-from uema.agent.learning.optimiser import Optimiser
-from uema.agent.parts import load_weights, under, weights_of, within
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.readings import Arrays
+from uema.agent.body_model.model import BodyModel
+from uema.agent.body_model.training import BodyTraining
+from uema.agent.common.devices import Device
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Arrays
+from uema.agent.common.saved_state import load_weights, under, weights_of, within
+from uema.agent.learning.exam import Metrics
+from uema.agent.learning.lesson import BodySequences, Lesson
+from uema.agent.slots.perception import as_tensors
 
 #: How the names of its weights, and of its optimiser's moments, begin in a saved state.
 WEIGHTS, MOMENTS = "knowledge/body.", "body adam"
@@ -30,16 +30,18 @@ class BodyLearner:
         self.optimiser.restore(within(MOMENTS, state))
 
     @torch.no_grad()
-    def learn(self, lesson: Lesson, passages: Passages | None) -> Marks:
+    def learn(self, lesson: Lesson, sequences: BodySequences | None) -> Metrics:
         terms, settled, encoders = lesson.terms, lesson.fresh["settled"], self.model.encoders
         if settled.any():
             read = [name for encoder in encoders.by_sense.values() for name in encoder.columns]
-            encoders.accustom(as_tensors({name: lesson.fresh[name][settled] for name in read}))
-        if not passages:
+            encoders.update_statistics(
+                as_tensors({name: lesson.fresh[name][settled] for name in read})
+            )
+        if not sequences:
             return {}
-        random = Chance(terms.seed, terms.reseed).stream("body practice", terms.tick)
+        random = RandomStreams(terms.seed, terms.reseed).stream("body practice", terms.tick)
         with self.device.hosting(self.optimiser):
-            loss = BodyPractice(self.model, passages, terms.wiring).run(
+            loss = BodyTraining(self.model, sequences, terms.wiring).run(
                 self.optimiser, terms.token_updates, terms.token_batch, terms.learning_rate, random
             )
         return {"learning.body_loss": (loss, 1)}

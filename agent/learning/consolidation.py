@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
+from uema.agent.common.readings import Arrays
 from uema.agent.knowledge import Knowledge
-from uema.agent.learning.lesson import STRETCH_COLUMNS
-from uema.agent.perception.perceiver import as_tensors, perceive
-from uema.agent.readings import Arrays
+from uema.agent.learning.lesson import SLOT_SEQUENCE_COLUMNS
+from uema.agent.slots.perception import as_tensors, perceive
 
 #: Ticks in which the slots find their objects, and ticks between two patterns after that.
 _FINDING_TICKS, _PATTERN_EVERY = 3, 4
@@ -19,7 +19,7 @@ def consolidate(knowledge: Knowledge, recorded: Arrays, ticks: Tensor) -> dict[s
 
     Their calm moments take the place of the Hopfield patterns that were encoded longest ago.
     """
-    stretches = as_tensors({name: recorded[name] for name in (*STRETCH_COLUMNS, "goal")})
+    stretches = as_tensors({name: recorded[name] for name in (*SLOT_SEQUENCE_COLUMNS, "goal")})
     slots = torch.empty_like(stretches["slots"])
     for first in range(0, len(slots), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
@@ -34,4 +34,4 @@ def consolidate(knowledge: Knowledge, recorded: Arrays, ticks: Tensor) -> dict[s
     knowledge.memory.store(slots[calm][::_PATTERN_EVERY], ticks[calm][::_PATTERN_EVERY])
     labels = knowledge.labels.is_self.float().expand_as(stretches["self_label"])
     anew = {"slots": slots, "settled": settled, "self_label": labels}
-    return {name: stretches[name] for name in STRETCH_COLUMNS} | anew
+    return {name: stretches[name] for name in SLOT_SEQUENCE_COLUMNS} | anew

@@ -9,13 +9,13 @@ from torch import Tensor
 from uema.agent.coherence.valence import HORIZON, outcomes
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.learning.lesson import cut, pursues_goals, window_starts
-from uema.agent.perception.perceiver import perceive
-from uema.agent.perception.pixel_tokens import mean_of
-from uema.agent.perception.slot_attention import PLACE, SIZE
-from uema.agent.prediction.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
-from uema.agent.prediction.slot_dynamics import LEAD_IN
+from uema.agent.slots.colour_mixture import PLACE, SIZE
+from uema.agent.slots.perception import perceive
+from uema.agent.slots.pixel_tokens import mean_of
+from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.agent.world_model.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
 
-Marks = dict[str, tuple[float, float]]
+Metrics = dict[str, tuple[float, float]]
 
 #: A slot that moves farther than this in one tick, a quarter of the view, has changed its object.
 JUMP = 0.5
@@ -25,7 +25,7 @@ _SHUT_TICKS = 4
 _WORST_COLOUR_ERROR = 1.0
 
 
-def examine(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> Marks:
+def examine(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage) -> Metrics:
     """Mark the fresh ticks, and so tune the labels, T's calibration and trust in memory."""
     marks = _slots(knowledge, fresh) | _tokens(knowledge, fresh)
     if stage >= Stage.CONTINGENCY and shows_the_self(knowledge, fresh, stage):
@@ -43,7 +43,7 @@ def shows_the_self(knowledge: Knowledge, fresh: dict[str, Tensor], stage: Stage)
     return not (is_askew or pursues_goals(fresh))
 
 
-def token_marks(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+def token_marks(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Metrics:
     """The acting mind's own errors. On the first tick its encoders had just been replaced."""
     errors, changes = (fresh[name][1:].nansum(0) for name in ("token_error", "token_change"))
     return {
@@ -57,7 +57,7 @@ def _windows(fresh: dict[str, Tensor], ticks: int, stride: int, *columns: str) -
     return [cut(fresh[column][None], starts, ticks) for column in columns]
 
 
-def _slots(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+def _slots(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Metrics:
     (pairs,) = _windows(fresh, 2, 1, "slots")
     if not len(pairs) or not knowledge.plan.eyes:
         return {}
@@ -80,7 +80,7 @@ def _slots(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     }
 
 
-def _tokens(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+def _tokens(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Metrics:
     """The share of the other senses' variance that their encoders lose."""
     readings = knowledge.body_tokens.flatten(fresh)[fresh["settled"] > 0]
     centred = readings - readings.mean(0)
@@ -88,7 +88,7 @@ def _tokens(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     return {"slots.felt_reconstruction": (float(total - kept), float(total))}
 
 
-def _contingency(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+def _contingency(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Metrics:
     settled, labels = fresh["settled"] > 0, knowledge.labels
     if settled.float().mean() < 0.8 or knowledge.information.moments.count < LEAST_SAMPLES:
         return {}
@@ -109,7 +109,7 @@ def _contingency(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     }
 
 
-def _dynamics(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+def _dynamics(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Metrics:
     windows = Windows(*_windows(fresh, LEAD_IN + 1 + DYNAMICS_TICKS, 1, "slots", "efference"))
     if len(windows.slots) < 10:
         return {}
@@ -125,7 +125,7 @@ def _dynamics(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
     }
 
 
-def _gate(fresh: dict[str, Tensor]) -> Marks:
+def _gate(fresh: dict[str, Tensor]) -> Metrics:
     """How fast the body really moves after the gate has been shut, and after it has been open."""
     gates, poses = _windows(fresh, _SHUT_TICKS + 1, 1, "gate", "pose")
     speed = (poses[:, -1] - poses[:, -2]).abs().mean(1)
@@ -135,7 +135,7 @@ def _gate(fresh: dict[str, Tensor]) -> Marks:
     return {"gate.stillness": (float(speed[shut].sum()), float(shut.sum() * speed[open_].mean()))}
 
 
-def _valence(fresh: dict[str, Tensor]) -> Marks:
+def _valence(fresh: dict[str, Tensor]) -> Metrics:
     valence, rewards = _windows(fresh, HORIZON + 1, 1, "valence", "reward")
     felt = valence[:, 0].isfinite()
     if felt.sum() < 10:
@@ -144,7 +144,7 @@ def _valence(fresh: dict[str, Tensor]) -> Marks:
     return {"valence.error": (float((outcome - valence[felt, 0]).square().sum()), len(outcome))}
 
 
-def _imagination(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Marks:
+def _imagination(knowledge: Knowledge, fresh: dict[str, Tensor]) -> Metrics:
     windows = Windows(*_windows(fresh, LEAD_IN + 1 + IMAGINATION_TICKS, 8, "slots", "efference"))
     if not len(windows.slots) or not len(knowledge.memory):
         return {}

@@ -7,26 +7,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.chance import Chance
 from uema.agent.coherence.valence import HORIZON
-from uema.agent.devices import Device, beside
+from uema.agent.common.devices import Device, to_device_of
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Arrays
+from uema.agent.common.saved_state import under, within
 from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.learning.consolidation import consolidate
-from uema.agent.learning.exam import LEAST_SAMPLES, Marks, examine, shows_the_self, token_marks
+from uema.agent.learning.exam import LEAST_SAMPLES, Metrics, examine, shows_the_self, token_marks
 from uema.agent.learning.lesson import (
     CLIP_TICKS,
     Lesson,
-    Terms,
+    UpdateConfig,
     cut,
     pursues_goals,
     window_starts,
 )
-from uema.agent.learning.optimiser import Optimiser
 from uema.agent.lesions import precision_distortion
-from uema.agent.parts import under, within
-from uema.agent.perception.perceiver import as_tensors, perceive
-from uema.agent.prediction.slot_dynamics import LEAD_IN, changeable
-from uema.agent.readings import Arrays
+from uema.agent.slots.perception import as_tensors, perceive
+from uema.agent.world_model.causal_dynamics import LEAD_IN, changeable
 
 #: Ticks that T is trained to roll on for.
 TRAINED_TICKS = 5
@@ -37,7 +37,7 @@ PATTERN_EVERY = (4, 50)
 
 @dataclass(frozen=True)
 class Outcome:
-    marks: Marks = field(default_factory=dict)
+    marks: Metrics = field(default_factory=dict)
     #: Slots that now stand for something else.
     renewed: list[int] = field(default_factory=list)
 
@@ -57,7 +57,7 @@ class Learner:
     @torch.no_grad()
     def learn(self, lesson: Lesson) -> Outcome:
         knowledge, terms, stage = self.knowledge, lesson.terms, Stage(lesson.terms.stage)
-        chance = Chance(terms.seed, terms.reseed)
+        streams = RandomStreams(terms.seed, terms.reseed)
         fresh = as_tensors(lesson.fresh)
         # Ticks that were perceived before a slot was renewed say nothing about what it is now.
         current = torch.from_numpy(lesson.fresh["tick"] >= int(knowledge.since.max()))
@@ -66,15 +66,15 @@ class Learner:
         if terms.schema_learns:
             unbroken = (fresh["settled"][1:] * fresh["settled"][:-1]) > 0
             knowledge.schema.update(fresh["efference"], fresh["parts"], fresh["slots"], unbroken)
-        precision = precision_distortion(len(knowledge.since), terms.precision_lesion, chance)
+        precision = precision_distortion(len(knowledge.since), terms.precision_lesion, streams)
         if stage >= Stage.COHERENCE:
             precision *= knowledge.valence.precision(terms.coherence_lesion)
 
         self._follow(fresh, torch.tensor(lesson.fresh["tick"]), current, stage)
-        renewed = self._replay_clips(lesson, precision, chance.stream("slot learning", terms.tick))
+        renewed = self._replay_clips(lesson, precision, streams.stream("slot learning", terms.tick))
         marks["slots.renewed"] = (len(renewed), 1)
         if stage >= Stage.DYNAMICS and lesson.stretches:
-            random = chance.stream("practice", terms.tick)
+            random = streams.stream("practice", terms.tick)
             ticks = torch.tensor(lesson.stretches["tick"])
             if terms.asleep:
                 stretches = consolidate(knowledge, lesson.stretches, ticks)
@@ -97,7 +97,7 @@ class Learner:
             return
         knowledge.slow_features.update(slots[:-1][pairs], slots[1:][pairs])
         if shows_the_self(knowledge, fresh, stage):
-            knowledge.poise.accustom(fresh["pose"][settled])
+            knowledge.poise.update_statistics(fresh["pose"][settled])
             gaze, limbs = knowledge.efference.split(fresh["efference"][settled])
             knowledge.information.update(gaze, limbs, knowledge.views(slots[settled]))
         if knowledge.information.moments.count >= 2 * LEAST_SAMPLES:
@@ -147,10 +147,10 @@ class Learner:
     def _practise(
         self,
         stretches: dict[str, Tensor],
-        terms: Terms,
+        terms: UpdateConfig,
         precision: Tensor,
         random: np.random.Generator,
-    ) -> Marks:
+    ) -> Metrics:
         """Gradient steps of T and of valence."""
         knowledge, ticks = self.knowledge, LEAD_IN + 1 + TRAINED_TICKS
         starts = window_starts(stretches["settled"], ticks)
@@ -175,13 +175,13 @@ class Learner:
         knowledge.valence.weigh_slots(led_to[0][few], led_to[1][few])
         return {"learning.loss": (total, terms.updates)}
 
-    def _descend(self, terms: Terms, random: np.random.Generator, *given: Tensor) -> float:
+    def _descend(self, terms: UpdateConfig, random: np.random.Generator, *given: Tensor) -> float:
         """The sum of the losses."""
         slots, efference, labels, precision, starts, *moments = given
         knowledge, ticks, losses = self.knowledge, LEAD_IN + 1 + TRAINED_TICKS, []
         for _ in range(terms.updates):
-            chosen = starts[beside(starts, random.integers(len(starts), size=terms.batch))]
-            few = beside(starts, random.integers(len(moments[0]), size=8 * terms.batch))
+            chosen = starts[to_device_of(starts, random.integers(len(starts), size=terms.batch))]
+            few = to_device_of(starts, random.integers(len(moments[0]), size=8 * terms.batch))
             with torch.enable_grad():
                 loss = knowledge.dynamics.loss(
                     cut(slots, chosen, ticks),

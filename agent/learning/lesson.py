@@ -5,24 +5,24 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from uema.agent.body_model import Wiring
-from uema.agent.devices import beside
-from uema.agent.learning.shelves import Delivery, Shelf
-from uema.agent.readings import Array, Arrays
-from uema.agent.selfhood.self_state import FORECAST_TICKS
+from uema.agent.body_model.model import Wiring
+from uema.agent.body_model.self_state import FORECAST_TICKS
+from uema.agent.common.devices import to_device_of
+from uema.agent.common.readings import Array, Arrays
+from uema.agent.learning.device_cache import CacheUpdate, DeviceCache
 
 #: Ticks of a replayed stretch of slots, and of a replayed clip of readings.
-STRETCH_TICKS, CLIP_TICKS = 32, 12
+SLOT_SEQUENCE_TICKS, CLIP_TICKS = 32, 12
 #: The columns of the recording that a stretch holds, and those that fresh ticks hold besides.
-STRETCH_COLUMNS = ("tick", "slots", "efference", "reward", "self_label", "settled")
+SLOT_SEQUENCE_COLUMNS = ("tick", "slots", "efference", "reward", "self_label", "settled")
 FRESH_COLUMNS = (
     *("gate", "surprise", "valence", "lambda", "goal"),
     *("token_error", "token_change", "body_context"),
 )
 #: A passage, which the body model learns from, holds this many windows, a tick apart.
-WINDOWS_A_PASSAGE = 8
+WINDOWS_A_SEQUENCE = 8
 #: Its light columns, which are read on for a second past the last window.
-COURSE_COLUMNS = (
+TRAJECTORY_COLUMNS = (
     *("tick", "settled", "motor", "target", "pose", "capacity", "pain", "strain"),
     *("self_state", "event_ticks", "skin_precision", "proprioception", "parts"),
     "specialist_state",
@@ -30,7 +30,7 @@ COURSE_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Terms:
+class UpdateConfig:
     """The settings that a lesson was set under. They hold even if the life's change meanwhile."""
 
     tick: int = 0
@@ -51,7 +51,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Passages:
+class BodySequences:
     """(passage, tick, ...) in their stored types. The first tick only gives a window its state."""
 
     senses: dict[str, Tensor]
@@ -63,40 +63,40 @@ class Passages:
 
 
 @dataclass(frozen=True)
-class Consignment:
+class PackedBatch:
     """Passages on their way to the learner. A sense's ticks are followed by those of its events."""
 
-    course: Delivery
-    senses: list[Delivery]
+    course: CacheUpdate
+    senses: list[CacheUpdate]
     has_event: Array
 
-    def unpacked(self, shelves: dict[int, Shelf]) -> Passages:
+    def unpacked(self, shelves: dict[int, DeviceCache]) -> BodySequences:
         course, *each = (shelves[n].fetch(d) for n, d in enumerate([self.course, *self.senses]))
         senses = {name: column for sense in each for name, column in sense.items()}
         spans = self.has_event.shape[1] // len(each)
-        return Passages(
+        return BodySequences(
             {name: column[:, :-spans] for name, column in senses.items()},
             course,
             {name: column[:, -spans:] for name, column in senses.items()},
-            beside(course["tick"], self.has_event),
+            to_device_of(course["tick"], self.has_event),
         )
 
 
-def passage_ticks(window: int) -> tuple[int, int]:
+def body_sequence_ticks(window: int) -> tuple[int, int]:
     """The lengths of a passage's `senses` and of its `course`."""
-    return window + WINDOWS_A_PASSAGE + 1, window + WINDOWS_A_PASSAGE + FORECAST_TICKS
+    return window + WINDOWS_A_SEQUENCE + 1, window + WINDOWS_A_SEQUENCE + FORECAST_TICKS
 
 
 @dataclass(frozen=True)
 class Lesson:
-    terms: Terms
+    terms: UpdateConfig
     #: (tick, ...): all ticks since the last lesson, which nothing has been trained on.
     fresh: Arrays
     #: (stretch, tick, ...) slots as they were recorded, with their readings in sleep, and
     #: (clip, tick, ...) readings.
     stretches: Arrays
     clips: Arrays
-    passages: Consignment | None
+    sequences: PackedBatch | None
 
 
 def pursues_goals(fresh: dict[str, Tensor] | Arrays) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from uema.cli.viewer import documents, family
-from uema.lifecycle import curves, glimpse, queries
+from uema.lifecycle.daemon import live_frame
 from uema.lifecycle.errors import InputError
+from uema.lifecycle.lives import queries
 from uema.lifecycle.pictures.album import Album
+from uema.lifecycle.reports import curves
 from uema.storage import catalogue
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -68,7 +70,7 @@ class Answers:
         """The row in a daemon's heartbeat, unless a commit has overtaken it."""
         life = album.lineage.life
         daemon = queries.live_daemon(self.home, life)
-        row = glimpse.unpacked(daemon.report.get("glimpse", {}), life.layout) if daemon else {}
+        row = live_frame.unpacked(daemon.report.get("glimpse", {}), life.layout) if daemon else {}
         return row if row and row["tick"] >= life.tick else None
 
     def _record(self, life_id: str) -> LifeRecord:

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from uema.agent.readings import TOUCH_UNIT, Array, Arrays
-from uema.agent.vocabulary import STAGES, Kind, Mode
+from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays
+from uema.agent.common.vocabulary import STAGES, Kind, Mode
 from uema.cli.wording import story
-from uema.lifecycle import configuration, queries
-from uema.lifecycle.branching import config_at
+from uema.lifecycle.config import configuration
+from uema.lifecycle.lives import queries
+from uema.lifecycle.lives.branching import config_at
 from uema.lifecycle.pictures import drawing
 from uema.lifecycle.pictures.album import Album, NoImageryError
 from uema.storage.errors import MissingEpisodesError
@@ -58,7 +59,7 @@ def life(album: Album, home: Path) -> Json:
 def skin(album: Album) -> Json | None:
     if "touch" not in album.recording.layout:
         return None
-    found = album.portraitist(0).skin_map(_SKIN_PIXELS)
+    found = album.camera(0).skin_map(_SKIN_PIXELS)
     grey = 185 + 50 * np.nan_to_num(found.shades)
     picture = np.stack([grey, grey + 3, grey + 9, 255 * np.isfinite(found.shades)], -1)
     return {
@@ -80,7 +81,7 @@ def moment(album: Album, tick: int, size: tuple[int, int], row: Arrays | None = 
     pictures: Json = {name: _uri(row[name]) for name in ("eye_left", "eye_right") if name in row}
     if album.has_eyes:
         pictures["masks"] = _uri(drawing.masks(row["slot_mask"], row["self_label"], _MASK_PIXELS))
-    pictures["outside"] = _uri(album.portraitist(tick).picture(row["truth_pose"], *size), "JPEG")
+    pictures["outside"] = _uri(album.camera(tick).picture(row["truth_pose"], *size), "JPEG")
     if "touch" in row:
         newtons = TOUCH_UNIT * np.expm1(row["touch"][:, 0].astype(float))
         felt = {"pressure": newtons, "precision": row["skin_precision"].astype(float)}

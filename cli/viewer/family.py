@@ -1,6 +1,6 @@
 """The lives of a home as the page lists them: their descent, and what their daemons are doing."""
 
-from uema.lifecycle import queries
+from uema.lifecycle.lives import queries
 from uema.storage import catalogue, daemons, schema
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage

@@ -10,9 +10,9 @@ import numpy as np
 
 from uema.cli.viewer import documents, family
 from uema.cli.viewer.assets import page_holding
-from uema.lifecycle import curves
+from uema.lifecycle.lives.restore import OnProgress
 from uema.lifecycle.pictures.album import Album
-from uema.lifecycle.revival import OnProgress
+from uema.lifecycle.reports import curves
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
 

@@ -8,27 +8,27 @@ from contextlib import suppress
 import torch
 
 from uema.agent.knowledge import Stage
-from uema.lifecycle.assessment import body_model, things
-from uema.lifecycle.assessment.clip import Figures
+from uema.lifecycle.assessment import body_model, five_layers
 from uema.lifecycle.assessment.dreams import dreams
+from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.free_play import FREE_PLAY, free_play
-from uema.lifecycle.assessment.look import Look
 from uema.lifecycle.assessment.reaching import reaching
 from uema.lifecycle.assessment.readings import errors_on_readings
 from uema.lifecycle.assessment.responses import responses
-from uema.lifecycle.organism import Organism
-from uema.lifecycle.trials import lived, new_pairs, representation
-from uema.lifecycle.trials.startles import startles
+from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.trials import lived, new_pairs, representation
+from uema.lifecycle.assessment.trials.startles import startles
+from uema.lifecycle.organism.organism import Organism
 
 #: The stage from which a group of figures counts, how their names begin, and what takes them.
-GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Look], Figures]], ...] = (
-    (Stage.SLOTS, ("slots.",), things.slots),
-    (Stage.CONTINGENCY, ("self.",), things.self_and_world),
-    (Stage.DYNAMICS, ("dynamics.",), things.dynamics),
-    (Stage.DYNAMICS, ("memory.",), things.completion),
-    (Stage.DYNAMICS, ("imagination.",), things.imagination),
-    (Stage.DYNAMICS, ("valence.",), things.valence),
-    (Stage.COHERENCE, ("precision.",), things.precision),
+GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Testbed], Figures]], ...] = (
+    (Stage.SLOTS, ("slots.",), five_layers.slots),
+    (Stage.CONTINGENCY, ("self.",), five_layers.self_and_world),
+    (Stage.DYNAMICS, ("dynamics.",), five_layers.dynamics),
+    (Stage.DYNAMICS, ("memory.",), five_layers.completion),
+    (Stage.DYNAMICS, ("imagination.",), five_layers.imagination),
+    (Stage.DYNAMICS, ("valence.",), five_layers.valence),
+    (Stage.COHERENCE, ("precision.",), five_layers.precision),
     (Stage.COHERENCE, ("modes.",), responses),
     (Stage.SLOTS, body_model.PREDICTION, body_model.predictions),
     (Stage.SLOTS, ("tokens.probe",), body_model.read_outs),
@@ -59,14 +59,14 @@ def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
     # A life that lived on a GPU is assessed there if it can be.
     with suppress(ValueError):
         organism.use_device(organism.config.daemon.device)
-    look, heads = Look(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
+    testbed, heads = Testbed(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
     return {
         name: float(value)
         if value is not None and math.isfinite(value) and stage <= organism.development.stage
         else None
         for stage, beginnings, take in GROUPS
         if any(_could_match(head, beginning) for head in heads for beginning in beginnings)
-        for name, value in take(look).items()
+        for name, value in take(testbed).items()
     }
 
 

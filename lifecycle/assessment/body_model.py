@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from uema.agent.knowledge import Knowledge
 from uema.lifecycle.assessment import selfhood
-from uema.lifecycle.assessment.clip import Figures
 from uema.lifecycle.assessment.cue import memory_gain
-from uema.lifecycle.assessment.look import Look
-from uema.lifecycle.assessment.probes import probes
+from uema.lifecycle.assessment.episode import Figures
+from uema.lifecycle.assessment.read_outs import probes
+from uema.lifecycle.assessment.testbed import Testbed
 from uema.lifecycle.assessment.tokens import prediction
 
 PREDICTION = tuple(
@@ -18,29 +18,31 @@ PREDICTION = tuple(
 _TICKS_AN_UPDATE = 16
 
 
-def predictions(look: Look) -> Figures:
-    return prediction(look.knowledge.body, look.clip, look.followed)
+def predictions(testbed: Testbed) -> Figures:
+    return prediction(testbed.knowledge.body, testbed.episode, testbed.followed)
 
 
-def read_outs(look: Look) -> Figures:
-    newborn = Knowledge(look.world.plan, look.config.mind, look.chance).body
-    resisted = look.record(look.new_world(), resisted=True)
-    return probes(look.knowledge.body, newborn, look.clip, resisted)
+def read_outs(testbed: Testbed) -> Figures:
+    newborn = Knowledge(testbed.world.plan, testbed.config.mind, testbed.streams).body
+    resisted = testbed.record(testbed.new_world(), resisted=True)
+    return probes(testbed.knowledge.body, newborn, testbed.episode, resisted)
 
 
-def memory(look: Look) -> Figures:
-    world, updates = look.new_world(), look.ticks // _TICKS_AN_UPDATE
+def memory(testbed: Testbed) -> Figures:
+    world, updates = testbed.new_world(), testbed.ticks // _TICKS_AN_UPDATE
     world.eyes.scene = replace(world.scene, signals=True)
-    given = (look.knowledge.body, look.record(world), updates, look.wiring.memory)
-    return memory_gain(*given, look.chance, look.organism.schooling.device)
+    given = (testbed.knowledge.body, testbed.record(world), updates, testbed.wiring.memory)
+    return memory_gain(*given, testbed.streams, testbed.organism.scheduler.device)
 
 
-def forecasts(look: Look) -> Figures:
-    given = (look.knowledge.body.self_state, look.clip, look.followed.self_state)
-    return selfhood.forecasts(*given, look.wiring.grounded) | selfhood.ranking(
-        look.new_world(), *given, look.wiring.grounded, look.chance
+def forecasts(testbed: Testbed) -> Figures:
+    given = (testbed.knowledge.body.self_state, testbed.episode, testbed.followed.self_state)
+    return selfhood.forecasts(*given, testbed.wiring.grounded) | selfhood.ranking(
+        testbed.new_world(), *given, testbed.wiring.grounded, testbed.streams
     )
 
 
-def membership(look: Look) -> Figures:
-    return selfhood.schema(look.world, look.knowledge, look.clip, look.percept.slots, look.matching)
+def membership(testbed: Testbed) -> Figures:
+    return selfhood.schema(
+        testbed.world, testbed.knowledge, testbed.episode, testbed.percept.slots, testbed.matching
+    )

@@ -10,13 +10,13 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 
-from uema.agent.body_awareness import Recent, slid_on
-from uema.agent.body_model import BodyModel
-from uema.agent.chance import Chance
-from uema.agent.devices import Device, move
-from uema.agent.learning.optimiser import Optimiser
-from uema.agent.prediction.prediction_heads import trends_of
-from uema.lifecycle.assessment.clip import Clip, Figures
+from uema.agent.body_model.acting import Recent, slid_on
+from uema.agent.body_model.model import BodyModel
+from uema.agent.body_model.prediction_heads import trends_of
+from uema.agent.common.devices import Device, move
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.random_streams import RandomStreams
+from uema.lifecycle.assessment.episode import Episode, Figures
 from uema.lifecycle.assessment.tokens import tokens_of
 
 _BATCH, _LEARNING_RATE = 16, 2e-3
@@ -24,9 +24,9 @@ _NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
 
 
 class _Signals:
-    def __init__(self, model: BodyModel, clip: Clip, device: Device) -> None:
-        self.tokens = tokens_of(model, clip)
-        self.motor, recent, held = clip.motor, Recent.at_birth(model), []
+    def __init__(self, model: BodyModel, episode: Episode, device: Device) -> None:
+        self.tokens = tokens_of(model, episode)
+        self.motor, recent, held = episode.motor, Recent.at_birth(model), []
         for tick, token in enumerate(self.tokens):
             recent = slid_on(model, recent, token, tick, settled=True)
             held.append((recent.events.tokens, recent.elapsed(tick)))
@@ -46,17 +46,22 @@ class _Signals:
 
 
 def memory_gain(
-    model: BodyModel, clip: Clip, updates: int, share: float, chance: Chance, device: Device
+    model: BodyModel,
+    episode: Episode,
+    updates: int,
+    share: float,
+    streams: RandomStreams,
+    device: Device,
 ) -> Figures:
     """`share` is how much of its memory the life has."""
-    split, end = 2 * len(clip.motor) // 3, len(clip.motor) - 1
+    split, end = 2 * len(episode.motor) // 3, len(episode.motor) - 1
     scored = torch.arange(split + model.window, end)
-    answers = torch.tensor(clip.answers)[scored + 1]
+    answers = torch.tensor(episode.answers)[scored + 1]
     if "vision" not in model.senses or not answers.any():
         return dict.fromkeys(_NAMES)
-    signals, results = _Signals(model, clip, device), []
+    signals, results = _Signals(model, episode, device), []
     for remembers in (share > 0, False):
-        pupil, random = deepcopy(model), chance.stream("signals course")
+        pupil, random = deepcopy(model), streams.stream("signals course")
         move(pupil, device.name)
         optimiser = Optimiser([pupil.forward_model, pupil.memory, pupil.heads])
         for _ in range(updates):

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from uema.agent.action.babbling import Babbling
 from uema.agent.body.observer import Observer
 from uema.agent.body.world import World
-from uema.agent.chance import Chance
+from uema.agent.body_model.wellness import wellness
+from uema.agent.common.babbling import Babbling
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array
 from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
-from uema.agent.readings import Array
-from uema.agent.selfhood.wellness import wellness
-from uema.lifecycle.assessment.clip import Figures
-from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.policies import Policy, by_babbling, by_mind
+from uema.lifecycle.assessment.testbed import Testbed
 
 #: Smooth noise is an Ornstein-Uhlenbeck process on the commands: its time constant in ticks, its
 #: standard deviation, and the draws that are averaged.
@@ -63,21 +63,21 @@ FREE_PLAY = (
 )
 
 
-def free_play(look: Look) -> Figures:
+def free_play(testbed: Testbed) -> Figures:
     """The mind goes on from its age, with what it remembers, and learns nothing."""
-    organism, world, mind, chance = (
-        look.organism,
-        look.new_world(),
-        look.new_mind(Mind),
-        look.chance,
+    organism, world, mind, streams = (
+        testbed.organism,
+        testbed.new_world(),
+        testbed.new_mind(Mind),
+        testbed.streams,
     )
-    ticks = look.ticks * 5 // 4 if organism.development.stage == Stage.COHERENCE else 2
+    ticks = testbed.ticks * 5 // 4 if organism.development.stage == Stage.COHERENCE else 2
     mind.restore(organism.mind.state())
     plan, agent = world.plan, by_mind(world, mind, organism.tick)
-    babble = by_babbling(world, Babbling(plan, chance, "free play"))
+    babble = by_babbling(world, Babbling(plan, streams, "free play"))
     mind.lose_track()
     own, babbled = play(world, agent, ticks), play(world, babble, ticks)
-    draws = [_smooth_noise(ticks, len(plan.motors), chance, n) for n in range(NOISE_DRAWS)]
+    draws = [_smooth_noise(ticks, len(plan.motors), streams, n) for n in range(NOISE_DRAWS)]
     noise = float(np.mean([play(world, draw.__getitem__, ticks).self_touch for draw in draws]))
     return {
         "skills.self_touch": own.self_touch,
@@ -95,9 +95,9 @@ def free_play(look: Look) -> Figures:
     }
 
 
-def _smooth_noise(ticks: int, motors: int, chance: Chance, draw: int) -> Array:
+def _smooth_noise(ticks: int, motors: int, streams: RandomStreams, draw: int) -> Array:
     kept = np.exp(-1 / NOISE_TICKS)
-    kicks = chance.stream("smooth noise", draw).standard_normal((ticks, motors))
+    kicks = streams.stream("smooth noise", draw).standard_normal((ticks, motors))
     noise = lfilter([NOISE_SIZE * np.sqrt(1 - kept**2)], [1, -kept], kicks, axis=0)
     return np.asarray(noise.clip(-1, 1), np.float32)
 

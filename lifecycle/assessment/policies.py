@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.body.world import World
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.readings import Array
 from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
-from uema.agent.readings import Array
 
 Policy = Callable[[int], Array]
 

@@ -9,25 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.action.evaluation import Situation
-from uema.agent.action.goals import Goal
-from uema.agent.action.intention import Pursuit
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.world import World
+from uema.agent.body_model.horizon_head import HORIZON
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.readings import Array, Readings
+from uema.agent.common.saved_state import Part, restore_parts, save_parts
+from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.embodiment import Embodiment
+from uema.agent.goals.intention import Pursuit
+from uema.agent.goals.selection import Goal
 from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
-from uema.agent.parts import Part, restore_parts, save_parts
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.prediction.outlook import HORIZON
-from uema.agent.readings import Array, Readings
 from uema.agent.settings import MindSettings
-from uema.agent.vocabulary import TICK_SECONDS
-from uema.lifecycle.assessment.clip import Figures
-from uema.lifecycle.assessment.look import Look
+from uema.agent.slots.perception import as_tensors
+from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.policies import by_babbling, by_mind
 from uema.lifecycle.assessment.servo import by_servo
+from uema.lifecycle.assessment.testbed import Testbed
 
 _TICKS_BETWEEN, _TICKS_A_TRIAL = 16, 80
 _NAMES = (
@@ -57,14 +57,18 @@ class _Directed(Mind):
         return super()._act(readings, now, *rest, **options)
 
 
-def reaching(look: Look) -> Figures:
+def reaching(testbed: Testbed) -> Figures:
     """Each trial starts from babbling. The baselines start from the very same moment."""
-    world, mind = look.new_world(), look.new_mind(_Directed)
+    world, mind = testbed.new_world(), testbed.new_mind(_Directed)
     plan, hands = world.plan, Observer(world.survey).hand_ends
-    if look.organism.development.stage < Stage.COHERENCE or not hands or not len(plan.joint_limb):
+    if (
+        testbed.organism.development.stage < Stage.COHERENCE
+        or not hands
+        or not len(plan.joint_limb)
+    ):
         return dict.fromkeys(_NAMES)
     mind.embodiment = _Eager(mind.knowledge, mind.delegates)
-    trials = [_trial(look, world, mind, n) for n in range(look.ticks // _TICKS_A_TRIAL)]
+    trials = [_trial(testbed, world, mind, n) for n in range(testbed.ticks // _TICKS_A_TRIAL)]
     ticks, planning = (np.ma.masked_invalid(each) for each in zip(*trials, strict=True))
     arrived = ticks < REACH_TICKS
     seconds = TICK_SECONDS * ticks[:, :2][..., hands].mean((0, 2))
@@ -78,30 +82,37 @@ def reaching(look: Look) -> Figures:
     }
 
 
-def _trial(look: Look, world: World, mind: _Directed, number: int) -> tuple[Array, list[float]]:
+def _trial(
+    testbed: Testbed, world: World, mind: _Directed, number: int
+) -> tuple[Array, list[float]]:
     """(policy, limb) ticks until each end arrived, for the agent, the servo, babbling and holding
     still: NaN for one that began too near. And the figures of the first plan."""
-    plan, clip, chance, ends = world.plan, look.clip, look.chance, world.survey.hands()
+    plan, episode, streams, ends = (
+        world.plan,
+        testbed.episode,
+        testbed.streams,
+        world.survey.hands(),
+    )
     agent, start = by_mind(world, mind), (number + 1) * (_TICKS_BETWEEN + REACH_TICKS)
     mind.direct(Goal.none(plan))
     for tick in range(start - _TICKS_BETWEEN, start):
         world.act(agent(tick))
-    far = np.linalg.norm(clip.ends - world.data.xpos[ends], axis=-1) >= REACH_FROM
+    far = np.linalg.norm(episode.ends - world.data.xpos[ends], axis=-1) >= REACH_FROM
     # The limbs take turns to be sure of a goal that is far enough.
     moments = np.flatnonzero(far[:, number % len(ends)])
     ticks = np.full((4, len(ends)), np.nan)
     if not len(moments):
         return ticks, [np.nan] * 3
-    moment = chance.stream("reach", number).choice(moments)
-    places = clip.senses["parts"][moment, plan.limb_ends, :3].astype(np.float32)
-    if chance.stream("intention lesion", number).random() >= world.lesions.intention:
+    moment = streams.stream("reach", number).choice(moments)
+    places = episode.senses["parts"][moment, plan.limb_ends, :3].astype(np.float32)
+    if streams.stream("intention lesion", number).random() >= world.lesions.intention:
         mind.direct(Goal.place_of_ends(plan, places))
     parts: dict[str, Part] = {"world": world, "mind": mind}
     before = save_parts(parts)
     agent(start)
     planning = _one_plan(world, mind.pursuit) if mind.pursuit else [np.nan] * 3
-    babble = by_babbling(world, Babbling(plan, chance, "between reaches"))
-    servo, still = by_servo(world, clip.ends[moment]), np.zeros(len(plan.motors), np.float32)
+    babble = by_babbling(world, Babbling(plan, streams, "between reaches"))
+    servo, still = by_servo(world, episode.ends[moment]), np.zeros(len(plan.motors), np.float32)
     policies = (agent, servo, babble, lambda _tick: still)
     ticks[:, far[moment]] = REACH_TICKS
     # The agent comes last, so that the next trial starts from where it got to.
@@ -109,7 +120,9 @@ def _trial(look: Look, world: World, mind: _Directed, number: int) -> tuple[Arra
         restore_parts(parts, before)
         for tick in range(REACH_TICKS):
             world.act(policy(start + tick))
-            near = np.linalg.norm(world.data.xpos[ends] - clip.ends[moment], axis=1) <= REACH_WITHIN
+            near = (
+                np.linalg.norm(world.data.xpos[ends] - episode.ends[moment], axis=1) <= REACH_WITHIN
+            )
             arrival[near] = arrival[near].clip(max=tick)
     return ticks, planning
 

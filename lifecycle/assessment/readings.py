@@ -4,48 +4,48 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.perception.slot_attention import SIZE
-from uema.agent.prediction.outlook import Stance
-from uema.agent.prediction.scoring import DYNAMICS_TICKS
-from uema.agent.prediction.slot_dynamics import LEAD_IN
-from uema.lifecycle.assessment.clip import Figures
-from uema.lifecycle.assessment.look import Look
-from uema.lifecycle.assessment.probes import explained
-from uema.lifecycle.assessment.things import windows_of
+from uema.agent.body_model.horizon_head import PlanningState
+from uema.agent.slots.colour_mixture import SIZE
+from uema.agent.slots.perception import as_tensors
+from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.agent.world_model.scoring import DYNAMICS_TICKS
+from uema.lifecycle.assessment.episode import Figures
+from uema.lifecycle.assessment.five_layers import windows_of
+from uema.lifecycle.assessment.read_outs import explained
+from uema.lifecycle.assessment.testbed import Testbed
 from uema.specialists.mastery import Trial
 
 #: Cells a side of the picture that the forward model is asked for.
 _CELLS = 8
 
 
-def errors_on_readings(look: Look) -> Figures:
-    errors = {"eye": _eye(look), "things": _things(look), "joints": _joints(look)}
+def errors_on_readings(testbed: Testbed) -> Figures:
+    errors = {"eye": _eye(testbed), "things": _things(testbed), "joints": _joints(testbed)}
     known = [error for error in errors.values() if error]
     figures = {f"readings.{name}": error for name, error in errors.items()}
     return figures | {"readings.error": float(np.exp(np.log(known).mean())) if known else None}
 
 
-def _eye(look: Look) -> float | None:
+def _eye(testbed: Testbed) -> float | None:
     """The share of the next picture's variance that the predicted token does not hold."""
-    model, followed, clip = look.knowledge.body, look.followed, look.clip
+    model, followed, episode = testbed.knowledge.body, testbed.followed, testbed.episode
     if "vision" not in model.senses:
         return None
-    foreseen = followed.tokens + model.heads(followed.final, followed.trends, clip.motor)
-    pictures = torch.tensor(clip.senses["eye_left"][1:]).float().movedim(-1, 1)
+    foreseen = followed.tokens + model.heads(followed.final, followed.trends, episode.motor)
+    pictures = torch.tensor(episode.senses["eye_left"][1:]).float().movedim(-1, 1)
     coarse = torch.nn.functional.adaptive_avg_pool2d(pictures, _CELLS).numpy()
     return 1 - (explained(foreseen[:-1, model.senses.index("vision")], coarse) or 0.0)
 
 
-def _things(look: Look) -> float | None:
+def _things(testbed: Testbed) -> float | None:
     """Where T has each thing four ticks on, against the middle of its true pixels."""
-    if (masks := look.clip.true_masks) is None:
+    if (masks := testbed.episode.true_masks) is None:
         return None
-    foreseen = windows_of(look, DYNAMICS_TICKS, 1).rollout(look.knowledge, 0.0)[:, -1]
+    foreseen = windows_of(testbed, DYNAMICS_TICKS, 1).rollout(testbed.knowledge, 0.0)[:, -1]
     steps = (torch.arange(masks.shape[-1]) + 0.5) * 2 / masks.shape[-1] - 1
     grid = torch.stack(torch.meshgrid(steps, -steps, indexing="xy"), -1).flatten(0, 1)
     ratios = []
-    for thing, slots in look.matching.slots.items():
+    for thing, slots in testbed.matching.slots.items():
         pixels = torch.tensor(masks == thing).flatten(1).float()
         middle = pixels @ grid / pixels.sum(1, keepdim=True)
         before, after = middle[LEAD_IN:-DYNAMICS_TICKS], middle[LEAD_IN + DYNAMICS_TICKS :]
@@ -61,17 +61,19 @@ def _middle(slots: Tensor) -> Tensor:
     return (area * slots[..., :2]).sum(1) / area.sum(1)
 
 
-def _joints(look: Look) -> float | None:
+def _joints(testbed: Testbed) -> float | None:
     """The root mind's far head, eight ticks on."""
-    if "proprioception" not in look.clip.senses:
+    if "proprioception" not in testbed.episode.senses:
         return None
     felt = as_tensors(
-        {n: look.clip.senses[n] for n in ("proprioception", "parts", "target", "pose")}
+        {n: testbed.episode.senses[n] for n in ("proprioception", "parts", "target", "pose")}
     )
-    trial = Trial.of(felt | {"settled": torch.ones(look.ticks)})
+    trial = Trial.of(felt | {"settled": torch.ones(testbed.ticks)})
     assert trial, "a clip is unbroken"
-    outlook, at = look.knowledge.body.outlook, trial.ticks
-    context = outlook.context(look.followed.final[at])
-    now = Stance(context, trial.before, felt["parts"][at], felt["target"][at], felt["pose"][at])
-    error, copy, _ = trial.marks(outlook, now).sum(1)
+    horizon_head, at = testbed.knowledge.body.horizon_head, trial.ticks
+    context = horizon_head.context(testbed.followed.final[at])
+    now = PlanningState(
+        context, trial.before, felt["parts"][at], felt["target"][at], felt["pose"][at]
+    )
+    error, copy, _ = trial.marks(horizon_head, now).sum(1)
     return float(error / copy) if copy else None

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from uema.agent.action.conduct import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.action.evaluation import Situation
+from uema.agent.action.selection import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.body.survey import BODY, FIRST_TOY
 from uema.agent.body.truth import Truth
+from uema.agent.common.saved_state import Part, restore_parts, save_parts
+from uema.agent.common.vocabulary import Mode
 from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
-from uema.agent.parts import Part, restore_parts, save_parts
-from uema.agent.vocabulary import Mode
-from uema.lifecycle.assessment.clip import Figures
-from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.episode import Figures
+from uema.lifecycle.assessment.testbed import Testbed
 
 _TICKS_BETWEEN, _TICKS_A_TRIAL = 12, 160
 
@@ -29,15 +29,17 @@ class _Provoked(Mind):
         return replace(super()._situation(*arguments, **options), mode=mode, focus=focus)
 
 
-def responses(look: Look) -> Figures:
+def responses(testbed: Testbed) -> Figures:
     """Each mode's mean effect, against babbling on calmly."""
     names = ("hesitance_speed", "curiosity_gaze", "curiosity_distance", "avoidance_distance")
-    world, trials = look.new_world(), look.ticks // _TICKS_A_TRIAL
-    has_modes = look.organism.development.stage == Stage.COHERENCE and len(world.survey.hands())
-    if not has_modes or not (toy_slots := look.toy_slots):
+    world, trials = testbed.new_world(), testbed.ticks // _TICKS_A_TRIAL
+    has_modes = testbed.organism.development.stage == Stage.COHERENCE and len(world.survey.hands())
+    if not has_modes or not (toy_slots := testbed.toy_slots):
         return {f"modes.{name}": None for name in names}
-    mind = look.new_mind(_Provoked)
-    mind.configure(mind.settings.model_copy(update={"reflex": False}), mind.switches, look.chance)
+    mind = testbed.new_mind(_Provoked)
+    mind.configure(
+        mind.settings.model_copy(update={"reflex": False}), mind.switches, testbed.streams
+    )
     without_goals = world.lesions.model_copy(update={"intention": 1.0})
     parts: dict[str, Part] = {"world": world, "mind": mind}
 

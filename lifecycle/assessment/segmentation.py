@@ -7,7 +7,7 @@ from scipy.cluster.vq import vq
 from scipy.optimize import linear_sum_assignment
 
 from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: A thing is in view, for counting identity switches, when it covers this share of the frame.
 _IN_VIEW = 0.004

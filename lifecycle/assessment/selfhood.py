@@ -5,42 +5,42 @@ import torch
 from scipy.stats import spearmanr
 from torch import Tensor
 
-from uema.agent.action.babbling import Babbling, commands_toward
-from uema.agent.action.search import targets_along
 from uema.agent.body.survey import BODY, FIRST_TOY
 from uema.agent.body.world import World
-from uema.agent.chance import Chance
-from uema.agent.knowledge import Knowledge
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.readings import Array
-from uema.agent.selfhood.self_state import (
+from uema.agent.body_model.self_state import (
     FORECAST_TICKS,
     STRIDE,
     Condition,
     SelfState,
     condition_of,
 )
-from uema.agent.selfhood.wellness import forecast_wellness, wellness
-from uema.lifecycle.assessment.clip import Clip, Figures
-from uema.lifecycle.assessment.probes import auc
+from uema.agent.body_model.wellness import forecast_wellness, wellness
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array
+from uema.agent.goals.search import targets_along
+from uema.agent.knowledge import Knowledge
+from uema.agent.slots.perception import as_tensors
+from uema.lifecycle.assessment.episode import Episode, Figures
+from uema.lifecycle.assessment.read_outs import auc
 from uema.lifecycle.assessment.segmentation import Matching
 
 #: The commands that are ranked: babbling of these sizes, where 1 is the usual.
 SIZES = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0)
 
 
-def _condition(clip: Clip, ticks: Tensor) -> Condition:
+def _condition(episode: Episode, ticks: Tensor) -> Condition:
     felt = {
-        n: s[ticks.numpy()] for n, s in clip.senses.items() if not n.startswith(("eye", "depth"))
+        n: s[ticks.numpy()] for n, s in episode.senses.items() if not n.startswith(("eye", "depth"))
     }
     return condition_of(as_tensors(felt))
 
 
-def forecasts(model: SelfState, clip: Clip, states: Tensor, grounded: bool) -> Figures:
+def forecasts(model: SelfState, episode: Episode, states: Tensor, grounded: bool) -> Figures:
     """Skin and motors wear at very different rates, so each gets its own ratio."""
     ticks = torch.arange(FORECAST_TICKS, len(states) - FORECAST_TICKS)
-    now, then = _condition(clip, ticks), _condition(clip, ticks + FORECAST_TICKS).wear
-    every = torch.tensor(clip.senses["target"]).float()
+    now, then = _condition(episode, ticks), _condition(episode, ticks + FORECAST_TICKS).wear
+    every = torch.tensor(episode.senses["target"]).float()
     targets = every[ticks[:, None] + torch.arange(1, FORECAST_TICKS + 1)]
     # Other commands are other changes of target, from the same start.
     others = now.target[:, None] + (targets - now.target[:, None]).roll(len(ticks) // 2, 0)
@@ -69,18 +69,23 @@ def forecasts(model: SelfState, clip: Clip, states: Tensor, grounded: bool) -> F
 
 
 def ranking(
-    world: World, model: SelfState, clip: Clip, states: Tensor, grounded: bool, chance: Chance
+    world: World,
+    model: SelfState,
+    episode: Episode,
+    states: Tensor,
+    grounded: bool,
+    streams: RandomStreams,
 ) -> Figures:
     """From moments of the clip, each command is forecast, and then really carried out."""
-    plan, babbling, agreements = world.plan, Babbling(world.plan, chance, "ranking"), []
-    for tick, moment in clip.moments.items():
+    plan, babbling, agreements = world.plan, Babbling(world.plan, streams, "ranking"), []
+    for tick, moment in episode.moments.items():
         takes = np.stack([babbling.goals(tick, FORECAST_TICKS, n) for n in range(len(SIZES))])
         goals = (plan.rest + np.array(SIZES, np.float32)[:, None, None] * (takes - plan.rest)).clip(
             -1, 1
         )
-        target, same = clip.senses["target"][tick], torch.full((len(SIZES),), tick)
+        target, same = episode.senses["target"][tick], torch.full((len(SIZES),), tick)
         path = targets_along(plan, goals, target, FORECAST_TICKS)
-        forecast = model.forecast(states[same], _condition(clip, same), path, grounded)
+        forecast = model.forecast(states[same], _condition(episode, same), path, grounded)
         commands, measured = commands_toward(plan, goals, target), []
         for command in commands:
             world.restore(moment)
@@ -103,16 +108,16 @@ def _wellness_under(world: World, commands: Array) -> float:
 
 
 def schema(
-    world: World, knowledge: Knowledge, clip: Clip, slots: Tensor, matching: Matching
+    world: World, knowledge: Knowledge, episode: Episode, slots: Tensor, matching: Matching
 ) -> Figures:
     """The life's statistics, tried on the clip. The first part is a member by definition."""
-    learned, parts = knowledge.schema, torch.tensor(clip.senses["parts"]).float()
+    learned, parts = knowledge.schema, torch.tensor(episode.senses["parts"]).float()
     toys: dict[bool, list[int]] = {False: [], True: []}
     for thing, name in enumerate(world.survey.toys, start=FIRST_TOY):
         toys[world.scene.motions.get(name) == "tethered"] += matching.slots.get(thing, [])
     body = matching.slots.get(BODY, [])
-    felt, seen = learned.tried(clip.efference, parts, slots)
-    felt_shifted, seen_shifted = learned.tried(clip.efference, parts, slots, len(slots) // 3)
+    felt, seen = learned.tried(episode.efference, parts, slots)
+    felt_shifted, seen_shifted = learned.tried(episode.efference, parts, slots, len(slots) // 3)
     return {
         "selfhood.schema_auc": auc(
             torch.cat([felt[1:], seen[body]]).numpy(), seen[toys[False]].numpy()

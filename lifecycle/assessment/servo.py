@@ -8,10 +8,10 @@ from copy import copy
 import mujoco
 import numpy as np
 
-from uema.agent.action.babbling import commands_toward
-from uema.agent.action.search import FARTHEST, LONGEST_LEAD
 from uema.agent.body.world import World
-from uema.agent.readings import Array
+from uema.agent.common.babbling import commands_toward
+from uema.agent.common.readings import Array
+from uema.agent.goals.search import FARTHEST, LONGEST_LEAD
 from uema.lifecycle.assessment.policies import Policy
 
 #: The damping of the least squares in metres, and the proportional and integral gains on its step.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from uema.agent.body_awareness import Recent, take_in
-from uema.agent.body_model import BodyModel, Understand, Wiring
-from uema.agent.learning.body_practice import encoded
-from uema.agent.perception.perceiver import as_tensors
-from uema.lifecycle.assessment.clip import Clip, Figures
+from uema.agent.body_model.acting import Recent, take_in
+from uema.agent.body_model.model import BodyModel, Understand, Wiring
+from uema.agent.body_model.training import encoded
+from uema.agent.slots.perception import as_tensors
+from uema.lifecycle.assessment.episode import Episode, Figures
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,26 @@ class Followed:
     self_state: Tensor
 
 
-def tokens_of(model: BodyModel, clip: Clip) -> Tensor:
+def tokens_of(model: BodyModel, episode: Episode) -> Tensor:
     """(tick, sense, width), from the encoders alone."""
-    return encoded(model, {n: torch.from_numpy(s[None]) for n, s in clip.senses.items()})[1][0]
+    return encoded(model, {n: torch.from_numpy(s[None]) for n, s in episode.senses.items()})[1][0]
 
 
-def follow(model: BodyModel, clip: Clip, wiring: Wiring, twin: Understand | None) -> Followed:
+def follow(model: BodyModel, episode: Episode, wiring: Wiring, twin: Understand | None) -> Followed:
     """From the clip's first tick to its last, as the waking mind would."""
     recent, moments = Recent.at_birth(model), []
-    for tick in range(len(clip.motor)):
-        senses = as_tensors({name: sense[tick : tick + 1] for name, sense in clip.senses.items()})
+    for tick in range(len(episode.motor)):
+        senses = as_tensors(
+            {name: sense[tick : tick + 1] for name, sense in episode.senses.items()}
+        )
         recent, now = take_in(model, recent, senses, tick, tick > 0, wiring, twin)
         made = (now.final, now.trends, now.recalled, now.self_state)
         moments.append((recent.tokens[-1], *(each[0, 0] for each in made)))
     return Followed(*(torch.stack(each) for each in zip(*moments, strict=True)))
 
 
-def prediction(model: BodyModel, clip: Clip, followed: Followed) -> Figures:
-    change, motor = followed.tokens.diff(dim=0), clip.motor[:-1]
+def prediction(model: BodyModel, episode: Episode, followed: Followed) -> Figures:
+    change, motor = followed.tokens.diff(dim=0), episode.motor[:-1]
 
     def error(commands: Tensor) -> Tensor:
         errors: Tensor = model.heads(followed.final[:-1], followed.trends[:-1], commands) - change

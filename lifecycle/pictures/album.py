@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from uema.agent.body.portrait import Portraitist
+from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
-from uema.agent.readings import Array, Arrays
+from uema.agent.common.readings import Array, Arrays
 from uema.agent.settings import BodySettings, SceneSettings
-from uema.lifecycle import configuration, minds
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.daemon.live_frame import SHOWN
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.glimpse import SHOWN
-from uema.lifecycle.names import stage_ticks
+from uema.lifecycle.lives.names import stage_ticks
+from uema.lifecycle.lives.restore import recording_of, stored_model
 from uema.lifecycle.pictures import drawing
-from uema.lifecycle.revival import recording_of, stored_model
-from uema.lifecycle.settings import Config
+from uema.lifecycle.reports import minds
 from uema.storage import files, segments
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.lineage import Lineage
@@ -50,7 +51,7 @@ class Album:
         self.has_eyes = "eye_left" in self.recording.layout
         self._model, self._configs = stored_model(lineage), self._settings_by_tick()
         #: Its own, since one that two threads shared would draw the other's pose.
-        self._portraitist = lru_cache(maxsize=8)(Portraitist)
+        self._portraitist = lru_cache(maxsize=8)(ExternalCamera)
 
     def row(self, tick: int) -> Arrays:
         columns = [name for name in SHOWN if name in self.recording.layout]
@@ -66,7 +67,7 @@ class Album:
         events = [event for event in self._minds_events if event.tick <= tick]
         return minds.tree(events, self.config(tick), tick)
 
-    def portraitist(self, tick: int) -> Portraitist:
+    def camera(self, tick: int) -> ExternalCamera:
         config = self.config(tick)
         rays_only = config.body.model_copy(update={"renderer": "rays", "senses": ()})
         return self._portraitist(_world(rays_only, config.scene, self._model))
@@ -81,7 +82,7 @@ class Album:
             raise NoImageryError(f"no checkpoint up to that tick has learned dynamics{first}")
         from uema.lifecycle.pictures.imagery import imagined
 
-        plan, checkpoint = self.portraitist(tick).world.plan, self._trained[then]
+        plan, checkpoint = self.camera(tick).world.plan, self._trained[then]
         found = imagined(self.recording, tick, plan, self.config(tick), checkpoint, then)
         if found is None:
             raise NoImageryError("the second that follows is not all awake and committed")
@@ -104,7 +105,7 @@ class Album:
         rows = {tick: self._kept_row(tick) for tick in dream.details["nearest_ticks"]}
         sleeper = None
         if asleep := self._kept_row(dream.tick):
-            sleeper = self.portraitist(dream.tick).picture(asleep["truth_pose"], 192, 192)
+            sleeper = self.camera(dream.tick).picture(asleep["truth_pose"], 192, 192)
         memories = {tick: row["eye_left"] for tick, row in rows.items() if row}
         frames = drawing.decoded(slots[::2])
         return DreamPictures(dream.tick, dream.details["twitch"], sleeper, frames, memories)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from uema.agent.readings import Array
+from uema.agent.common.readings import Array
 
 #: Okabe and Ito's colours, which most colour-blind readers can tell apart, and a few more.
 SLOT_COLOURS = np.array([
@@ -37,7 +37,7 @@ def decoded(slots: Array, pixels: int = CELL) -> Array:
     """(..., pixels, pixels, 3) bytes: what (..., slot, feature) slots see."""
     import torch
 
-    from uema.agent.perception.slot_attention import SEEN, decode
+    from uema.agent.slots.colour_mixture import SEEN, decode
 
     return (255 * decode(torch.tensor(slots[..., :SEEN]).float(), pixels)).byte().numpy()
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import torch
 
-from uema.agent.chance import Chance
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array, BodyPlan
+from uema.agent.common.saved_state import within
 from uema.agent.knowledge import Knowledge
-from uema.agent.parts import within
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.prediction.scoring import IMAGINATION_TICKS, Windows
-from uema.agent.prediction.slot_dynamics import LEAD_IN
-from uema.agent.readings import Array, BodyPlan
+from uema.agent.slots.perception import as_tensors
+from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.organism.upgrades import upgraded
 from uema.lifecycle.pictures.drawing import decoded
-from uema.lifecycle.settings import Config
-from uema.lifecycle.upgrades import upgraded
 from uema.storage import checkpoints
 from uema.storage.recording import Recording
 
@@ -45,7 +45,7 @@ def imagined(
         return None
     if checkpoint not in _loaded:
         _loaded.clear()
-        knowledge = Knowledge(plan, config.mind, Chance(0))
+        knowledge = Knowledge(plan, config.mind, RandomStreams(0))
         learned = within("schooling/learned/knowledge", upgraded(checkpoints.load(checkpoint)[0]))
         # The body model plays no part, and may have senses that are not installed here.
         knowledge.take_layers(learned)

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from uema.agent.vocabulary import STAGES, TICK_SECONDS, Mode
+from uema.agent.common.vocabulary import STAGES, TICK_SECONDS, Mode
 from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError, needing
+from uema.lifecycle.lives.restore import OnProgress
 from uema.lifecycle.output_kinds import FILM
 from uema.lifecycle.pictures import drawing
 from uema.lifecycle.pictures.album import Album
-from uema.lifecycle.revival import OnProgress
 
 #: A GIF is made in memory.
 MOST_GIF_FRAMES = 1200
@@ -76,7 +76,7 @@ def _frame(album: Album, tick: int, height: int) -> Image.Image:
     }
     if album.has_eyes:
         panels["slots, self hatched"] = drawing.masks(row["slot_mask"], row["self_label"], side)
-    portrait = album.portraitist(tick).picture(row["truth_pose"], 3 * width // 2, 3 * height // 2)
+    portrait = album.camera(tick).picture(row["truth_pose"], 3 * width // 2, 3 * height // 2)
     frame = Image.new("RGB", (width + side * bool(panels), height), "white")
     frame.paste(Image.fromarray(portrait).resize((width, height), Image.Resampling.LANCZOS))
     pen, size = ImageDraw.Draw(frame), max(height // 28, 10)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.bodies import drive, lever, world_of
-from uema.agent.body.portrait import Portraitist
+from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.survey import BODY
 from uema.cli.body_wording import found_lines, warning_lines
 
@@ -131,7 +131,7 @@ def test_the_film_shows_a_body_in_a_closed_room():
     red = []
     for scene in ("", walls):
         world = world_of(lever(MOTOR, scene=scene))
-        picture = Portraitist(world).picture(world.data.qpos, 96, 64)
+        picture = ExternalCamera(world).picture(world.data.qpos, 96, 64)
         red.append((picture[..., 0] > 100) & (picture[..., 1] < 20))
     assert red[0].sum() > 100 and red[1].sum() == pytest.approx(red[0].sum(), rel=0.05)
 

@@ -4,13 +4,13 @@ import pytest
 from scipy.optimize import minimize
 
 from tests.support.lives import ARM, Life
-from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.body.model_file import freeze, thaw
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
-from uema.agent.chance import Chance
-from uema.agent.readings import TOUCH_UNIT
-from uema.agent.selfhood.wellness import wellness
+from uema.agent.body_model.wellness import wellness
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import TOUCH_UNIT
 from uema.agent.settings import BodySettings, SceneSettings
 
 
@@ -20,7 +20,7 @@ def room(control="target", **scene):
 
 
 def babble(world, ticks, limb=None):
-    babbling, moments = Babbling(world.plan, Chance(0)), []
+    babbling, moments = Babbling(world.plan, RandomStreams(0)), []
     for tick in range(ticks):
         moments.append(world.sense())
         motor = commands_toward(world.plan, babbling.goals(tick, 1), world.muscles.target)[0]

@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from tests.support.lives import Life
-from uema.agent.body_awareness import Recent, slid_on, take_in
-from uema.agent.body_model import BodyModel, Window, Wiring
-from uema.agent.devices import CPU
-from uema.agent.learning.body_practice import BodyPractice
-from uema.agent.learning.optimiser import Optimiser
-from uema.agent.learning.shelves import Shelf
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.selfhood.self_state import Condition, condition_of
-from uema.lifecycle.replay import Replay
+from uema.agent.body_model.acting import Recent, slid_on, take_in
+from uema.agent.body_model.model import BodyModel, Window, Wiring
+from uema.agent.body_model.self_state import Condition, condition_of
+from uema.agent.body_model.training import BodyTraining
+from uema.agent.common.devices import CPU
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.learning.device_cache import DeviceCache
+from uema.agent.slots.perception import as_tensors
+from uema.lifecycle.training.replay import Replay
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def model(life):
     """With random weights throughout, so that no path is closed by starting at zero."""
     torch.manual_seed(0)
     model = BodyModel(life.organism.world.plan, life.organism.config.mind)
-    model.encoders.accustom(readings(life, 0, 150))
+    model.encoders.update_statistics(readings(life, 0, 150))
     with torch.no_grad():
         for weight in model.parameters():
             weight += 0.1 * torch.randn_like(weight)
@@ -37,7 +37,7 @@ def model(life):
 
 
 def readings(life, start, stop):
-    return as_tensors(life.read(life.organism.schooling.senses, start, stop))
+    return as_tensors(life.read(life.organism.scheduler.senses, start, stop))
 
 
 def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
@@ -67,12 +67,12 @@ def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
 
 
 def test_a_replayed_window_holds_only_events_from_before_it(life, model):
-    sent = Replay(life, life.organism.schooling.senses, model, CPU).passages(
+    sent = Replay(life, life.organism.scheduler.senses, model, CPU).sequences(
         np.array([20, 60, 110])
     )
-    passages = sent.unpacked(defaultdict(lambda: Shelf("cpu")))
+    sequences = sent.unpacked(defaultdict(lambda: DeviceCache("cpu")))
     with torch.no_grad():
-        practice = BodyPractice(model, passages, Wiring())
+        practice = BodyTraining(model, sequences, Wiring())
         every = model.encoders(model.encoders.features(readings(life, 0, 150)))
     starts = torch.tensor([[passage, first] for passage in range(3) for first in range(1, 9)])
     window = practice._window(None, starts)
@@ -155,10 +155,10 @@ def test_a_later_command_does_not_change_an_earlier_forecast(life, model):
 @pytest.mark.parametrize("mode", ["feed", "learn"])
 def test_in_learn_mode_the_self_state_trains_and_is_not_fed(life, mode):
     branch = life.branch({"self_state": mode}).live(50)
-    before, after = (each.organism.schooling.knowledge.body for each in (life, branch))
+    before, after = (each.organism.scheduler.knowledge.body for each in (life, branch))
     assert not torch.equal(before.self_state.present.weight, after.self_state.present.weight)
     twin = branch.branch()
     with torch.no_grad():
-        twin.organism.schooling.knowledge.body.self_state.readout.bias += 1
+        twin.organism.scheduler.knowledge.body.self_state.readout.bias += 1
     errors = [each.live(2)["token_error"][-1] for each in (branch, twin)]
     assert np.array_equal(*errors) == (mode == "learn")

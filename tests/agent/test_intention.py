@@ -7,21 +7,21 @@ import numpy as np
 import pytest
 import torch
 
-from uema.agent.action import sighting
-from uema.agent.action.babbling import Babbling, commands_toward
-from uema.agent.action.geography import Geography
-from uema.agent.action.goals import Goal, pick
-from uema.agent.action.outcomes import NEVER, Remembered, kinds_of, remember
-from uema.agent.action.search import Search
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
-from uema.agent.chance import Chance
-from uema.agent.learning.optimiser import Optimiser
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.prediction.outlook import HORIZON, KNOTS, Outlook, Stance
+from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.vocabulary import Kind
+from uema.agent.goals import sighting
+from uema.agent.goals.outcomes import NEVER, Remembered, kinds_of, remember
+from uema.agent.goals.search import Search
+from uema.agent.goals.selection import Goal, pick
+from uema.agent.goals.skin_geometry import SkinGeometry
 from uema.agent.settings import BodySettings, SceneSettings
-from uema.agent.vocabulary import Kind
+from uema.agent.slots.perception import as_tensors
 from uema.lifecycle.assessment.policies import by_babbling
 from uema.lifecycle.assessment.servo import by_servo
 
@@ -34,39 +34,43 @@ def room():
 def babbled():
     """Readings and true self-touches of babbling at twice its usual size."""
     world, moments = room(), []
-    plan, observer, babbling = world.plan, Observer(world.survey), Babbling(world.plan, Chance(0))
+    plan, observer, babbling = (
+        world.plan,
+        Observer(world.survey),
+        Babbling(world.plan, RandomStreams(0)),
+    )
     for tick in range(1200):
         moments.append((world.sense(eyes_open=False)[0], observer.self_touches(world.data)))
         goal = (2 * babbling.goals(tick, 1) - plan.rest).clip(-1, 1)
         world.act(commands_toward(plan, goal, world.muscles.target)[0])
-    return Geography(plan), *zip(*moments, strict=True)
+    return SkinGeometry(plan), *zip(*moments, strict=True)
 
 
-def stance(readings):
+def planning_state(readings):
     felt = as_tensors(
         {
             name: np.stack([r.by_column()[name] for r in readings])
             for name in readings[0].by_column()
         }
     )
-    return Stance(
+    return PlanningState(
         torch.zeros(len(readings), 24), felt["proprioception"][..., 0], felt["parts"],
         felt["target"], felt["pose"],
     )  # fmt: skip
 
 
 def test_a_touch_that_is_felt_is_mostly_a_true_one(babbled):
-    geography, readings, truths = babbled
-    by_hands = np.flatnonzero(geography.pair_limbs[:, 0] <= 2)
-    hands, patches = geography.pair_limbs[by_hands, 0] - 1, geography.pairs[by_hands, 1]
-    felt = np.stack([geography.misses(each)[by_hands] == 0 for each in readings])
+    geometry, readings, truths = babbled
+    by_hands = np.flatnonzero(geometry.pair_limbs[:, 0] <= 2)
+    hands, patches = geometry.pair_limbs[by_hands, 0] - 1, geometry.pairs[by_hands, 1]
+    felt = np.stack([geometry.misses(each)[by_hands] == 0 for each in readings])
     true = np.stack(truths)[:, hands, patches]
     assert felt.sum() > 10 and true[felt].mean() > 0.7 and true.mean() < 0.02
 
 
 def test_the_servo_reaches_with_nothing_learned_and_no_angles():
     world = room()
-    ends, babble = world.survey.hands(), by_babbling(world, Babbling(world.plan, Chance(3)))
+    ends, babble = world.survey.hands(), by_babbling(world, Babbling(world.plan, RandomStreams(3)))
     start = world.state()
     for tick in range(20):
         world.act(babble(tick))
@@ -80,69 +84,69 @@ def test_the_servo_reaches_with_nothing_learned_and_no_angles():
 
 
 def test_the_search_reaches_a_place_through_a_learned_model_and_not_an_untrained_one(babbled):
-    geography, readings, _ = babbled
-    plan, lived = geography.plan, stance(readings[:1100])
+    geometry, readings, _ = babbled
+    plan, lived = geometry.plan, planning_state(readings[:1100])
     torch.manual_seed(0)
-    outlook = Outlook(plan, 1, 24)
+    horizon_head = HorizonHead(plan, 1, 24)
 
     @torch.no_grad()
     def distance_left():
-        world, goal = room(), stance(readings[1150:1151])
+        world, goal = room(), planning_state(readings[1150:1151])
         ends = goal.parts[0, plan.limb_ends, :3].numpy()
         wanted = Goal.place_of_ends(plan, ends)
         for _ in range(6):
-            now = stance([world.sense(eyes_open=False)[0]])
-            search = Search(SimpleNamespace(outlook=outlook), geography, wanted, now)
+            now = planning_state([world.sense(eyes_open=False)[0]])
+            search = Search(SimpleNamespace(horizon_head=horizon_head), geometry, wanted, now)
             goals = search.best(np.tile(plan.rest, (6, 1)))
             for command in commands_toward(plan, goals, world.muscles.target):
                 world.act(command)
         return np.linalg.norm(now.parts[0, plan.limb_ends, :3].numpy() - ends, axis=1).mean()
 
-    untrained, optimiser = distance_left(), Optimiser([outlook])
+    untrained, optimiser = distance_left(), Optimiser([horizon_head])
     for _ in range(600):
         at = torch.randint(1100 - HORIZON, (64,))
-        now = Stance(*(each[at] for each in vars(lived).values()))
+        now = PlanningState(*(each[at] for each in vars(lived).values()))
         targets = torch.stack([lived.target[at + knot] for knot in KNOTS], 1)
-        loss = outlook.loss(now, targets, lived.angles[at + HORIZON])
-        optimiser.step(loss + outlook.map_loss(now.angles, now.parts), 5e-3)
+        loss = horizon_head.loss(now, targets, lived.angles[at + HORIZON])
+        optimiser.step(loss + horizon_head.map_loss(now.angles, now.parts), 5e-3)
     assert distance_left() < min(0.05, untrained / 2)
 
 
-def picks(geography, memory, ends, by_wellness=True):
-    chosen, misses = Counter(), np.zeros(len(geography.pairs))
+def picks(geometry, memory, ends, by_wellness=True):
+    chosen, misses = Counter(), np.zeros(len(geometry.pairs))
     for draw in range(200):
         memory.last_tried[:], memory.setbacks[:] = NEVER, 0
         random = np.random.default_rng(draw)
-        chosen[pick(memory, geography, ends, misses, by_wellness, 1000, random).outcome] += 1
+        chosen[pick(memory, geometry, ends, misses, by_wellness, 1000, random).outcome] += 1
     return chosen
 
 
 def test_wellness_picks_the_goal_and_never_the_place_where_it_lies(babbled):
-    geography = babbled[0]
-    memory, here = Remembered.nothing_yet(geography), np.zeros((4, 3))
-    well, painful, still = np.flatnonzero(kinds_of(geography) == Kind.PLACE)[:3]
+    geometry = babbled[0]
+    memory, here = Remembered.nothing_yet(geometry), np.zeros((4, 3))
+    well, painful, still = np.flatnonzero(kinds_of(geometry) == Kind.PLACE)[:3]
     memory.ticks[[well, painful, still]] = 1
     memory.ends[[well, painful]] = 0.1
     memory.ease[[well, painful]] = -0.02, -0.5
-    assert picks(geography, memory, here) == {well: 200}
-    at_random = picks(geography, memory, here, by_wellness=False)
+    assert picks(geometry, memory, here) == {well: 200}
+    at_random = picks(geometry, memory, here, by_wellness=False)
     assert not at_random[still] and 70 < at_random[painful] < 130
 
 
 def test_a_touch_that_was_just_had_gives_way_to_one_that_was_not(babbled):
-    geography = babbled[0]
-    memory = Remembered.nothing_yet(geography)
+    geometry = babbled[0]
+    memory = Remembered.nothing_yet(geometry)
     memory.ticks[:2], memory.miss[:2], memory.last_had[0] = 1, 0, 900
-    assert picks(geography, memory, np.zeros((4, 3))) == {1: 200}
+    assert picks(geometry, memory, np.zeros((4, 3))) == {1: 200}
 
 
 def test_the_nearest_miss_is_kept_with_its_readings(babbled):
-    geography, readings, _ = babbled
-    memory, misses = Remembered.nothing_yet(geography), []
+    geometry, readings, _ = babbled
+    memory, misses = Remembered.nothing_yet(geometry), []
     for tick, each in enumerate(readings[:200]):
-        remember(memory, geography, each, (0.0, 0.0), 0.0, tick, -1, False)
-        misses.append(geography.misses(each))
-    for touch in range(len(geography.pairs)):
+        remember(memory, geometry, each, (0.0, 0.0), 0.0, tick, -1, False)
+        misses.append(geometry.misses(each))
+    for touch in range(len(geometry.pairs)):
         when = memory.ticks[touch]
         assert misses[when][touch] <= np.min(misses, 0)[touch] + 3e-4
         assert (memory.angles[touch] == readings[when].senses["proprioception"][:, 0]).all()

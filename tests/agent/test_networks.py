@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from uema.agent.networks import Attention, SelfAttention, held_within, only
-from uema.agent.perception.pixel_tokens import distance_query, keys
+from uema.agent.common.layers import Attention, SelfAttention, only, soft_clip
+from uema.agent.slots.pixel_tokens import distance_query, keys
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +34,7 @@ def test_a_large_batch_attends_as_its_members_do_alone(tokens, hiding):
 
 def test_values_are_held_within_their_bound_by_tanh():
     values = torch.tensor([-1e4, -3.0, 0.0, 0.01, 5.0, 1e4])
-    torch.testing.assert_close(held_within(6, values), 6 * torch.tanh(values / 6))
+    torch.testing.assert_close(soft_clip(6, values), 6 * torch.tanh(values / 6))
 
 
 def test_a_distance_query_scores_keys_by_squared_distance():

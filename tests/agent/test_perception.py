@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from uema.agent.perception.mutual_information import RESOLUTION, MutualInformation
-from uema.agent.perception.pixel_tokens import blur_of, keys, pixel_tokens, queries
-from uema.agent.perception.running_moments import RunningMoments
-from uema.agent.perception.slot_attention import SlotAttention
-from uema.agent.perception.slot_learning import SlotLearning
-from uema.agent.perception.slow_features import SlowFeatures
-from uema.agent.selfhood.labels import LEAST_ESTIMATES, Labels
+from uema.agent.common.running_moments import RunningMoments
+from uema.agent.slots.colour_learning import SlotLearning
+from uema.agent.slots.colour_mixture import ColourMixtureEncoder
+from uema.agent.slots.labels import LEAST_ESTIMATES, Labels
+from uema.agent.slots.mutual_information import RESOLUTION, MutualInformation
+from uema.agent.slots.pixel_tokens import blur_of, keys, pixel_tokens, queries
+from uema.agent.slots.slow_features import SlowFeatures
 from uema.lifecycle.assessment.segmentation import match
 
 
@@ -50,7 +50,7 @@ def squares(random, frames):
 
 
 def test_slots_split_twins_and_join_a_two_coloured_thing():
-    random, slots, learning = np.random.default_rng(0), SlotAttention(8), SlotLearning(8)
+    random, slots, learning = np.random.default_rng(0), ColourMixtureEncoder(8), SlotLearning(8)
 
     def look():
         tokens, truth = squares(random, 24)
@@ -134,7 +134,7 @@ def test_a_self_is_controllable_beside_the_others_and_slow():
 
 
 def test_a_known_thing_far_from_its_home_is_not_taken_for_a_new_one():
-    random, slots, learning = np.random.default_rng(0), SlotAttention(6), SlotLearning(6)
+    random, slots, learning = np.random.default_rng(0), ColourMixtureEncoder(6), SlotLearning(6)
 
     def lesson(corner, colour):
         image = torch.full((8, 24, 24, 3), 140.0)

@@ -2,14 +2,14 @@ import pytest
 import torch
 
 from uema.agent.action.evaluation import choose
-from uema.agent.action.suppression_gate import gate
-from uema.agent.chance import Chance
+from uema.agent.action.gate import gate
 from uema.agent.coherence.modes import Mode, Thresholds
 from uema.agent.coherence.surprise import coherence_index, memory_mixing, slot_surprise
-from uema.agent.learning.optimiser import LARGEST_GRADIENT, Optimiser
-from uema.agent.perception.slot_attention import HOME, SEEN
-from uema.agent.prediction.hopfield import HopfieldMemory
-from uema.agent.prediction.slot_dynamics import CAUSES, LEAD_IN, SlotDynamics, beta_nll
+from uema.agent.common.optimiser import LARGEST_GRADIENT, Optimiser
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.slots.colour_mixture import HOME, SEEN
+from uema.agent.world_model.causal_dynamics import CAUSES, LEAD_IN, CausalDynamics, beta_nll
+from uema.agent.world_model.hopfield import HopfieldMemory
 
 FEATURES = SEEN + 2
 IS_GAZE, IS_SELF = torch.tensor([True, False]), torch.tensor([True, False, False])
@@ -35,7 +35,7 @@ def windows(count):
 @pytest.fixture(scope="module")
 def trained():
     torch.manual_seed(0)
-    dynamics = SlotDynamics(3, FEATURES, IS_GAZE, 32)
+    dynamics = CausalDynamics(3, FEATURES, IS_GAZE, 32)
     optimiser = Optimiser([dynamics])
     for _ in range(500):
         optimiser.step(dynamics.loss(*windows(64), IS_SELF.expand(64, 3), torch.ones(3)), 1e-2)
@@ -84,7 +84,7 @@ def test_a_rollout_is_t_applied_to_its_own_predictions(trained):
 def test_a_rollout_stays_between_its_start_and_what_t_was_trained_on(seed):
     """With weights, starts, causes and commands of any size."""
     torch.manual_seed(seed)
-    dynamics, lived = SlotDynamics(3, FEATURES, IS_GAZE, 32), windows(64)[0]
+    dynamics, lived = CausalDynamics(3, FEATURES, IS_GAZE, 32), windows(64)[0]
     for weight in dynamics.parameters():
         weight.normal_(std=10 ** (seed / 4 - 1))
     dynamics.widen(lived)
@@ -162,7 +162,9 @@ def test_the_gate():
 
 def test_choice_follows_the_softmax():
     worth = torch.tensor([0.0, 0.1, 0.2])
-    drawn = torch.tensor([choose(worth, 0.1, Chance(0).stream("", tick)) for tick in range(2000)])
+    drawn = torch.tensor(
+        [choose(worth, 0.1, RandomStreams(0).stream("", tick)) for tick in range(2000)]
+    )
     assert drawn.bincount() / 2000 == pytest.approx((worth / 0.1).softmax(0), abs=0.03)
 
 

@@ -8,13 +8,13 @@ from tests.support.lives import Life
 from uema.agent.body import skin_function
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
+from uema.agent.body_model.body_schema import BodySchema
+from uema.agent.body_model.wellness import wellness
 from uema.agent.knowledge import Stage
 from uema.agent.learning.exam import shows_the_self
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.perception.slot_attention import SEEN, SIZE
-from uema.agent.selfhood.body_schema import BodySchema
-from uema.agent.selfhood.wellness import wellness
 from uema.agent.settings import BodySettings, SceneSettings, SelfSettings
+from uema.agent.slots.colour_mixture import SEEN, SIZE
+from uema.agent.slots.perception import as_tensors
 
 
 def lying(ticks=0, **switches):
@@ -67,7 +67,7 @@ def test_activity_scales_the_senses_and_the_learning_rate_apart():
     assert gain > 1.05 and (eager["vestibular"] == plain["vestibular"]).all()
     assert gained["vestibular"][20] == pytest.approx(gain * plain["vestibular"][20], rel=0.01)
     rates = [
-        life.organism.schooling._syllabus.terms.learning_rate for life in (plain, gained, eager)
+        life.organism.scheduler._syllabus.terms.learning_rate for life in (plain, gained, eager)
     ]
     assert rates == pytest.approx([3e-3, 3e-3, 3e-3 * (1 + 2 * plain["activity"][:32].mean())])
 
@@ -131,7 +131,7 @@ def test_the_extent_of_the_self_is_a_term_of_wellness_unless_switched_off():
 
 def test_the_schema_learns_only_when_it_is_on():
     counts = [
-        Life({"body_schema_updates": mode}).live(65).organism.schooling.knowledge.schema.sizes.count
+        Life({"body_schema_updates": mode}).live(65).organism.scheduler.knowledge.schema.sizes.count
         for mode in ("on", "off")
     ]
     assert counts[0] > 20 and counts[1] == 0
@@ -139,7 +139,7 @@ def test_the_schema_learns_only_when_it_is_on():
 
 def test_the_self_is_not_judged_while_the_head_is_wedged_back():
     life = Life().live(130)
-    knowledge, motors = life.organism.schooling.knowledge, life.organism.world.plan.motors
+    knowledge, motors = life.organism.scheduler.knowledge, life.organism.world.plan.motors
     upright = as_tensors(life.read(("pose", "goal"), 98, 130))
 
     def counts(motor, stage):

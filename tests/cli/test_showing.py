@@ -13,8 +13,8 @@ from tensorboard.util.tensor_util import make_ndarray
 from tests.support.lives import unbroken_sleep
 from tests.support.shell import Shell
 from tests.support.specialists import EAGER, born_having_babbled
-from uema.lifecycle import curves
-from uema.lifecycle.names import lineage_at
+from uema.lifecycle.lives.names import lineage_at
+from uema.lifecycle.reports import curves
 
 NAME = "<img src=x onerror=alert(1)> & 'Zoë' #1?%"
 TOY = "</script><b>toy"
@@ -29,7 +29,7 @@ def uema(tmp_path_factory):
     home = tmp_path_factory.mktemp("shown") / "home"
     with closing(Shell(home, stand_in=False)) as uema, unbroken_sleep():
         with pytest.MonkeyPatch.context() as patch, born_having_babbled():
-            patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+            patch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
             uema.live(NAME, 420, *(f"--set={key}={value}" for key, value in settings.items()))
             uema("branch", f"{NAME}@coherence", "den", "--set=scene.name=den")
             uema.live("den", 200)
@@ -102,8 +102,8 @@ def test_an_assessment_is_a_curve_with_its_baseline(uema):
 
 
 def test_bench_accounts_for_all_the_time_and_leaves_the_life_alone(uema, monkeypatch):
-    monkeypatch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
-    monkeypatch.setattr("uema.lifecycle.bench._BODY_TICKS", 20)
+    monkeypatch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
+    monkeypatch.setattr("uema.lifecycle.reports.bench._BODY_TICKS", 20)
     digest, found = uema.status("den")["digest"], uema.json("bench", "den", "--ticks=40")
     parts = {name: value for name, value in found.items() if name.startswith("ms.")}
     assert min(parts.values()) >= 0 and sum(parts.values()) == pytest.approx(found["tick_ms"])

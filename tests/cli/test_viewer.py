@@ -23,9 +23,9 @@ from tests.support.browser import launched
 from tests.support.shell import GIVE_UP_SECONDS, ROOT, Shell, wait_for
 from uema.cli.viewer.answers import Answers
 from uema.cli.viewer.report import pictured_ticks
-from uema.lifecycle import curves
-from uema.lifecycle.names import life_named, lineage_at
-from uema.lifecycle.revival import recording_of
+from uema.lifecycle.lives.names import life_named, lineage_at
+from uema.lifecycle.lives.restore import recording_of
+from uema.lifecycle.reports import curves
 from uema.storage import schema
 
 NAME = "<img src=x onerror=alert(1)> & 'Zoë', #1?%"
@@ -43,7 +43,7 @@ def uema(tmp_path_factory):
     with tarfile.open(ROOT / "tests" / "fixtures" / "grown-0.1.0.tar.xz") as archive:
         archive.extractall(home, filter="data")
     with closing(Shell(home, stand_in=False)) as uema, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+        patch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
         toy = f"{{name: '{TOY}', position: [0.3, 0, 0.4], colour: [1, 0, 1]}}"
         uema("branch", "parent@coherence", NAME, f"--set=scene.toys={toy}")
         uema.live(NAME, 1060)

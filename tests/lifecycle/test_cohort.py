@@ -5,9 +5,10 @@ import pytest
 
 from tests.support.shell import wait_for
 from uema.agent.body.model_archive import Archive
-from uema.lifecycle import scoring, species
-from uema.lifecycle.names import life_named, lineage_at
-from uema.lifecycle.workers import LocalWorkers
+from uema.lifecycle.lives import loader
+from uema.lifecycle.lives.names import life_named, lineage_at
+from uema.lifecycle.reports import scoring
+from uema.lifecycle.studies.workers import LocalWorkers
 from uema.storage import catalogue
 
 BIRTHS = """\
@@ -58,7 +59,7 @@ def test_a_study_writes_a_tidy_table_and_reports_a_stalled_life(uema, straight, 
 
     # Nothing is left to do, even if a life has since lived on.
     uema.live("s-slow-0", 150)
-    monkeypatch.setattr("uema.lifecycle.workers.LocalWorkers.begin", None)
+    monkeypatch.setattr("uema.lifecycle.studies.workers.LocalWorkers.begin", None)
     assert run(uema, study) == rows
     study.write_text(BIRTHS.replace("metric:loss", "metric:los"))
     assert "did you mean 'metric:loss'" in uema.attempt("cohort", study).err
@@ -211,10 +212,10 @@ def test_a_life_of_the_first_release_is_reported_but_not_mixed_with_new_ones(
     uema, embodied, monkeypatch
 ):
     with monkeypatch.context() as patch:
-        frozen = Archive.unzipped(species.freeze(embodied.with_name("arm.xml")))
-        then = species.environment() | {"uema-agent": "0.0.9"}
-        patch.setattr(species, "environment", lambda *_: then)
-        patch.setattr(species, "freeze", lambda _: replace(frozen, version=1).zipped())
+        frozen = Archive.unzipped(loader.freeze(embodied.with_name("arm.xml")))
+        then = loader.environment() | {"uema-agent": "0.0.9"}
+        patch.setattr(loader, "environment", lambda *_: then)
+        patch.setattr(loader, "freeze", lambda _: replace(frozen, version=1).zipped())
         rows = run(uema, embodied)
     assert run(uema, embodied) == rows
     assert "partly under uema-agent 0.0.9" in uema.attempt("cohort", embodied).err

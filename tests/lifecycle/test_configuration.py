@@ -1,11 +1,11 @@
 import pytest
 
-from uema.lifecycle import configuration
-from uema.lifecycle.development_settings import PRESETS
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.development_settings import PRESETS
+from uema.lifecycle.config.setting_types import settings_of
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.daemon.wall_clock import parse_duration
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.setting_types import settings_of
-from uema.lifecycle.settings import Config
-from uema.lifecycle.wall_clock import parse_duration
 
 TOML = """\
 preset = "tiny"

@@ -7,10 +7,10 @@ import torch
 from tests.support.elsewhere import Elsewhere
 from tests.support.lives import Life
 from tests.support.specialists import EAGER, born_having_babbled
-from uema.agent.devices import CPU, Device
-from uema.agent.learning.shelves import Ledger, Shelf
+from uema.agent.common.devices import CPU, Device
+from uema.agent.learning.device_cache import CacheIndex, DeviceCache
 from uema.lifecycle.assessment import body_model
-from uema.lifecycle.assessment.look import Look
+from uema.lifecycle.assessment.testbed import Testbed
 
 STAND_IN, BF16 = Device("meta"), Device("cpu", tuned=True)
 has_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -21,19 +21,19 @@ def life():
     """With a specialist that learns, and one tick short of a handover."""
     with born_having_babbled():
         life = Life(EAGER | {"specialists.patience": 2}).live(352)
-    assert life.organism.council.roster
+    assert life.organism.controller.roster
     return life
 
 
 def on(device, life, ticks):
     branch = life.branch()
-    branch.organism.schooling.use(device)
+    branch.organism.scheduler.use(device)
     return branch.live(ticks)
 
 
 def changes(life, branch):
     """How far the next lesson moved each learner's weights."""
-    before, after = (each.organism.schooling._learned for each in (life, branch))
+    before, after = (each.organism.scheduler._learned for each in (life, branch))
     learners = ("knowledge/body.", "knowledge/dynamics.", "society/1/weights/")
     return [
         np.concatenate([(after[n] - before[n]).ravel() for n in before if n.startswith(learner)])
@@ -52,7 +52,7 @@ def assert_alike(life, branch, tolerance):
 def test_on_another_device_it_learns_the_same_and_goes_on_on_the_cpu(life):
     with Elsewhere() as device:
         branch = on(STAND_IN, life, 2)
-        [(_, step)] = branch.organism.schooling.knowledge.twin._steps.values()
+        [(_, step)] = branch.organism.scheduler.knowledge.twin._steps.values()
         before = device.crossings
         with torch.inference_mode():
             step()
@@ -69,7 +69,7 @@ def test_bf16_differs_from_float32_and_only_a_little(life):
 
 def test_assessment_on_another_device_gives_the_same_figures(life):
     def figures(device):
-        look = Look(on(device, life, 0).organism, 160)
+        look = Testbed(on(device, life, 0).organism, 160)
         with torch.no_grad():
             return body_model.memory(look)
 
@@ -79,7 +79,7 @@ def test_assessment_on_another_device_gives_the_same_figures(life):
 
 
 def test_a_shelf_gives_the_wanted_ticks_and_is_sent_only_those_that_it_lacks():
-    random, ledger, shelf, sent = np.random.default_rng(0), Ledger(40), Shelf("cpu"), []
+    random, ledger, shelf, sent = np.random.default_rng(0), CacheIndex(40), DeviceCache("cpu"), []
 
     def fetch(ticks):
         delivery = ledger.deliver(ticks, lambda new: {"square": new**2})

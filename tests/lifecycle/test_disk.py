@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from uema.lifecycle import configuration
-from uema.lifecycle.settings import Config
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.settings import Config
 
 SCALED_DOWN = (
     "--set=daemon.checkpoint_every=45",

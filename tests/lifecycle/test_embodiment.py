@@ -8,9 +8,9 @@ import pytest
 from tests.support.lives import Life, assert_same
 from tests.support.shell import ROOT
 from uema.agent.body.observer import Observer
-from uema.agent.vocabulary import Kind
-from uema.lifecycle import milestones
+from uema.agent.common.vocabulary import Kind
 from uema.lifecycle.assessment.assess import assess
+from uema.lifecycle.organism import milestones
 
 
 @pytest.fixture(scope="module")

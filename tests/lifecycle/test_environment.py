@@ -7,7 +7,8 @@ import re
 import pytest
 
 from uema.cli import wording
-from uema.lifecycle import cgroups, exactness, species
+from uema.lifecycle import resources
+from uema.lifecycle.lives import exactness, loader
 
 OTHER = {"MKL_CBWR": "AUTO,STRICT", "COUNTING_UPGRADE": "1"}
 NO_STAGES = "--set=stages.force_every=none"
@@ -41,7 +42,7 @@ def test_a_daemon_in_the_background_has_it_said_too(uema):
 
 
 def test_what_an_old_life_did_not_record_is_no_difference():
-    now = species.environment() | {"processor": "Apple M2"}
+    now = loader.environment() | {"processor": "Apple M2"}
     old = {key: now[key] for key in ("torch", "python")} | {"processor": platform.machine()}
     now.pop("preloaded", None)
     assert exactness.differences(old, now) == {}
@@ -67,26 +68,34 @@ def control_groups(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(resources, "_ROOT", tmp_path)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 8e6, "SC_PAGE_SIZE": 4000}.get)
     return make
 
 
 def test_without_control_groups_the_machine_is_the_limit(control_groups):
-    assert (cgroups.cores(), species.usable_cores(), species.default_jobs()) == (math.inf, 64, 21)
+    assert (resources.cores(), resources.usable_cores(), loader.default_jobs()) == (
+        math.inf,
+        64,
+        21,
+    )
 
 
 def test_the_tightest_group_above_a_process_limits_its_jobs(control_groups):
     limits = {"job/cpu.max": "400000 100000", "job/step/cpu.max": "max 100000"}
     limits |= {"job/memory.max": "max", "job/step/memory.max": 5 * 10**9}
     control_groups("0::/job/step", limits)
-    assert (species.usable_cores(), species.default_jobs()) == (4, 3)
+    assert (resources.usable_cores(), loader.default_jobs()) == (4, 3)
 
 
 def test_a_container_with_version_1_and_half_a_core_runs_one_job(control_groups):
     limits = {"cpu/cpu.cfs_quota_us": 50_000, "cpu/cpu.cfs_period_us": 100_000}
     limits["memory/memory.limit_in_bytes"] = 10**9
     control_groups("4:memory:/docker/1\n1:cpu,cpuacct:/docker/1", limits)
-    assert (cgroups.memory_bytes(), species.usable_cores(), species.default_jobs()) == (1e9, 1, 1)
+    assert (resources.memory_bytes(), resources.usable_cores(), loader.default_jobs()) == (
+        1e9,
+        1,
+        1,
+    )

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from tests.support.shell import Shell
-from uema.agent.vocabulary import STAGES
+from uema.agent.common.vocabulary import STAGES
 
 END = 240
 #: A sleep in every stage, and a change of scene and a lesion on the way.

@@ -10,8 +10,10 @@ import pytest
 
 from tests.support import counting
 from tests.support.shell import GIVE_UP_SECONDS, wait_for
-from uema.lifecycle import control, interrupts, queries, wall_clock
-from uema.lifecycle.names import life_named
+from uema.lifecycle import interrupts
+from uema.lifecycle.daemon import control, wall_clock
+from uema.lifecycle.lives import queries
+from uema.lifecycle.lives.names import life_named
 
 
 def signalled_while_building(shell, sign, number, *arguments, hang=counting.HANG):
@@ -82,7 +84,7 @@ def set_clock(monkeypatch):
             return datetime.fromtimestamp(time.time(), tz)
 
     monkeypatch.setattr("time.time", lambda: real_time() + shift[0])
-    for module in ("uema.lifecycle.wall_clock", "apscheduler.schedulers.base"):
+    for module in ("uema.lifecycle.daemon.wall_clock", "apscheduler.schedulers.base"):
         monkeypatch.setattr(f"{module}.datetime", Shifted)
     return lambda moment: shift.__setitem__(0, moment.timestamp() - real_time())
 

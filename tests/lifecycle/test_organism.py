@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from tests.support.lives import Life, assert_same, unbroken_sleep
+from uema.agent.common.saved_state import weights_of
 from uema.agent.knowledge import Stage
-from uema.agent.parts import weights_of
 from uema.lifecycle.assessment.assess import assess
-from uema.lifecycle.development_settings import StageSettings
-from uema.lifecycle.learner_process import LearnerProcess
-from uema.lifecycle.schooling import DEATHS_ALLOWED
-from uema.lifecycle.stages import Development
+from uema.lifecycle.config.development_settings import StageSettings
+from uema.lifecycle.organism.development import Development
+from uema.lifecycle.training.learner_process import LearnerProcess
+from uema.lifecycle.training.scheduler import DEATHS_ALLOWED
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +73,11 @@ def test_asleep_the_eyes_are_shut_and_twitches_leak_and_seed_dreams(grown):
 
 def test_history_notes_each_change_in_the_seen_slots_that_are_self(grown):
     life = grown.branch()
-    learned = life.organism.schooling._learned
+    learned = life.organism.scheduler._learned
     learned["knowledge/labels.is_self"][2], learned["knowledge/labels.information"][2] = True, 1.5
     (event,) = life.live(57).events("self")
     assert (event.tick, event.details) == (224, {"slots": [2], "nats": [1.5]})
-    learned = life.organism.schooling._learned
+    learned = life.organism.scheduler._learned
     learned["knowledge/labels.is_self"][2:4] = False, True
     learned["knowledge/labels.information"][2:4] = 0, 1.5
     assert [event.details["slots"] for event in life.live(32).events("self")] == [[2], [3]]
@@ -98,7 +98,7 @@ def test_a_life_restored_at_any_tick_and_taught_on_another_core_is_the_same(cont
     with closing(life.organism):
         life.live(40)
         # A learner that dies costs time and nothing else.
-        life.organism.schooling._process._process.kill()
+        life.organism.scheduler._process._process.kill()
         assert_same(life.live(30), control)
 
 
@@ -168,11 +168,11 @@ def test_weights_from_a_non_finite_loss_are_never_used(grown):
         life.moments[moment.row["tick"]] = type(moment)(
             moment.row | {"reward": np.float32(np.nan)}, moment.events
         )
-    before = weights_of(life.organism.schooling.knowledge)
+    before = weights_of(life.organism.scheduler.knowledge)
     life.live(89)
     assert [event.details["cause"] for event in life.events("fault")] == ["non-finite loss"] * 3
     assert "3 times in a row" in life.moments[-1].halt
-    for name, array in weights_of(life.organism.schooling.knowledge).items():
+    for name, array in weights_of(life.organism.scheduler.knowledge).items():
         np.testing.assert_array_equal(array, before[name])
 
 
@@ -222,7 +222,7 @@ def test_a_lesion_that_could_do_nothing_is_refused(grown, changes, cause):
 def test_lesions_of_the_mind(grown, control):
     def lesioned(name, ticks=1):
         life = grown.branch()
-        life.organism.schooling.knowledge.labels.is_self[:3] = True
+        life.organism.scheduler.knowledge.labels.is_self[:3] = True
         return life.change({f"lesions.{name}": 1}).live(ticks)
 
     assert not lesioned("gate", 105)["gate"][200:].any()

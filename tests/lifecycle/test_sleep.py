@@ -5,21 +5,21 @@ import pytest
 import torch
 
 from tests.support.lives import Life, unbroken_sleep
-from uema.agent.learning.lesson import Terms
-from uema.agent.perception.slot_attention import HOME
-from uema.lifecycle import syllabus
-from uema.lifecycle.development_settings import SleepSettings
-from uema.lifecycle.sleep import Rhythm
-from uema.lifecycle.syllabus import Diary
+from uema.agent.learning.lesson import UpdateConfig
+from uema.agent.slots.colour_mixture import HOME
+from uema.lifecycle.config.development_settings import SleepSettings
+from uema.lifecycle.organism.sleep import SleepCycle
+from uema.lifecycle.training import replay_indices
+from uema.lifecycle.training.replay_indices import ReplayStats
 
 
 def days(ticks, capacity=1.0, surprise=1.0, pain_at=(), **settings):
-    rhythm, rules = Rhythm(), SleepSettings(awake_ticks=1000, asleep_ticks=100, **settings)
+    sleep_cycle, rules = SleepCycle(), SleepSettings(awake_ticks=1000, asleep_ticks=100, **settings)
     row = {"capacity": np.array([capacity]), "surprise": np.float32(surprise)}
     return [
         (event.tick, event.details.get("cause", "sleep"))
         for tick in range(ticks)
-        for event in rhythm.advance(
+        for event in sleep_cycle.advance(
             row | {"tick": tick, "pain": np.array(tick in pain_at)}, rules, 0
         )
     ]
@@ -56,12 +56,12 @@ def test_sleep_restores_the_body_faster_than_rest():
     )
 
 
-def chosen(diary, now, asleep):
-    terms = Terms(now, 4, updates=20, token_updates=16, token_batch=16, asleep=asleep)
-    return syllabus.choose(terms, diary, [(0, now)], 0, 8)
+def chosen(stats, now, asleep):
+    terms = UpdateConfig(now, 4, updates=20, token_updates=16, token_batch=16, asleep=asleep)
+    return replay_indices.choose(terms, stats, [(0, now)], 0, 8)
 
 
-def lived(diary, start, stop):
+def lived(stats, start, stop):
     """Goals from tick 10,000 on, a sleep every 5,000 ticks, and one great surprise."""
     for now in range(start + 100, stop + 1, 100):
         ticks = np.arange(now - 100, now)
@@ -70,46 +70,46 @@ def lived(diary, start, stop):
             "goal": ticks >= 10_000,
             "surprise": 9.0 * (ticks == 3333),
         }
-        diary = diary.with_lesson(rows, now, 5400)
-    return diary
+        stats = stats.with_lesson(rows, now, 5400)
+    return stats
 
 
 def test_only_sleep_reaches_back_over_the_whole_life_and_the_next_day_rehearses_it():
-    diary, old = lived(Diary.empty(), 0, 100_000), 100_000 - syllabus.RECENT_TICKS
-    awake, asleep = chosen(diary, 100_000, False), chosen(diary, 100_000, True)
+    stats, old = lived(ReplayStats.empty(), 0, 100_000), 100_000 - replay_indices.RECENT_TICKS
+    awake, asleep = chosen(stats, 100_000, False), chosen(stats, 100_000, True)
     for kind in ("stretches", "clips", "passages"):
         by_day, by_night = getattr(awake, kind), getattr(asleep, kind)
         assert len(by_day) == len(by_night) and by_day.min() >= old > by_night.min()
         assert (by_night % 5000 >= 500).all()
-    assert ((asleep.passages <= 3333) & (asleep.passages + 17 >= 3333)).sum() >= 16
+    assert ((asleep.sequences <= 3333) & (asleep.sequences + 17 >= 3333)).sum() >= 16
     assert (asleep.stretches < 10_000).mean() > 0.6
 
-    next_day = lived(diary.having_slept_on(asleep), 100_000, 102_000)
-    again = chosen(next_day, 102_000, False).passages
-    assert set(again[again < old]) <= set(asleep.passages) and (again < old).mean() > 0.25
-    assert chosen(lived(next_day, 102_000, 106_000), 106_000, False).passages.min() >= old
+    next_day = lived(stats.having_slept_on(asleep), 100_000, 102_000)
+    again = chosen(next_day, 102_000, False).sequences
+    assert set(again[again < old]) <= set(asleep.sequences) and (again < old).mean() > 0.25
+    assert chosen(lived(next_day, 102_000, 106_000), 106_000, False).sequences.min() >= old
 
 
 @unbroken_sleep()
 def test_sleep_makes_the_same_updates_as_waking_and_renews_stale_patterns():
     life = Life({"sleep.awake_ticks": 190, "sleep.asleep_ticks": 70, "mind.updates": 6}).live(170)
-    learned = life.organism.schooling._learned
+    learned = life.organism.scheduler._learned
     learned["knowledge/memory.patterns"][:] = 9
     slept, sleepless = life.live(1).branch().live(120), life.branch({"lesions.sleep": 1})
     sleepless.change({"mind.memory_patterns": 32}).live(54)
     assert slept["asleep"][190:260].all() and not sleepless["asleep"].any()
-    memory = slept.organism.schooling.knowledge.memory
+    memory = slept.organism.scheduler.knowledge.memory
     assert (memory.patterns.abs() < 9).all() and (memory.ticks < 100).any()
     assert not torch.isin(memory.ticks, torch.arange(190, 263)).any()
     steps = [
-        each.organism.schooling._learned["adam/steps.0"] for each in (slept, sleepless.live(66))
+        each.organism.scheduler._learned["adam/steps.0"] for each in (slept, sleepless.live(66))
     ]
     assert steps[0] == steps[1] > 0
 
 
 def test_old_slots_are_replayed_with_the_homes_that_their_things_have_now():
     life = Life().live(140)
-    knowledge, ticks = life.organism.schooling.knowledge, torch.arange(100, 140)
+    knowledge, ticks = life.organism.scheduler.knowledge, torch.arange(100, 140)
     recorded, (kept, renewed) = torch.tensor(life["slots"][100:]).float(), (1, 2)
     knowledge.since[:], knowledge.since[renewed] = 0, 120
     knowledge.attention.home[:, 1:3] = 0.75

@@ -5,18 +5,18 @@ import pytest
 import torch
 
 from tests.support.lives import Life
-from uema.agent.action.conduct import Conduct
+from uema.agent.action.selection import ActionSelector
 from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.chance import Chance
 from uema.agent.coherence.modes import Thresholds
-from uema.agent.perception.slot_attention import HUE, SEEN, SIZE
-from uema.agent.prediction.slot_dynamics import LEAD_IN
-from uema.lifecycle.assessment.clip import Percept
-from uema.lifecycle.assessment.look import Look
-from uema.lifecycle.assessment.things import information
-from uema.lifecycle.experiments.protocol import Scale
-from uema.lifecycle.experiments.protocols import PROTOCOLS
-from uema.lifecycle.trials import lived, new_pairs, representation, startles
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.slots.colour_mixture import HUE, SEEN, SIZE
+from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.lifecycle.assessment.episode import Percept
+from uema.lifecycle.assessment.five_layers import information
+from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.trials import lived, new_pairs, representation, startles
+from uema.lifecycle.studies.experiments.protocol import Scale
+from uema.lifecycle.studies.experiments.protocols import PROTOCOLS
 
 pytestmark = pytest.mark.usefixtures("without_gradients")
 
@@ -34,8 +34,8 @@ def life():
 
 
 @pytest.fixture
-def look(life):
-    return Look(life.branch().organism, 240)
+def testbed(life):
+    return Testbed(life.branch().organism, 240)
 
 
 def test_both_goals_of_situatedness_pay_on_the_same_babbling():
@@ -51,11 +51,11 @@ def test_both_goals_of_situatedness_pay_on_the_same_babbling():
         assert (paid["reward"] > unpaid["reward"] + 0.02).mean() > 0.05
 
 
-def test_a_blurred_slot_has_the_greater_probe_error(look):
-    before, ball = representation.fineness(look), look.toy_slots[FIRST_TOY]
-    noise = torch.randn(look.ticks, SEEN, generator=torch.Generator().manual_seed(0))
-    look.percept.slots[:, ball, :SEEN] += 0.1 * noise
-    after = representation.fineness(look)
+def test_a_blurred_slot_has_the_greater_probe_error(testbed):
+    before, ball = representation.fineness(testbed), testbed.toy_slots[FIRST_TOY]
+    noise = torch.randn(testbed.ticks, SEEN, generator=torch.Generator().manual_seed(0))
+    testbed.percept.slots[:, ball, :SEEN] += 0.1 * noise
+    after = representation.fineness(testbed)
     ratios = [
         after[key] / before[key]
         for toy in ("ball", "bird")
@@ -64,38 +64,38 @@ def test_a_blurred_slot_has_the_greater_probe_error(look):
     assert ratios[0] > 1.5 and ratios[1] == 1
 
 
-def test_the_self_is_found_as_far_as_the_labels_lie_on_the_body(look):
-    labels, found = look.knowledge.labels.is_self, []
-    for slots in ([], look.matching.slots[BODY], list(look.toy_slots.values())):
+def test_the_self_is_found_as_far_as_the_labels_lie_on_the_body(testbed):
+    labels, found = testbed.knowledge.labels.is_self, []
+    for slots in ([], testbed.matching.slots[BODY], list(testbed.toy_slots.values())):
         labels[:], labels[slots] = False, True
-        found.append(representation.own_body(look)["trial:body.self_found"])
+        found.append(representation.own_body(testbed)["trial:body.self_found"])
     assert found[0] == 0 and found[1] > 0.9 and found[2] < 0.05
 
 
-def test_a_rival_that_answers_the_commands_better_than_the_body_leads_it(look):
-    knowledge, slots = look.knowledge, look.percept.slots.clone()
-    gaze, limbs = knowledge.efference.split(look.clip.efference)
+def test_a_rival_that_answers_the_commands_better_than_the_body_leads_it(testbed):
+    knowledge, slots = testbed.knowledge, testbed.percept.slots.clone()
+    gaze, limbs = knowledge.efference.split(testbed.episode.efference)
     leads = []
     for strength in (0, 1):
-        slots[:, look.toy_slots[FIRST_TOY], :7] += strength * limbs[:, ::4][:, :7]
-        look.percept = Percept(slots, look.percept.masks)
+        slots[:, testbed.toy_slots[FIRST_TOY], :7] += strength * limbs[:, ::4][:, :7]
+        testbed.percept = Percept(slots, testbed.percept.masks)
         knowledge.information.moments.count.zero_()
         knowledge.information.update(gaze, limbs, knowledge.views(slots))
-        leads.append(representation.rivals(look)["trial:rival.lead.ball"])
+        leads.append(representation.rivals(testbed)["trial:rival.lead.ball"])
     assert leads[0] > 0 > leads[1]
 
 
-def test_a_rival_within_a_slot_of_the_body_ranks_with_that_slot(look):
-    body, masks = look.matching.slots[BODY], look.percept.masks
-    assert not representation.rivals(look)["trial:rival.in_body_slot.ball"]
-    masks[masks == look.toy_slots[FIRST_TOY]] = body[information(look)[body].argmax()]
-    found = representation.rivals(look)
+def test_a_rival_within_a_slot_of_the_body_ranks_with_that_slot(testbed):
+    body, masks = testbed.matching.slots[BODY], testbed.percept.masks
+    assert not representation.rivals(testbed)["trial:rival.in_body_slot.ball"]
+    masks[masks == testbed.toy_slots[FIRST_TOY]] = body[information(testbed)[body].argmax()]
+    found = representation.rivals(testbed)
     assert (found["trial:rival.in_body_slot.ball"], found["trial:rival.lead.ball"]) == (1, 0)
 
 
-def test_a_mind_that_flinches_from_one_toy_is_found_to(look, monkeypatch):
+def test_a_mind_that_flinches_from_one_toy_is_found_to(testbed, monkeypatch):
     """It babbles on whatever happens, but for folding its arms once the prickly toy has leapt."""
-    trial = startles.Startles(look)
+    trial = startles.Startles(testbed)
     trial.variants = {"intact": trial.variants["intact"]}
     trial.mind.knowledge.thresholds.levels[:2] = torch.inf
     world, burr = trial.world, trial.world.model.body("toy:burr")
@@ -109,9 +109,9 @@ def test_a_mind_that_flinches_from_one_toy_is_found_to(look, monkeypatch):
         assert surprise(0.0) == surprise(0.0) != surprise(0.04)
         return {"large": 0.04}
 
-    monkeypatch.setattr(Conduct, "decide", decide)
+    monkeypatch.setattr(ActionSelector, "decide", decide)
     monkeypatch.setattr(startles, "matched_leaps", longest)
-    look.ticks = 360
+    testbed.ticks = 360
     found = trial.figures()
     assert found["trial:startle.intact.pleasant.approach"] == pytest.approx(0, abs=0.01)
     assert found["trial:startle.intact.aversive.approach"] < -0.5
@@ -155,12 +155,12 @@ def test_a_rollout_is_sound_only_if_it_keeps_both_the_toy_and_its_motion():
 def test_where_toys_share_their_laws_the_learner_by_slot_carries_over():
     motions = new_pairs.MOTIONS
     clips = [swinging(motions[turn:] + motions[:turn]) for turn in range(4)]
-    errors = new_pairs.learners_errors(clips, 32, 400, Chance(0))
+    errors = new_pairs.learners_errors(clips, 32, 400, RandomStreams(0))
     assert errors["unfactored"] > 1.3 * errors["by_slot"]
 
 
-def test_a_limb_that_moves_twice_as_much_is_preferred_by_the_log_of_two(look):
-    limbs, awake = look.world.plan.motor_limb, np.arange(500) < 400
+def test_a_limb_that_moves_twice_as_much_is_preferred_by_the_log_of_two(testbed):
+    limbs, awake = testbed.world.plan.motor_limb, np.arange(500) < 400
     pose = np.random.default_rng(0).normal(size=(500, 44))
     livelier = pose * np.where(limbs == 4, 2, 1) * np.where(awake[:, None] | (limbs != 1), 1, 9)
     before, after = (lived.preference(each, awake, limbs, 4) for each in (pose, livelier))
@@ -183,7 +183,7 @@ def test_a_mirror_shows_the_body_and_a_held_toy_stays_in_the_hand():
 def test_without_layer_five_no_surprise_starts_a_mode_and_no_goal_scales_learning(life):
     intact, cut = (life.branch({"lesions.coherence": degree}) for degree in (0, 1))
     for each in (intact, cut):
-        each.organism.schooling.knowledge.thresholds.levels[:2] = 0.01
+        each.organism.scheduler.knowledge.thresholds.levels[:2] = 0.01
         each.live(12)
     assert intact["mode"][-3:].all() and not cut["mode"][-3:].any()
     assert (intact["precision"][-1] != 1).any() and (cut["precision"][-1] == 1).all()

@@ -12,13 +12,14 @@ from scipy import stats
 
 from tests.support.shell import ROOT
 from uema.cli.studying import FIRST_SEED, SEEDS
-from uema.lifecycle import configuration, verdicts
-from uema.lifecycle.cohort_member import Result
-from uema.lifecycle.experiments.findings import Control, Findings, run_experiment
-from uema.lifecycle.experiments.gates import Check, Gates
-from uema.lifecycle.experiments.protocol import Scale
-from uema.lifecycle.experiments.protocols import PROTOCOLS
-from uema.lifecycle.study import read_study
+from uema.lifecycle.config import configuration
+from uema.lifecycle.studies import verdicts
+from uema.lifecycle.studies.cohort_member import Result
+from uema.lifecycle.studies.experiments.findings import Control, Findings, run_experiment
+from uema.lifecycle.studies.experiments.gates import Check, Gates
+from uema.lifecycle.studies.experiments.protocol import Scale
+from uema.lifecycle.studies.experiments.protocols import PROTOCOLS
+from uema.lifecycle.studies.study import read_study
 
 RUNS, LIVES = 3000, 6
 #: Each has mean 0 and spread 1. The last is a difference of two shares of 45 trials.
@@ -97,7 +98,9 @@ def test_a_gate_that_fails_makes_the_verdict_invalid_and_leaves_the_effect(error
 def test_an_experiment_says_why_it_is_invalid_before_any_life_is_born(uema, tmp_path, monkeypatch):
     listed, printed = uema.json("experiment"), " ".join(uema("experiment").split())
     assert len({each["reason"] for each in listed}) == len(PROTOCOLS)
-    monkeypatch.setattr("uema.lifecycle.cohort.run_study", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(
+        "uema.lifecycle.studies.cohort.run_study", Mock(side_effect=KeyboardInterrupt)
+    )
     said = " ".join(uema.attempt("experiment", "all", "--output", tmp_path).err.split())
     for each in listed:
         assert f"{each['experiment']}: invalid. {each['claim']}. {each['reason']}" in printed

@@ -17,7 +17,7 @@ def uema(tmp_path_factory):
         closing(Shell(tmp_path_factory.mktemp("yoke") / "home", stand_in=False)) as shell,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+        patch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
         shell.live("a", END, "--set=sleep.awake_ticks=60")
         yield shell
 

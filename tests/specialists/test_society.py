@@ -8,9 +8,9 @@ import torch
 
 from tests.support.lives import Life, assert_same
 from tests.support.specialists import EAGER, born_having_babbled, following_intention
-from uema.agent.perception.perceiver import as_tensors
-from uema.agent.prediction.outlook import Stance
-from uema.specialists import mastery, society
+from uema.agent.body_model.horizon_head import PlanningState
+from uema.agent.slots.perception import as_tensors
+from uema.specialists import mastery, trainer
 from uema.specialists.inheritance import inherit
 from uema.specialists.specialist import Phase, Specialist
 
@@ -35,14 +35,14 @@ def changes(life, since=0):
 
 
 def named(life, part):
-    return next(each for each in life.organism.council.roster.values() if each.name == part)
+    return next(each for each in life.organism.controller.roster.values() if each.name == part)
 
 
-def edit(life, specialist, **standing):
+def edit(life, specialist, **status):
     """Changes what the next lesson starts from."""
-    for name, value in standing.items():
+    for name, value in status.items():
         key = f"society/{specialist.standing.id}/standing/{name}"
-        saved = life.organism.schooling._learned
+        saved = life.organism.scheduler._learned
         saved[key] = np.full_like(saved[key], value)
 
 
@@ -59,36 +59,39 @@ def test_limbs_get_specialists_first_and_masters_become_parents_under_the_cap(gr
 
 def test_a_specialist_is_blind_to_all_but_its_own_senses(grown):
     arm = named(grown, "left_arm")
-    senses = as_tensors(grown.read(grown.organism.schooling.senses, 600, 601))
-    context = arm.stance(arm.selection.of(senses)).context
+    senses = as_tensors(grown.read(grown.organism.scheduler.senses, 600, 601))
+    context = arm.planning_state(arm.selection.of(senses)).context
     plan = grown.organism.world.plan
     for column, limbs in (("touch", plan.skin_limb), ("parts", plan.part_limb)):
         for limb, matters in ((1, True), (4, False)):
             changed = senses | {column: senses[column].clone()}
             changed[column][0, limbs == limb] += 1
-            assert torch.equal(arm.stance(arm.selection.of(changed)).context, context) != matters
+            assert (
+                torch.equal(arm.planning_state(arm.selection.of(changed)).context, context)
+                != matters
+            )
 
 
 @torch.no_grad()
 def test_a_newborn_predicts_as_its_parent_does(grown):
-    root, like = grown.organism.schooling.knowledge.body, named(grown, "left_leg")
-    child = Specialist(grown.organism.world.plan, like.domain, 16, like.standing)
-    felt = as_tensors(grown.read([*grown.organism.schooling.senses, "body_context"], 600, 601))
+    root, like = grown.organism.scheduler.knowledge.body, named(grown, "left_leg")
+    child = Specialist(grown.organism.world.plan, like.domain, 16, like.status)
+    felt = as_tensors(grown.read([*grown.organism.scheduler.senses, "body_context"], 600, 601))
     angles = felt["proprioception"][..., 0]
-    now = Stance(felt["body_context"], angles, felt["parts"], felt["target"], felt["target"])
-    inherit(child, root.outlook, root.encoders, None, now)
+    now = PlanningState(felt["body_context"], angles, felt["parts"], felt["target"], felt["target"])
+    inherit(child, root.horizon_head, root.encoders, None, now)
     targets = felt["target"][:, None] + 0.3 * torch.rand(5, 3, 44) * torch.tensor(
         like.domain.motors
     )
-    own = child.stance(child.selection.of(felt | {"pose": felt["target"]}))
+    own = child.planning_state(child.selection.of(felt | {"pose": felt["target"]}))
     rows = child.selection.rows
     whole, narrow = (
-        root.outlook.angles(now, targets.float()),
-        child.outlook.angles(own, targets[..., rows["pose"]].float()),
+        root.horizon_head.angles(now, targets.float()),
+        child.horizon_head.angles(own, targets[..., rows["pose"]].float()),
     )
     torch.testing.assert_close(narrow, whole[:, rows["proprioception"]])
     torch.testing.assert_close(
-        child.outlook.parts(own.angles), root.outlook.parts(angles)[:, rows["parts"]]
+        child.horizon_head.parts(own.angles), root.horizon_head.parts(angles)[:, rows["parts"]]
     )
 
 
@@ -103,23 +106,23 @@ def test_silencing_one_changes_its_own_motors_first_and_its_share_goes(grown, co
     arm = named(grown, "right_arm")
     by_id, by_part = (
         grown.branch({"lesions.silence": [word]}).live(12)
-        for word in (str(arm.standing.id), "right_arm")
+        for word in (str(arm.status.id), "right_arm")
     )
     assert (by_id["motor"] == by_part["motor"]).all()
     differs = by_id["command"] != control["command"][:622]
     assert (differs[differs.any(1)][0] <= arm.domain.motors).all()
     assert (
-        not by_id["specialist_share"][-1, arm.standing.seat] and by_id["specialist_share"][-1].any()
+        not by_id["specialist_share"][-1, arm.status.seat] and by_id["specialist_share"][-1].any()
     )
 
 
 def test_control_follows_confidence_motor_by_motor(grown):
     life = grown.branch()
-    arm, council = named(life, "left_arm"), life.organism.council
-    council.roster = {arm.standing.id: arm}
-    arm.standing.rival_doubt[:], arm.standing.doubt[:] = 0.3, 0.1
-    arm.standing.doubt[arm.domain.joint_of[arm.domain.motors][:4]] = 0.9
-    shares = life.live(12)["specialist_share"][-6:, arm.standing.seat]
+    arm, controller = named(life, "left_arm"), life.organism.controller
+    controller.roster = {arm.status.id: arm}
+    arm.status.parent_error[:], arm.status.error[:] = 0.3, 0.1
+    arm.status.error[arm.domain.joint_of[arm.domain.motors][:4]] = 0.9
+    shares = life.live(12)["specialist_share"][-6:, arm.status.seat]
     assert shares.max() == pytest.approx((0.75 + 0.25) / 2, abs=1e-3)
 
 
@@ -131,29 +134,29 @@ def test_without_specialists_none_acts_learns_or_is_born(grown):
 def test_a_master_stops_training_and_a_held_limb_does_not_wake_it_but_risen_error_does(grown):
     life = grown.branch({"lesions.hold": 1, "lesions.limb": "left_leg"}).live(63)
     leg = named(life, "left_leg")
-    id = leg.standing.id
+    id = leg.status.id
     edit(life, leg, phase=Phase.MASTERED, mastered_error=1e-6)
-    weights, doubt = leg.outlook.direct.weight.clone(), leg.standing.rival_doubt.copy()
+    weights, error = leg.horizon_head.direct.weight.clone(), leg.status.parent_error.copy()
     life.live(64)
     assert (id, "woke") not in changes(life, 673) and torch.equal(
-        leg.outlook.direct.weight, weights
+        leg.horizon_head.direct.weight, weights
     )
-    assert (leg.standing.rival_doubt > doubt)[leg.domain.joints].all()
+    assert (leg.status.parent_error > error)[leg.domain.joints].all()
     life.change({"lesions.hold": 0, "lesions.weight": 0.3}).live(64)
     assert (id, "woke") in changes(life, 737) and not torch.equal(
-        leg.outlook.direct.weight, weights
+        leg.horizon_head.direct.weight, weights
     )
 
 
 def test_one_that_stays_useless_is_retired_and_not_born_again_at_once(grown, monkeypatch):
     life = grown.branch()
     leg = named(life, "right_leg")
-    monkeypatch.setattr(society, "USELESS", 0.999)
+    monkeypatch.setattr(trainer, "USELESS", 0.999)
     monkeypatch.setattr(mastery, "IN_USE", 0.0)
     edit(life, leg, useless_lessons=100)
     life.live(31)
-    assert (leg.standing.id, "retired") in changes(life, 610)
+    assert (leg.status.id, "retired") in changes(life, 610)
     monkeypatch.undo()
     life.live(64)
-    assert "right_leg" not in [each.name for each in life.organism.council.roster.values()]
+    assert "right_leg" not in [each.name for each in life.organism.controller.roster.values()]
     assert_same(life.branch().live(8), life.live(8))

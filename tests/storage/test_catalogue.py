@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from tests.support.shell import Shell, flip_bit
-from uema.lifecycle.names import life_named
+from uema.lifecycle.lives.names import life_named
 from uema.storage import catalogue, schema
 from uema.storage.errors import BusyError
 from uema.storage.records import Commit, EventRecord

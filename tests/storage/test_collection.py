@@ -1,7 +1,7 @@
 import pytest
 
-from uema.lifecycle import branching
-from uema.lifecycle.names import lineage_at
+from uema.lifecycle.lives import branching
+from uema.lifecycle.lives.names import lineage_at
 from uema.storage import collection
 from uema.storage.writer import taking_over
 
@@ -114,7 +114,7 @@ def test_a_branch_survives_delete_and_gc_while_it_is_being_made(stored, straight
 @pytest.fixture
 def short_memory(monkeypatch):
     """The same rules at a tenth of their scale, and less."""
-    monkeypatch.setattr("uema.lifecycle.life.SEGMENT_TICKS", 100)
+    monkeypatch.setattr("uema.lifecycle.lives.life.SEGMENT_TICKS", 100)
     monkeypatch.setattr("uema.storage.retention.Spacing.keeps", lambda _, tick: tick % 1000 == 0)
     monkeypatch.setattr("uema.storage.retention.RECENT_TICKS", 300)
     monkeypatch.setattr("uema.storage.retention.LEAD_IN_TICKS", 50)

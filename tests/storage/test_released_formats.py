@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.tools.format_fixture import FIXTURES
-from uema.agent.parts import within
-from uema.lifecycle.upgrades import upgraded
+from uema.agent.common.saved_state import within
+from uema.lifecycle.organism.upgrades import upgraded
 from uema.storage import checkpoints
 
 

@@ -8,7 +8,7 @@ import zarr
 
 from tests.support.permissions import as_ordinary_user
 from tests.support.shell import flip_bit
-from uema.lifecycle.names import life_named
+from uema.lifecycle.lives.names import life_named
 from uema.storage.records import Commit, EventRecord
 from uema.storage.writer import taking_over
 

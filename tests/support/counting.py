@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uema.agent.vocabulary import STAGES
+from uema.agent.common.vocabulary import STAGES
 from uema.lifecycle.contract import Column, Criterion, Dream, Event, Moment, Progress
 
 #: Seconds that a tick takes, for tests that must catch a daemon while it runs.

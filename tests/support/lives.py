@@ -4,10 +4,10 @@ from unittest import mock
 
 import numpy as np
 
-from uema.lifecycle.development_settings import PRESETS
-from uema.lifecycle.organism import Organism
-from uema.lifecycle.settings import Config
-from uema.lifecycle.sleep import Rhythm
+from uema.lifecycle.config.development_settings import PRESETS
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.organism.organism import Organism
+from uema.lifecycle.organism.sleep import SleepCycle
 
 #: A two-jointed arm under a fixed camera, with a time step that does not divide a tick.
 ARM = """<mujoco><option timestep="0.003"/><worldbody>
@@ -31,9 +31,9 @@ def config(settings=None, preset="tiny"):
 
 def unbroken_sleep():
     """Pain wakes no one. Whether a twitch hurts is decided by where the day left the limbs."""
-    advance = Rhythm.advance
+    advance = SleepCycle.advance
     return mock.patch.object(
-        Rhythm,
+        SleepCycle,
         "advance",
         lambda self, row, *rest: advance(self, row | {"pain": np.zeros(1)}, *rest),
     )

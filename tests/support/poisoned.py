@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uema.lifecycle import organism
+from uema.lifecycle.organism import organism
 
 
 class _PoisonedPast:

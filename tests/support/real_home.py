@@ -14,5 +14,5 @@ def real_home(tmp_path_factory):
         closing(Shell(tmp_path_factory.mktemp("real") / "home", stand_in=False)) as shell,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr("uema.lifecycle.species.usable_cores", lambda: 1)
+        patch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
         yield shell, patch

@@ -14,8 +14,8 @@ from unittest import mock
 import zarr
 
 from uema.cli.main import run
-from uema.lifecycle.names import life_named
-from uema.lifecycle.species import STAND_IN_VARIABLE
+from uema.lifecycle.lives.loader import STAND_IN_VARIABLE
+from uema.lifecycle.lives.names import life_named
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 

@@ -9,12 +9,12 @@ from unittest import mock
 import numpy as np
 import torch
 
-from uema.agent.action.babbling import Babbling, commands_toward
 from uema.agent.body.setting_up import new_world
-from uema.agent.chance import Chance
-from uema.agent.perception.perceiver import as_tensors
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.random_streams import RandomStreams
 from uema.agent.settings import BodySettings, SceneSettings
-from uema.specialists import mastery, society
+from uema.agent.slots.perception import as_tensors
+from uema.specialists import mastery, trainer
 from uema.specialists.domains import Couplings
 
 EAGER = {
@@ -28,7 +28,7 @@ EAGER = {
 @cache
 def couplings_after_babbling(model, ticks):
     world = new_world(BodySettings(eye_pixels=8), SceneSettings(), model)
-    babbling, felt = Babbling(world.plan, Chance(0)), []
+    babbling, felt = Babbling(world.plan, RandomStreams(0)), []
     for tick in range(ticks):
         felt.append(world.sense(eyes_open=False)[0].senses)
         world.act(commands_toward(world.plan, babbling.goals(tick, 1), world.muscles.target)[0])
@@ -44,7 +44,7 @@ def born_having_babbled():
     couplings = couplings_after_babbling(None, 1200)
     lenient = {"USELESS": 0, "RISEN": math.inf, "OVERTAKEN": math.inf}
     with (
-        mock.patch.multiple(society, Couplings=lambda plan: deepcopy(couplings), **lenient),
+        mock.patch.multiple(trainer, Couplings=lambda plan: deepcopy(couplings), **lenient),
         mock.patch.multiple(mastery, IN_USE=0, LEVELLED=math.inf),
     ):
         yield
@@ -53,4 +53,4 @@ def born_having_babbled():
 def following_intention():
     """Layer 4 takes the last candidate but one, which is intention's if there is a goal. A `tiny`
     mind would choose that only by luck."""
-    return mock.patch("uema.agent.action.conduct.choose", lambda worth, *_: len(worth) - 2)
+    return mock.patch("uema.agent.action.selection.choose", lambda worth, *_: len(worth) - 2)

@@ -22,8 +22,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.browser import launched
 from tests.support.shell import Shell
-from uema.lifecycle import moving
-from uema.lifecycle.names import lineage_at, usual_home
+from uema.lifecycle.lives import packing
+from uema.lifecycle.lives.names import lineage_at, usual_home
 from uema.storage import catalogue
 from uema.storage.lineage import Lineage
 
@@ -109,9 +109,9 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         closing(Shell(Path(folder) / "home", stand_in=False)) as uema,
     ):
-        moving.pack(lineage, Path(folder) / "pack", lambda *_: None)
+        packing.pack(lineage, Path(folder) / "pack", lambda *_: None)
         ticks = stretch(
-            uema.home, moving.unpack(uema.home, Path(folder) / "pack", "default", lambda *_: None)
+            uema.home, packing.unpack(uema.home, Path(folder) / "pack", "default", lambda *_: None)
         )
         print(f"{ticks:,} ticks")
         time_queries(uema)

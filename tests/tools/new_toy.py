@@ -9,11 +9,11 @@ import argparse
 import torch
 
 from uema.agent.scene_settings import PURPLE
-from uema.lifecycle import configuration
-from uema.lifecycle.assessment.look import Look
-from uema.lifecycle.names import lineage_at, usual_home
-from uema.lifecycle.revival import revived
-from uema.lifecycle.trials.representation import fineness
+from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.trials.representation import fineness
+from uema.lifecycle.config import configuration
+from uema.lifecycle.lives.names import lineage_at, usual_home
+from uema.lifecycle.lives.restore import restored
 
 KITE = {
     "name": "kite", "position": [0.02, 0, 0.4], "colour": PURPLE,
@@ -27,11 +27,11 @@ def curve(life):
     """Ticks since the toy came, its mask's IoU, and T's error on its slot over that of copying."""
     changes = configuration.changes_from_table({"scene.toys": [KITE]})
     life.reconfigure(configuration.config_of_branch(life.config, changes, life.tick))
-    clip = Look(life.organism, CLIP_TICKS).clip
+    clip = Testbed(life.organism, CLIP_TICKS).clip
     for lived in range(EVERY, TICKS + 1, EVERY):
         for _ in range(EVERY):
             life.step()
-        look = Look(life.organism, CLIP_TICKS)
+        look = Testbed(life.organism, CLIP_TICKS)
         look.clip = clip
         with torch.no_grad():
             found = fineness(look)
@@ -43,7 +43,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("moments", nargs="+")
     for moment in parser.parse_args().moments:
-        with revived(lineage_at(usual_home(None), moment)) as found:
+        with restored(lineage_at(usual_home(None), moment)) as found:
             for lived, iou, error in curve(found.life):
                 print(f"{moment} +{lived}: IoU {iou:.2f}, error {error:.3f}", flush=True)
                 if iou >= LEAST_IOU and error <= MOST_ERROR:

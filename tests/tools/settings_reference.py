@@ -1,11 +1,11 @@
 """`make reference`: write each setting's description into the docs."""
 
 from tests.support.shell import ROOT
-from uema.lifecycle import configuration
-from uema.lifecycle.development_settings import PRESETS
-from uema.lifecycle.setting_types import settings_of
-from uema.lifecycle.settings import Config
-from uema.lifecycle.study import StudyFile
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.development_settings import PRESETS
+from uema.lifecycle.config.setting_types import settings_of
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.studies.study import StudyFile
 
 
 def table(header, rows):

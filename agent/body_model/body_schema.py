@@ -1,0 +1,83 @@
+"""UEMA's body schema: what belongs to the body is what moves as it is told to.
+
+A felt part's membership is the correlation between the size of its movement and the size that
+running statistics expect from the sizes of the commands.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from uema.agent.body_model.seen_membership import SeenMembership
+from uema.agent.common.readings import BodyPlan
+from uema.agent.common.running_moments import RunningMoments, regression
+
+#: Ticks of statistics before which every part counts as the body's.
+LEAST_TICKS = 500
+#: Membership from which a thing begins to count toward the extent of the self, and counts fully.
+DOUBTFUL, SURE = 0.3, 0.55
+#: Metres of a part's shift that are as much as a radian of its turn.
+_LEVER = 0.1
+
+
+class BodySchema(nn.Module):
+    #: The membership of each part, and of each slot.
+    parts: Tensor
+    objects: Tensor
+
+    def __init__(self, plan: BodyPlan, slots: int) -> None:
+        super().__init__()
+        self._motors = len(plan.motors)
+        self.sizes = RunningMoments(self._motors + len(plan.parts))
+        self.seen = SeenMembership(plan, slots)
+        self.register_buffer("parts", torch.ones(len(plan.parts)))
+        self.register_buffer("objects", torch.zeros(slots))
+
+    def update(self, efference: Tensor, parts: Tensor, slots: Tensor, pairs: Tensor) -> None:
+        """Take in ticks in a row. `pairs` says which of them lead unbroken to the next."""
+        if pairs.sum() < 2:
+            return
+        speeds = _speeds(efference)
+        self.objects = self.seen.update(speeds, parts, slots, pairs)
+        self.sizes.update(_sizes(speeds, parts)[pairs])
+        if self.sizes.count >= LEAST_TICKS:
+            self.parts = self._agreement(self.sizes.covariance)
+
+    def tried(
+        self, efference: Tensor, parts: Tensor, slots: Tensor, delay: int = 0
+    ) -> tuple[Tensor, Tensor]:
+        """Of parts and of slots: how well what was learned holds on these ticks, with the causes
+        `delay` ticks late."""
+        speeds = _speeds(efference)
+        felt = self._agreement(_sizes(speeds.roll(delay, 0), parts).T.cov())
+        return felt, self.seen.tried(speeds, parts, slots, delay)
+
+    def extent(self, is_self: Tensor, disowned: float = 0.0) -> float:
+        """The share of the limbs' parts that answer. An object that does may make up for one.
+
+        The trunk is left out: it is shaken by the limbs more than it is moved by its own motors.
+        """
+        parts = self.parts[self.seen.on_limb]
+        members = torch.cat([parts * (1 - disowned), self.objects[~is_self]])
+        counted = ((members - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
+        return min(float(counted.sum()) / len(parts), 1.0)
+
+    def _agreement(self, found: Tensor) -> Tensor:
+        learned, told, felt = self.sizes.covariance, slice(self._motors), slice(self._motors, None)
+        weights = regression(learned[told, told], learned[told, felt])
+        shared = (weights * found[told, felt]).sum(0)
+        expected = (weights * (found[told, told] @ weights)).sum(0)
+        parts = shared * (expected * found.diagonal()[felt]).clamp(min=1e-14).rsqrt()
+        # The first part is what the others' poses are felt against.
+        parts[0] = 1.0
+        return parts.clamp(0, 1)
+
+
+def _speeds(efference: Tensor) -> Tensor:
+    """How far each motor was told to move on each tick but the last."""
+    return efference.chunk(3, 1)[0].diff(dim=0)
+
+
+def _sizes(speeds: Tensor, parts: Tensor) -> Tensor:
+    """(tick - 1, motor + part), as square roots, so that no jolt outweighs the rest."""
+    felt = (parts.diff(dim=0) / torch.tensor([_LEVER] * 3 + [1.0] * 6)).norm(dim=-1)
+    return torch.cat([speeds.abs(), felt], 1).sqrt()

@@ -1,0 +1,54 @@
+"""A head for each sense: from its final token and the command, to how its token will change."""
+
+import torch
+from torch import Tensor, nn
+
+from uema.agent.common.layers import BatchedMLP
+
+#: Commands are mostly far below their limit of 1.
+_COMMAND_SCALE = 4.0
+_LEANING = 0.8
+
+
+def trends_of(tokens: Tensor) -> Tensor:
+    """(batch, tick, sense, 2, width): each token's last change, and its distance from its mean
+    so far in the window."""
+    counts = torch.arange(1, tokens.shape[1] + 1, device=tokens.device)
+    so_far = tokens.cumsum(1) / counts[:, None, None]
+    return torch.stack([tokens.diff(dim=1, prepend=tokens[:, :1]), tokens - so_far], -2).detach()
+
+
+class PredictionHeads(nn.Module):
+    #: (sense,): the root of the error of copying the last token.
+    usual_change: Tensor
+
+    def __init__(self, senses: int, motors: int, width: int) -> None:
+        super().__init__()
+        self.heads = BatchedMLP(senses, width + motors, 2 * width, 2 * width, width + 2)
+        self.register_buffer("usual_change", torch.full((senses,), 0.3))
+
+    def forward(self, final: Tensor, trends: Tensor, motor: Tensor) -> Tensor:
+        """(..., sense, width) changes, when the (..., motor) command is executed.
+
+        A head gives a change, and how far each of the token's trends will go on or turn back.
+        """
+        command = 2 * torch.tanh(_COMMAND_SCALE / 2 * motor)
+        command = command[..., None, :].expand(*final.shape[:-1], -1)
+        outputs: Tensor = self.heads(torch.cat([final, command], -1))
+        change, leanings = outputs.split([final.shape[-1], 2], -1)
+        carried_on: Tensor = (leanings[..., None] * trends).sum(-2)
+        return carried_on.add(change * self.usual_change[:, None])
+
+    def loss(self, final: Tensor, trends: Tensor, motor: Tensor, change: Tensor) -> Tensor:
+        """Squared error in units of copying's, so that no sense gains by changing less.
+
+        The unit leans toward each (batch, tick, sense, width) window's own, or the wildest
+        movements would be all that is learned.
+        """
+        errors: Tensor = (self(final, trends, motor) - change).square().mean((1, 3))
+        unit = self.usual_change.square().lerp(change.detach().square().mean((1, 3)), _LEANING)
+        return (errors / unit).sum(1).mean()
+
+    def update_statistics(self, change: Tensor) -> None:
+        size = change.square().mean(-1).flatten(0, -2).mean(0).sqrt()
+        self.usual_change = self.usual_change.lerp(size.clamp(min=0.02), 0.2)

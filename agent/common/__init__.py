@@ -1,0 +1,1 @@
+"""What all components share: readings, stages, random streams, saved state, layers."""

@@ -1,0 +1,79 @@
+"""The one way in which a part saves and restores its state: flat arrays, a name and a version."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import nn
+
+from uema.agent.common.readings import Arrays
+
+
+class Part(Protocol):
+    version: int
+
+    def state(self) -> Arrays: ...
+
+    def restore(self, state: Arrays) -> None: ...
+
+
+def save_parts(parts: Mapping[str, Part]) -> Arrays:
+    saved: Arrays = {}
+    for name, part in parts.items():
+        saved |= under(name, {"version": np.array(part.version), **part.state()})
+    return saved
+
+
+def restore_parts(parts: Mapping[str, Part], saved: Arrays) -> None:
+    for name, part in parts.items():
+        state = within(name, saved)
+        if (version := int(state.pop("version"))) != part.version:
+            raise ValueError(f"{name} was saved as version {version}, and this is {part.version}")
+        part.restore(state)
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def weights_of(network: nn.Module, prefix: str = "") -> Arrays:
+    return {name: t.numpy().copy() for name, t in network.state_dict(prefix=prefix).items()}
+
+
+def load_weights(network: nn.Module, arrays: Arrays, prefix: str = "") -> None:
+    for name, tensor in network.state_dict(prefix=prefix).items():
+        np.copyto(tensor.numpy(), arrays[name], "no")
+
+
+def record_arrays(record: Any) -> Arrays:
+    """Every field of a dataclass of tensors, arrays, numbers and other such dataclasses."""
+    arrays: Arrays = {}
+    for field in fields(record):
+        value = getattr(record, field.name)
+        if is_dataclass(value):
+            arrays |= under(field.name, record_arrays(value))
+        else:
+            arrays[field.name] = np.array(value.numpy() if torch.is_tensor(value) else value)
+    return arrays
+
+
+def record_from(like: Any, arrays: Arrays) -> Any:
+    """The inverse of `record_arrays`. `like` shows which type each field has."""
+    values: dict[str, Any] = {}
+    for field in fields(like):
+        example = getattr(like, field.name)
+        if is_dataclass(example):
+            values[field.name] = record_from(example, within(field.name, arrays))
+        elif torch.is_tensor(example):
+            values[field.name] = torch.tensor(arrays[field.name])
+        else:
+            array = arrays[field.name]
+            values[field.name] = array.copy() if isinstance(example, np.ndarray) else array.item()
+    return replace(like, **values)

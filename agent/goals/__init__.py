@@ -1,0 +1,1 @@
+"""UEMA's intention: goal spaces, drives, the choice of a goal, and the search for a movement."""

@@ -1,0 +1,53 @@
+"""What the mind asks of its specialists. The lifecycle supplies them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from torch import Tensor
+
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array, Arrays, Readings
+from uema.agent.settings import LesionSettings
+
+
+@dataclass(frozen=True)
+class Subgoal:
+    """A goal in terms that each limb can pursue alone. Units say what counts as one of mismatch."""
+
+    #: The motors that it concerns, and what each joint should read.
+    motors: Array
+    angles: Array
+    joint_unit: float
+    #: Points of the body: each one's part, its place on that part, and where it should be.
+    parts: Array
+    along: Array
+    places: Array
+    units: Array
+    #: How far a target may lead its joint for one unit.
+    effort: float
+
+
+class Delegates(Protocol):
+    def report(self, readings: Readings, tick: int, settled: bool) -> Array:
+        """Let them feel this tick. Returns their (seat, figure) state."""
+
+    def blend(
+        self,
+        own: Array,
+        babbling: Array,
+        subgoal_for: Callable[[Array], Subgoal],
+        senses: dict[str, Tensor],
+        lesions: LesionSettings,
+        streams: RandomStreams,
+        tick: int,
+    ) -> Array:
+        """The mind's `own` (tick, motor) goals, blended with theirs. The share of one that is
+        silent goes to the `babbling` under way, as does any motor that no mind directs."""
+
+    def heeded(self, followed: bool) -> Array:
+        """Each seat's share of its motors on this tick, where the last blend is `followed`."""
+
+    def state(self) -> Arrays: ...
+
+    def restore(self, state: Arrays) -> None: ...

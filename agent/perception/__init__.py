@@ -1,1 +1,0 @@
-"""S3Q layer 1: tokens, slots, slow features and mutual information."""

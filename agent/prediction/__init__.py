@@ -1,1 +1,0 @@
-"""The slot dynamics T, Hopfield memory and imagination."""

@@ -1,1 +1,0 @@
-"""Self/world labels and wellness."""

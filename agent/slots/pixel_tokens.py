@@ -1,0 +1,92 @@
+"""The retina: one token per pixel, holding its colour and its place.
+
+A three-vector v becomes the key [1, v][1, v]^T, flattened. The log density of a Gaussian is then
+a dot product of a query with that key, and the attention-weighted sum of keys is the moment matrix
+that the next query is made from.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from uema.agent.common.readings import FARTHEST, NEAREST
+
+#: Log red, green and blue to red-green, yellow-blue and brightness. Shade moves only the last.
+_OPPONENTS = torch.tensor([[1, -1, 0], [0.5, 0.5, -1], [1 / 3, 1 / 3, 1 / 3]]).T
+_SQUARES = torch.diag(torch.tensor([0.0, 1, 1, 1])).flatten()
+_DARK = 4.0
+_ARMS_LENGTH = 0.25
+#: Makes a step in log distance about as long as the same step across the view.
+_DEPTH_SCALE = 0.7
+
+
+@dataclass(frozen=True)
+class PixelTokens:
+    #: (..., pixel, 3) each. A place is x to the right and y up, in [-1, 1], and log distance.
+    colour: Tensor
+    place: Tensor
+    #: (..., pixel): 0 where the eye is shut or blind.
+    seeing: Tensor
+
+
+def pixel_tokens(image: Tensor, depth: Tensor) -> PixelTokens:
+    """From (..., height, width, 3) colour bytes and (..., height, width) depth bytes."""
+    across, up = _grid(depth.shape[-1])
+    distance = depth.flatten(-2) * (math.log(FARTHEST / NEAREST) / 255)
+    distance = _DEPTH_SCALE * (distance + math.log(NEAREST / _ARMS_LENGTH))
+    place = torch.broadcast_tensors(across, up, distance)
+    colour = torch.log((image.flatten(-3, -2) + _DARK) / 128) @ _OPPONENTS
+    return PixelTokens(colour, torch.stack(place, -1), (depth.flatten(-2) > 0).float())
+
+
+@cache
+def _grid(side: int) -> tuple[Tensor, Tensor]:
+    steps = (torch.arange(side) + 0.5) * 2 / side - 1
+    return steps.repeat(side), -steps.repeat_interleave(side)
+
+
+def keys(vectors: Tensor) -> Tensor:
+    """(..., 3) to (..., 16). Plane by plane, since torch is slow along an axis of four."""
+    planes = vectors.movedim(-1, 0)
+    lifted = torch.cat([torch.ones_like(planes[:1]), planes]).contiguous()
+    return (lifted[:, None] * lifted).flatten(0, 1).movedim(0, -1)
+
+
+def queries(moments: Tensor, blur: Tensor, weight: Tensor) -> Tensor:
+    """Queries that score a key by log(weight * Gaussian density), from (..., 16) mean keys."""
+    root = torch.linalg.cholesky_ex((moments + blur).unflatten(-1, (4, 4)).double()).L
+    query = -0.5 * torch.cholesky_inverse(root).flatten(-2).float()
+    volume = root.diagonal(0, -2, -1).prod(-1).float()
+    query[..., 0] += (weight / volume + 1e-30).log() + (0.5 - 1.5 * math.log(2 * math.pi))
+    return query
+
+
+def distance_query(points: Tensor) -> Tensor:
+    """Queries that score a key by its squared distance from (..., 3) points."""
+    first_row = torch.cat([points.square().sum(-1, keepdim=True), -2 * points], -1)
+    return torch.nn.functional.pad(first_row, (0, 12)) + _SQUARES
+
+
+def blur_of(*spreads: float) -> Tensor:
+    """What widens moments by independent noise of these three standard deviations."""
+    return torch.diag(torch.tensor([0, *spreads]) ** 2).flatten()
+
+
+def mean_of(moments: Tensor) -> Tensor:
+    return moments[..., 1:4]
+
+
+def covariance_of(moments: Tensor) -> Tensor:
+    mean = mean_of(moments)
+    return (
+        torch.unflatten(moments, -1, (4, 4))[..., 1:, 1:] - mean[..., :, None] * mean[..., None, :]
+    )
+
+
+def moved(moments: Tensor, shift: Tensor) -> Tensor:
+    """The moments of the same cloud of points, moved by `shift`."""
+    mean = mean_of(moments)
+    return moments + keys(mean + shift) - keys(mean)

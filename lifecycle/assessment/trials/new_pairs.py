@@ -1,0 +1,182 @@
+"""Imagination of toys in motions that they never had. The body lies still, or the gaze's effect,
+which is the same for all of them, would be most of what there is to predict."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uema.agent.body.survey import FIRST_TOY
+from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.random_streams import RandomStreams
+from uema.agent.learning.learner import TRAINED_TICKS
+from uema.agent.scene_settings import Toy
+from uema.agent.slots.colour_mixture import SEEN
+from uema.agent.world_model.causal_dynamics import LEAD_IN, CausalDynamics
+from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
+from uema.lifecycle.assessment.episode import Figures, record, watch
+from uema.lifecycle.assessment.five_layers import sliding
+from uema.lifecycle.assessment.testbed import Testbed
+
+#: Each is a drift's travel in metres, and its period in seconds. Its direction tells which it is.
+MOTIONS = (
+    ((0, 0.03, 0), 2.7),
+    ((0.03, 0, 0), 2.3),
+    ((0.02, 0.02, 0), 1.7),
+    ((0.02, -0.02, 0), 1.9),
+)
+_TICKS_AN_UPDATE, _BATCH, _LEARNING_RATE = 6, 32, 3e-3
+_PLACE = slice(0, 2)
+
+
+def composition(testbed: Testbed) -> Figures:
+    """Every toy drifts as the one that the life knows to drift does."""
+    toys, slots = _toys(testbed)
+    known = [toy for toy in toys if toy.motion == "drifting"]
+    if not known or len(known) == len(toys):
+        return {}
+    episode = _watched(testbed, toys, [(known[0].travel, known[0].drift_seconds)] * len(toys))
+    windows = Windows(*(sliding(each, IMAGINATION_TICKS, 3) for each in episode))
+    rollout = windows.rollout(testbed.knowledge, testbed.mixing)
+    scores = composed(
+        windows.slots[:, :, slots], rollout[:, :, slots], testbed.percept.slots[:, slots]
+    )
+    is_new = torch.tensor([toy not in known for toy in toys])
+    return {
+        f"trial:composition.{name}{suffix}": float(values[which].mean())
+        for name, values in scores.items()
+        for suffix, which in (("", is_new), ("_familiar", ~is_new))
+    }
+
+
+def composed(lived: Tensor, rollout: Tensor, real: Tensor) -> dict[str, Tensor]:
+    """By toy, from (window, tick, toy, feature) windows and their rollouts. The probe of identity
+    is fitted on `real`, (tick, toy, feature)."""
+    toys, inputs = real.shape[1], nn.functional.pad(real[..., :SEEN], (0, 1), value=1.0)
+    inputs, labels = inputs.flatten(0, 1), torch.eye(toys).repeat(len(real), 1)
+    ridge = 1e-3 * len(inputs) * torch.eye(SEEN + 1)
+    weights = torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ labels)
+    named = (rollout[..., :SEEN] @ weights[:-1] + weights[-1]).argmax(-1)
+    keeps = (named == torch.arange(toys)).all(1)
+    error, copy, velocity = _errors(lived, rollout)
+    return {
+        "both": (keeps & (error < copy) & (error < velocity)).float().mean(0),
+        "identity": keeps.float().mean(0),
+        "vs_copy": error.sum(0) / copy.sum(0),
+        "vs_velocity": error.sum(0) / velocity.sum(0),
+    }
+
+
+def factoring(testbed: Testbed) -> Figures:
+    """Rooms in which the toys take the motions in turn. New learners see all but one, or all."""
+    toys, slots = _toys(testbed)
+    if len(toys) != len(MOTIONS):
+        return {}
+    turns = [(testbed.config.seed + turn) % len(toys) for turn in range(len(toys))]
+    rooms = [MOTIONS[turn:] + MOTIONS[:turn] for turn in turns]
+    clips = [_watched(testbed, toys, room)[0][:, slots, :SEEN] for room in rooms]
+    errors = learners_errors(
+        clips, testbed.config.mind.width, testbed.ticks // _TICKS_AN_UPDATE, testbed.streams
+    )
+    return {f"trial:factoring.{name}": error for name, error in errors.items()}
+
+
+def learners_errors(
+    clips: list[Tensor], width: int, updates: int, streams: RandomStreams
+) -> Figures:
+    """Against copying, on the end of the first (tick, toy, SEEN) clip. All get as many ticks."""
+    # T's slots have a felt part. One that is zero takes no part.
+    clips = [nn.functional.pad(episode, (0, 1)) for episode in clips]
+    (toys, features), known = clips[0].shape[1:], 2 * len(clips[0]) // 3
+    others = [episode[:known] for episode in clips[1:]]
+    every = [episode[: known * len(others) // len(clips)] for episode in clips]
+    tested, errors = sliding(clips[0][known:], IMAGINATION_TICKS, 2), {}
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(streams.stream("new learners").integers(2**32)))
+        size = _size(_learner(toys, features, width))
+        equal = min(
+            range(8, 2 * width), key=lambda w: abs(_size(_learner(1, toys * features, w)) - size)
+        )
+        learners = {
+            "by_slot": (_learner(toys, features, width), others),
+            "unfactored": (_learner(1, toys * features, equal), others),
+            "every_pair": (_learner(toys, features, width), every),
+        }
+    for name, (learner, seen) in learners.items():
+        windows = torch.cat([sliding(episode, TRAINED_TICKS, 1) for episode in seen])
+        rollout = _taught_rollout(learner, windows, tested, updates, streams.stream("new pairs"))
+        error, copy, _ = _errors(tested, rollout)
+        errors[name] = float(error.sum() / copy.sum())
+    return dict(errors)
+
+
+def _learner(slots: int, features: int, width: int) -> CausalDynamics:
+    learner = CausalDynamics(slots, features, torch.tensor([True]), width)
+    # Only the unfactored one would have this shortcut, for all toys but the first.
+    learner.felt_decay.requires_grad_(False)
+    return learner
+
+
+def _size(learner: nn.Module) -> int:
+    return sum(weight.numel() for weight in learner.parameters())
+
+
+def _taught_rollout(
+    learner: CausalDynamics,
+    taught: Tensor,
+    tested: Tensor,
+    updates: int,
+    random: np.random.Generator,
+) -> Tensor:
+    slots, optimiser = learner.calibration.shape[1], Optimiser([learner])
+    taught, given = (each.reshape(*each.shape[:2], slots, -1) for each in (taught, tested))
+    world, still = torch.zeros(slots, dtype=torch.bool), torch.zeros(1, tested.shape[1], 3)
+    for _ in range(updates):
+        batch = taught[random.integers(len(taught), size=_BATCH)]
+        with torch.enable_grad():
+            loss = learner.loss(batch, still, world, torch.ones(slots))
+        optimiser.step(loss, _LEARNING_RATE)
+    causes = learner.causes_after(given[:, : LEAD_IN + 1], still, world)
+    rollout = learner.roll_on(given[:, LEAD_IN], causes, world, still[:, LEAD_IN:-1])
+    return rollout.reshape(*rollout.shape[:2], *tested.shape[2:])
+
+
+def _toys(testbed: Testbed) -> tuple[list[Toy], list[int]]:
+    """Those that have a slot, and their slots."""
+    if testbed.organism.model:
+        return [], []
+    toys, found = testbed.config.scene.all_toys, testbed.toy_slots.items()
+    pairs = [
+        (toys[thing - FIRST_TOY], slot) for thing, slot in found if thing - FIRST_TOY < len(toys)
+    ]
+    return [toy for toy, _ in pairs], [slot for _, slot in pairs]
+
+
+def _watched(
+    testbed: Testbed, toys: list[Toy], motions: Sequence[tuple[Sequence[float], float]]
+) -> tuple[Tensor, Tensor]:
+    """The slots and the efference while the toys drift so."""
+    usual = {name: Toy.model_fields[name].default for name in ("swing_seconds", "damping")}
+    drifting = tuple(
+        toy.model_copy(
+            update=usual | {"motion": "drifting", "travel": way, "drift_seconds": period}
+        )
+        for toy, (way, period) in zip(toys, motions, strict=True)
+    )
+    scene = testbed.config.scene.model_copy(update={"toys": drifting})
+    world = testbed.organism.new_world(testbed.config.model_copy(update={"scene": scene}))
+    ticks = max(testbed.ticks // 6, 4 * IMAGINATION_TICKS)
+    episode = record(
+        world, testbed.knowledge, testbed.config.seed, ticks, testbed.lesions, boldness=0.0
+    )
+    return watch(testbed.knowledge, episode).slots, episode.efference
+
+
+def _errors(lived: Tensor, rollout: Tensor) -> tuple[Tensor, ...]:
+    """(window, toy) squared errors of place: the rollout's, copying's and constant velocity's."""
+    places = lived[..., _PLACE]
+    start, ahead = places[:, LEAD_IN, None], torch.arange(1, rollout.shape[1] + 1)[:, None, None]
+    velocity = (start - places[:, :1]) / LEAD_IN
+    guesses = (rollout[..., _PLACE], start, start + ahead * velocity)
+    return tuple((guess - places[:, LEAD_IN + 1 :]).square().sum((1, 3)) for guess in guesses)

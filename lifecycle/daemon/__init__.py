@@ -1,0 +1,1 @@
+"""The process that lives a life, and how it is controlled."""

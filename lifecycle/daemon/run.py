@@ -1,0 +1,64 @@
+"""What one daemon is asked to do, and how it takes a life up from the last one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from uema.agent.common.vocabulary import STAGES
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.configuration import Changes
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.contract import Event
+from uema.lifecycle.lives import exactness, loader
+from uema.lifecycle.lives.restore import Restored
+from uema.storage.lineage import Lineage
+from uema.storage.records import Json
+from uema.storage.retention import Spacing
+from uema.storage.writer import Writer
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one daemon is asked to do. It stops at the first limit that it meets."""
+
+    tick: int | None = None
+    stage: str | None = None
+    seconds: float | None = None
+    #: New values for settings of the `daemon` group.
+    settings: Changes = field(default_factory=dict)
+    parallel: bool = False
+    #: Stop where an attended life would pause and wait for `resume`.
+    unattended: bool = False
+    on_report: Callable[[Json], None] = lambda report: None
+    on_event: Callable[[Event], None] = lambda event: None
+
+    def is_done(self, tick: int, stage: str) -> bool:
+        in_stage = self.stage is not None and STAGES.index(stage) >= STAGES.index(self.stage)
+        return in_stage or (self.tick is not None and tick >= self.tick)
+
+    def refuse_endless(self, config: Config, stage: str, tick: int) -> None:
+        """Refuse a run whose only limit is a stage that cannot come."""
+        if self.stage and self.tick is None and self.seconds is None:
+            configuration.refuse_unreachable(config, self.stage, stage, tick)
+
+
+def take_up(found: Restored, writer: Writer, settings: Changes) -> Event | None:
+    """Enter in history what is not as the last daemon left it. Returns any `environment` event."""
+    life, stored = found.life, writer.life
+    daemon = configuration.changed(configuration.stored_config(stored.config), settings).daemon
+    life.config = life.config.model_copy(update={"daemon": daemon})
+    life.use_device(daemon.device)
+    # A new spacing holds from this tick on, and not only from its next multiple.
+    was = stored.config["daemon"]
+    if "checkpoint_every" not in was or Spacing.of(was) != daemon.spacing:
+        life.uncommitted.keep_checkpoint = True
+    for _, error in found.damaged:
+        life.log(
+            "fault",
+            cause=f"the checkpoint {error.path.name} {error.problem}",
+            remedy=f"lived again from the checkpoint at tick {found.source.start}",
+        )
+    now = loader.environment(life.device)
+    if not (changes := exactness.differences(stored.environment, now)):
+        return None
+    branchable = exactness.within_reach(Lineage.of(writer.home, stored), now)
+    return life.log("environment", changes=changes, environment=now, branchable=branchable)

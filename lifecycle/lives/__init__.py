@@ -1,0 +1,1 @@
+"""Stored lives: birth, restoring, branching, committing, packing and repair."""

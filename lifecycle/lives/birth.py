@@ -1,0 +1,157 @@
+"""What `start` does before a daemon runs: give birth, or check the options against the life."""
+
+import shlex
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from uema.agent.settings import SceneSettings
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.contract import Column, Past
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.lives import loader, yoking
+from uema.lifecycle.lives.life import Life
+from uema.lifecycle.lives.names import checked_name, find_life
+from uema.lifecycle.lives.restore import OnProgress, stored_model
+from uema.storage.home import Home
+from uema.storage.lineage import Lineage
+from uema.storage.recording import CHECKSUM, CHECKSUM_COLUMN, Recording
+from uema.storage.records import Layout, LifeRecord, StoredColumn
+from uema.storage.segments import chunk_rows
+from uema.storage.ticks import SEGMENT_TICKS
+from uema.storage.writer import creating
+
+
+def ensure_life(
+    home: Home, name: str, changes: Changes, on_rehearsal: OnProgress | None = None
+) -> LifeRecord:
+    """The life of that name, born now if need be."""
+    life = find_life(home, name)
+    if life is None:
+        return give_birth(home, checked_name(name), changes, on_rehearsal)
+    refuse_contradictions(home, life, changes)
+    return life
+
+
+def give_birth(
+    home: Home, name: str, changes: Changes, on_rehearsal: OnProgress | None = None
+) -> LifeRecord:
+    """Nothing is stored until the organism has accepted its body and all its settings."""
+    changes, model_path = split_off_model(changes)
+    config = configuration.config_at_birth(changes)
+    loader.require_device(config.daemon.device)
+    model = loader.freeze(model_path) if model_path else None
+    rehearse_schedule(config, 0, model, on_rehearsal)
+    recording = Recording({})
+    with closing(loader.create(config, recording, model)) as organism:
+        recording.layout = _layout(organism.columns)
+        life = Life(organism, config, recording)
+        if rows := yoking.rows_to_follow(home, config, 0, model):
+            organism.tie(rows)
+        life.log(
+            "birth",
+            body=config.body.model,
+            scene=config.scene.name,
+            preset=config.preset,
+            seed=config.seed,
+            anatomy=organism.anatomy(),
+            environment=loader.environment(),
+        )
+        home.create()
+        with creating(home, name) as writer:
+            commit = life.write_commit(writer, with_checkpoint=True)
+            if model is not None:
+                copy = writer.write_file("model", model, ".model", 0, 0)
+                commit = replace(commit, files=(*commit.files, copy))
+            return writer.publish(commit).life
+
+
+def rehearse_schedule(
+    config: Config, tick: int, model: bytes | None, on_progress: OnProgress | None = None
+) -> None:
+    """Try the scheduled changes on a spare organism, so that none can fail weeks from now."""
+    by_scene: dict[SceneSettings, list[Config]] = {}
+    for scheduled in dict.fromkeys(configuration.scheduled_configs(config, tick)):
+        by_scene.setdefault(scheduled.scene, []).append(scheduled)
+    # Building a scene is what takes time, so each is built once.
+    if not (configs := list(chain.from_iterable(by_scene.values()))):
+        return
+    no_past: Past = Recording({})
+    with closing(loader.create(config, no_past, model)) as organism:
+        try:
+            for done, scheduled in enumerate(configs):
+                if on_progress:
+                    on_progress(done, len(configs))
+                organism.reconfigure(scheduled)
+        except ValueError as error:
+            raise InputError(f"schedule: {error}") from error
+
+
+def split_off_model(changes: Changes) -> tuple[Changes, Path | None]:
+    """The config keeps only the name of a model file. The life keeps a copy of its content."""
+    if "body.model" not in changes:
+        return changes, None
+    if changes["body.model"].lower() == BUILT_IN_BODY:
+        return changes | {"body.model": BUILT_IN_BODY}, None
+    path = Path(changes["body.model"]).expanduser()
+    if not path.suffix and not path.exists():
+        raise InputError(f"unknown body {path.name!r}; give {BUILT_IN_BODY} or an MJCF file")
+    label = path.name if path.name.lower() != BUILT_IN_BODY else f"{path.name}.xml"
+    return changes | {"body.model": label}, path
+
+
+def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> None:
+    """An option may say what the life began with or what its schedule has since made of it."""
+    changes, model_path = split_off_model(changes)
+    first, now = (
+        configuration.differences(config, configuration.changed(config, changes))
+        for config in map(configuration.stored_config, (life.first_config, life.config))
+    )
+    clashes = {key: pair for key, pair in now.items() if key in first}
+    if fixed := [key for key in clashes if configuration.is_fixed(key)]:
+        reseed = f", or `{_branch_command(life)} --reseed N`" if fixed[0] == "seed" else ""
+        raise InputError(
+            f"{life.name!r} was born with {fixed[0]}={clashes[fixed[0]]['from']}, which cannot "
+            f"change after birth; start a life under another name{reseed}"
+        )
+    if clashes:
+        had = ", ".join(f"{k}={configuration.as_word(p['from'])}" for k, p in clashes.items())
+        words = (f"{key}={configuration.as_word(pair['to'])}" for key, pair in clashes.items())
+        options = " ".join(f"--set {shlex.quote(word)}" for word in words)
+        raise InputError(
+            f"{life.name!r} lives with {had}; to change that, run "
+            f"`{_branch_command(life)} {options}`"
+        )
+    is_there = model_path is not None and model_path.exists()
+    if (
+        model_path
+        and is_there
+        and not loader.is_same_body(model_path, stored_model(Lineage.of(home, life)))
+    ):
+        raise InputError(
+            f"{model_path} is not the model that {life.name!r} was born with; leave out --body to "
+            "go on with the life's own copy, or start a life under another name"
+        )
+
+
+def _branch_command(life: LifeRecord) -> str:
+    return f"uema-agent branch {shlex.quote(life.name)} NEW"
+
+
+def _layout(columns: dict[str, Column]) -> Layout:
+    layout = {
+        name: StoredColumn(
+            shape=tuple(int(size) for size in column.shape),
+            dtype=np.dtype(column.dtype).name,
+            dimensions=tuple(column.dimensions),
+            export=column.export,
+            chunk_ticks=chunk_rows(column.shape, column.dtype, most=SEGMENT_TICKS),
+        )
+        for name, column in columns.items()
+    }
+    return layout | {CHECKSUM: CHECKSUM_COLUMN}

@@ -1,0 +1,61 @@
+"""A new life that shares another's past up to some tick."""
+
+from dataclasses import replace
+
+from uema.lifecycle.config import configuration
+from uema.lifecycle.config.configuration import Changes
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.errors import InputError, unknown
+from uema.lifecycle.lives import loader, yoking
+from uema.lifecycle.lives.birth import rehearse_schedule, split_off_model
+from uema.lifecycle.lives.names import checked_name
+from uema.lifecycle.lives.restore import OnProgress, restored, stored_model
+from uema.storage.lineage import Lineage
+from uema.storage.records import LifeRecord
+from uema.storage.writer import creating
+
+#: A life drops episodes only if that was asked for this very life.
+_NOT_INHERITED = {"daemon.disk_budget_mb": None}
+
+
+def config_at(lineage: Lineage) -> Config:
+    """The settings in force at the lineage's tick: the newest, with later changes undone."""
+    whole = Lineage.of(lineage.home, lineage.life)
+    config = configuration.stored_config(lineage.life.config)
+    later = [event for event in whole.events(["intervention"]) if event.lived > lineage.tick]
+    for event in reversed(later):
+        undone = {key: pair["from"] for key, pair in event.details.get("changes", {}).items()}
+        config = configuration.changed(config, undone)
+    return config
+
+
+def branch(
+    past: Lineage, name: str, changes: Changes, on_progress: OnProgress | None = None
+) -> LifeRecord:
+    """Create the branch, stopped. It stores one checkpoint, and copies no episodes."""
+    name, parent = checked_name(name), past.life
+    changes, _ = split_off_model(changes)
+    # Whatever can be refused is refused before the wait for re-living.
+    config = configuration.config_of_branch(config_at(past), _NOT_INHERITED | changes, past.tick)
+    known = sorted({str(event.details["id"]) for event in past.events(["specialist"])})
+    for word in config.lesions.silence if "lesions.silence" in changes else ():
+        if word.isdecimal() and str(int(word)) not in known:
+            raise unknown("specialist", word, known)
+    is_tied_anew = any(key.startswith("yoke.") for key in changes)
+    rows = is_tied_anew and yoking.rows_to_follow(past.home, config, past.tick, stored_model(past))
+    with creating(past.home, name, parent, past.tick) as writer:
+        rehearse_schedule(config, past.tick, stored_model(past), on_progress)
+        with restored(past, on_progress) as found:
+            life = found.life
+            life.log("branch", parent=parent.name, environment=loader.environment())
+            try:
+                differences = life.reconfigure(config)
+            except ValueError as error:
+                raise InputError(str(error)) from error
+            if rows:
+                life.organism.tie(rows)
+            if differences:
+                life.log("intervention", cause="branch", changes=differences)
+            commit = life.write_commit(writer, with_checkpoint=True)
+        life_row = replace(commit.life, metrics=past.latest_metrics())
+        return writer.publish(replace(commit, life=life_row)).life

@@ -1,0 +1,83 @@
+"""The only door from the life loop to torch and mujoco, opened no sooner than it must be."""
+
+import importlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from uema.lifecycle.config.settings import Config
+from uema.lifecycle.contract import Living, Past
+from uema.lifecycle.errors import InputError
+from uema.lifecycle.lives import exactness
+
+#: Names a module with its own `Organism` and `assess`. The tests set it, to reach into daemons.
+STAND_IN_VARIABLE = "UEMA_TEST_STAND_IN"
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:
+    organism: Callable[..., Living]
+    if stand_in := os.environ.get(STAND_IN_VARIABLE):
+        organism = importlib.import_module(stand_in).Organism
+    else:
+        from uema.lifecycle.organism.organism import Organism
+
+        organism = Organism
+    with _as_input_error():
+        return organism(config, past, model, parallel)
+
+
+def require_device(name: str) -> None:
+    if name != "cpu":
+        from uema.agent.common.devices import Device
+
+        with _as_input_error():
+            Device.named(name)
+
+
+def freeze(path: Path) -> bytes:
+    from uema.agent.body import model_file
+
+    with _as_input_error():
+        return model_file.freeze(path)
+
+
+def is_same_body(body: Path | bytes, stored: bytes | None) -> bool:
+    """Whether it compiles to the stored model. A life in the built-in body has stored none."""
+    from uema.agent.body import model_file
+
+    with _as_input_error():
+        return stored is not None and model_file.is_same_body(body, stored)
+
+
+def body_rules(model: bytes) -> int:
+    """The version of the rules by which a stored model's motors, eyes and limbs are read."""
+    from uema.agent.body.model_archive import Archive
+
+    with _as_input_error():
+        return Archive.unzipped(model).version
+
+
+def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]:
+    module = os.environ.get(STAND_IN_VARIABLE) or "uema.lifecycle.assessment.assess"
+    figures: dict[str, float | None] = importlib.import_module(module).assess(organism, patterns)
+    return figures
+
+
+def draw(organism: Living, path: Path) -> None:
+    with _as_input_error():
+        importlib.import_module("uema.lifecycle.pictures.sheet").draw(organism, path)
+
+
+def environment(device: str = "cpu") -> dict[str, str | int]:
+    """All that exactness depends on besides the life itself."""
+    stand_in = os.environ.get(STAND_IN_VARIABLE)
+    return exactness.current(device) | ({"stand_in": stand_in} if stand_in else {})

@@ -1,0 +1,1 @@
+"""A body and a mind joined, with their stages, sleep, probes and recorded row."""

@@ -1,0 +1,45 @@
+"""A sheet to look at: the body, its view, its masks, and a rollout beside what then happened."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from uema.agent.body.portrait import ExternalCamera
+from uema.agent.common.readings import Array
+from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
+from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.organism.organism import Organism
+from uema.lifecycle.pictures import drawing
+
+_WATCHED_TICKS, _EVERY = 60, 2
+
+
+@torch.no_grad()
+def draw(organism: Organism, path: Path) -> None:
+    """Uses the organism up. Columns are a tenth of a second apart."""
+    if not organism.world.plan.eyes:
+        raise ValueError("this body has no eyes, so there is nothing to picture")
+    window = LEAD_IN + 1 + IMAGINATION_TICKS
+    testbed = Testbed(organism, _WATCHED_TICKS + window)
+    world, knowledge, episode, percept = (
+        testbed.world,
+        testbed.knowledge,
+        testbed.episode,
+        testbed.percept,
+    )
+    shown = slice(-IMAGINATION_TICKS - 1, None, _EVERY)
+    windows = Windows(percept.slots[None, -window:], episode.efference[None, -window:])
+    imagined = torch.cat([windows.start, windows.rollout(knowledge, 1.0)[0]])[::_EVERY]
+    masks = percept.masks[shown].reshape(-1, world.plan.eye_pixels, world.plan.eye_pixels)
+    camera, is_self = ExternalCamera(world), np.asarray(knowledge.labels.is_self)
+    rows: dict[str, Iterable[Array]] = {
+        "from outside": [camera.picture(pose, 192, 192) for pose in episode.poses[shown]],
+        "left eye": episode.senses["eye_left"][shown],
+        "slot masks,\nself hatched": [drawing.masks(mask, is_self, drawing.CELL) for mask in masks],
+        "slots": drawing.decoded(percept.slots[shown].numpy()),
+        "imagined": drawing.decoded(imagined.numpy()),
+    }
+    drawing.sheet(rows).save(path, "PNG")

@@ -1,0 +1,1 @@
+"""What is read off stored lives: figures, comparisons, exports and benchmarks."""

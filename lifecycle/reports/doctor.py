@@ -1,0 +1,51 @@
+"""What `doctor` reports."""
+
+import json
+import subprocess
+import sys
+from importlib import metadata
+
+from uema.lifecycle import resources
+from uema.lifecycle.lives import loader, queries
+from uema.storage.errors import StorageError
+from uema.storage.home import Home
+from uema.storage.records import Json
+from uema.storage.schema import REVISIONS
+
+# In a process of its own, so that a library that crashes on import is reported like any problem.
+_PROBE = """
+import json, mujoco, torch
+print(json.dumps([torch.cuda.get_device_name(i) for i in range(torch.cuda.device_count())]))
+"""
+
+
+def checkup(home: Home) -> Json:
+    problems = []
+    environment = loader.environment()
+    processor = environment.pop("processor")
+    del environment["threads"], environment["device"]
+    probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
+    if probe.returncode:
+        said = probe.stderr.strip().rpartition("\n")[2] or f"status {probe.returncode}"
+        problems.append(f"torch or mujoco cannot be imported: {said}")
+    database: Json = {"location": str(home.database), "state": "not created yet"}
+    try:
+        if home.open(may_rebuild=False):
+            home.database.check_integrity()
+            states = [life["state"] for life in queries.family(home)]
+            database |= {"state": "ok", "schema": REVISIONS[-1]}
+            database["lives"] = {state: states.count(state) for state in sorted(set(states))}
+    except StorageError as error:
+        database["state"] = "unusable"
+        problems.append(str(error))
+    return {
+        "versions": environment | {name: metadata.version(name) for name in ("zarr", "sqlalchemy")},
+        "device": {
+            "processor": processor,
+            "cores": resources.usable_cores(),
+            "gpus": [] if probe.returncode else json.loads(probe.stdout.splitlines()[-1]),
+        },
+        "home": {"path": str(home.path), "free_bytes": home.free_bytes()},
+        "database": database,
+        "problems": problems,
+    }

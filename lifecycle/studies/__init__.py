@@ -1,0 +1,1 @@
+"""Cohorts of lives, and the experiments that are made of them."""

@@ -1,0 +1,1 @@
+"""When lessons are set, which ticks they replay, and which core works them."""
