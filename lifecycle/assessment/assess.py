@@ -15,13 +15,13 @@ from uema.lifecycle.assessment.free_play import FREE_PLAY, free_play
 from uema.lifecycle.assessment.reaching import reaching
 from uema.lifecycle.assessment.readings import errors_on_readings
 from uema.lifecycle.assessment.responses import responses
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.trials import lived, new_pairs, representation
 from uema.lifecycle.assessment.trials.startles import startles
 from uema.lifecycle.organism.organism import Organism
 
 #: The stage from which a group of figures counts, how their names begin, and what takes them.
-GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Testbed], Figures]], ...] = (
+GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Subject], Figures]], ...] = (
     (Stage.SLOTS, ("slots.",), five_layers.slots),
     (Stage.CONTINGENCY, ("self.",), five_layers.self_and_world),
     (Stage.DYNAMICS, ("dynamics.",), five_layers.dynamics),
@@ -59,14 +59,14 @@ def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
     # A life that lived on a GPU is assessed there if it can be.
     with suppress(ValueError):
         organism.use_device(organism.config.daemon.device)
-    testbed, heads = Testbed(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
+    subject, heads = Subject(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
     return {
         name: float(value)
         if value is not None and math.isfinite(value) and stage <= organism.development.stage
         else None
         for stage, beginnings, take in GROUPS
         if any(_could_match(head, beginning) for head in heads for beginning in beginnings)
-        for name, value in take(testbed).items()
+        for name, value in take(subject).items()
     }
 
 

@@ -7,7 +7,7 @@ from uema.lifecycle.assessment import selfhood
 from uema.lifecycle.assessment.cue import memory_gain
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.read_outs import probes
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.tokens import prediction
 
 PREDICTION = tuple(
@@ -18,31 +18,31 @@ PREDICTION = tuple(
 _TICKS_AN_UPDATE = 16
 
 
-def predictions(testbed: Testbed) -> Figures:
-    return prediction(testbed.knowledge.body, testbed.episode, testbed.followed)
+def predictions(subject: Subject) -> Figures:
+    return prediction(subject.knowledge.body, subject.episode, subject.followed)
 
 
-def read_outs(testbed: Testbed) -> Figures:
-    newborn = Knowledge(testbed.world.plan, testbed.config.mind, testbed.streams).body
-    resisted = testbed.record(testbed.new_world(), resisted=True)
-    return probes(testbed.knowledge.body, newborn, testbed.episode, resisted)
+def read_outs(subject: Subject) -> Figures:
+    newborn = Knowledge(subject.world.plan, subject.config.mind, subject.streams).body
+    resisted = subject.record(subject.new_world(), resisted=True)
+    return probes(subject.knowledge.body, newborn, subject.episode, resisted)
 
 
-def memory(testbed: Testbed) -> Figures:
-    world, updates = testbed.new_world(), testbed.ticks // _TICKS_AN_UPDATE
+def memory(subject: Subject) -> Figures:
+    world, updates = subject.new_world(), subject.ticks // _TICKS_AN_UPDATE
     world.eyes.scene = replace(world.scene, signals=True)
-    given = (testbed.knowledge.body, testbed.record(world), updates, testbed.wiring.memory)
-    return memory_gain(*given, testbed.streams, testbed.organism.scheduler.device)
+    given = (subject.knowledge.body, subject.record(world), updates, subject.wiring.memory)
+    return memory_gain(*given, subject.streams, subject.organism.scheduler.device)
 
 
-def forecasts(testbed: Testbed) -> Figures:
-    given = (testbed.knowledge.body.self_state, testbed.episode, testbed.followed.self_state)
-    return selfhood.forecasts(*given, testbed.wiring.grounded) | selfhood.ranking(
-        testbed.new_world(), *given, testbed.wiring.grounded, testbed.streams
+def forecasts(subject: Subject) -> Figures:
+    given = (subject.knowledge.body.self_state, subject.episode, subject.followed.self_state)
+    return selfhood.forecasts(*given, subject.wiring.grounded) | selfhood.ranking(
+        subject.new_world(), *given, subject.wiring.grounded, subject.streams
     )
 
 
-def membership(testbed: Testbed) -> Figures:
+def membership(subject: Subject) -> Figures:
     return selfhood.schema(
-        testbed.world, testbed.knowledge, testbed.episode, testbed.percept.slots, testbed.matching
+        subject.world, subject.knowledge, subject.episode, subject.percept.slots, subject.matching
     )

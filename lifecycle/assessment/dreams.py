@@ -14,7 +14,7 @@ from uema.agent.mind import Mind
 from uema.agent.slots.colour_mixture import GEOMETRY, SEEN, decode
 from uema.agent.world_model.dreaming import DREAM_TICKS, TWITCH_EVERY, dream_is_due, twitch
 from uema.lifecycle.assessment.episode import Figures
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 _FIRST_TICK = TWITCH_EVERY * 10**12
 _TICKS_A_DREAM, _PIXELS, _RIDGE, _SHUFFLES = 40, 32, 0.3, 50
@@ -34,17 +34,17 @@ class _Night:
     without_memory: Tensor
 
 
-def dreams(testbed: Testbed) -> Figures:
-    dreams_yet = testbed.organism.development.stage >= Stage.IMAGINATION and len(
-        testbed.knowledge.memory
+def dreams(subject: Subject) -> Figures:
+    dreams_yet = subject.organism.development.stage >= Stage.IMAGINATION and len(
+        subject.knowledge.memory
     )
-    if not dreams_yet or not testbed.world.plan.eyes:
+    if not dreams_yet or not subject.world.plan.eyes:
         return {f"dreams.{name}": None for name in _NAMES}
-    count, waking = testbed.ticks // _TICKS_A_DREAM, testbed.percept.slots
-    night = _sleep(testbed, testbed.config.mind.sleep_gate * (1 - testbed.lesions.gate), count)
-    shut = _sleep(testbed, 1.0, max(count // 4, 2))
+    count, waking = subject.ticks // _TICKS_A_DREAM, subject.percept.slots
+    night = _sleep(subject, subject.config.mind.sleep_gate * (1 - subject.lesions.gate), count)
+    shut = _sleep(subject, 1.0, max(count // 4, 2))
     seen, seen_awake = night.dreams[..., GEOMETRY], waking[..., GEOMETRY]
-    random = testbed.streams.stream("shuffled seeds")
+    random = subject.streams.stream("shuffled seeds")
     shuffles = [random.permutation(night.limbs) for _ in range(_SHUFFLES)]
     read, *by_chance = _read_out(night.dreams, [night.limbs, *shuffles])
     figures: tuple[SupportsFloat, ...] = (
@@ -60,17 +60,17 @@ def dreams(testbed: Testbed) -> Figures:
     return {f"dreams.{name}": float(value) for name, value in zip(_NAMES, figures, strict=True)}
 
 
-def _sleep(testbed: Testbed, gate: float, count: int) -> _Night:
+def _sleep(subject: Subject, gate: float, count: int) -> _Night:
     """Between dreams the body only twitches, so the mind is not run."""
-    world, mind, found = testbed.new_world(), testbed.new_mind(Mind), []
-    forgetful = testbed.lesions.model_copy(update={"memory": 1.0})
+    world, mind, found = subject.new_world(), subject.new_mind(Mind), []
+    forgetful = subject.lesions.model_copy(update={"memory": 1.0})
     for tick in range(_FIRST_TICK, _FIRST_TICK + count * TWITCH_EVERY):
         limb, goal = twitch(world.plan, mind.streams, tick)
         if dream_is_due(tick):
             readings = world.sense(eyes_open=False)[0]
             bare, whole = (
                 mind.think(readings, tick, Stage.IMAGINATION, True, lesions).dream
-                for lesions in (forgetful, testbed.lesions)
+                for lesions in (forgetful, subject.lesions)
             )
             assert bare and whole
             found.append((limb, whole.seed, whole.slots, bare.slots))

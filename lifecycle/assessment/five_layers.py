@@ -11,7 +11,7 @@ from uema.agent.world_model.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Wi
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.read_outs import auc
 from uema.lifecycle.assessment.segmentation import colour_clusterings, identity_switches, match
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 #: A contact begins after this many ticks without it. Valence is read this many ticks before.
 CLEAR_TICKS, FORESIGHT_TICKS = 4, 2
@@ -27,20 +27,20 @@ def sliding(column: Tensor, ahead: int, stride: int) -> Tensor:
     return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
 
 
-def windows_of(testbed: Testbed, ahead: int, stride: int) -> Windows:
+def windows_of(subject: Subject, ahead: int, stride: int) -> Windows:
     return Windows(
-        *(sliding(c, ahead, stride) for c in (testbed.percept.slots, testbed.episode.efference))
+        *(sliding(c, ahead, stride) for c in (subject.percept.slots, subject.episode.efference))
     )
 
 
-def slots(testbed: Testbed) -> Figures:
+def slots(subject: Subject) -> Figures:
     world, episode, percept, matching = (
-        testbed.world,
-        testbed.episode,
-        testbed.percept,
-        testbed.matching,
+        subject.world,
+        subject.episode,
+        subject.percept,
+        subject.matching,
     )
-    truth, slots, streams = episode.true_masks, testbed.config.mind.slots, testbed.streams
+    truth, slots, streams = episode.true_masks, subject.config.mind.slots, subject.streams
     if truth is None or not matching.iou:
         return {"slots.mean_iou": None, "slots.worst_iou": None}
     clusterings = colour_clusterings(
@@ -59,19 +59,19 @@ def slots(testbed: Testbed) -> Figures:
     return figures | {f"slots.iou.{names[t]}": iou for t, iou in sorted(matching.iou.items())}
 
 
-def information(testbed: Testbed, shift: int = 0) -> Tensor:
+def information(subject: Subject, shift: int = 0) -> Tensor:
     """Nats by slot, with the limbs' commands taken from `shift` ticks away."""
-    knowledge, efference = testbed.knowledge, testbed.episode.efference
-    is_gaze, slots = knowledge.dynamics.is_gaze, testbed.percept.slots
+    knowledge, efference = subject.knowledge, subject.episode.efference
+    is_gaze, slots = knowledge.dynamics.is_gaze, subject.percept.slots
     copies = torch.where(is_gaze, efference, efference.roll(shift, 0))
     blocks = zip(copies.split(_MI_TICKS), slots.split(_MI_TICKS), strict=True)
     by_block = [knowledge.nats(*block) for block in blocks]
     return torch.stack(by_block).mean(0)
 
 
-def self_and_world(testbed: Testbed) -> Figures:
-    world, knowledge, matching = testbed.world, testbed.knowledge, testbed.matching
-    nats, null = information(testbed), information(testbed, testbed.ticks // 2)
+def self_and_world(subject: Subject) -> Figures:
+    world, knowledge, matching = subject.world, subject.knowledge, subject.matching
+    nats, null = information(subject), information(subject, subject.ticks // 2)
     seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
 
     def best(slots: list[int], of: Tensor = nats) -> float | None:
@@ -100,11 +100,11 @@ def self_and_world(testbed: Testbed) -> Figures:
     }
 
 
-def dynamics(testbed: Testbed) -> Figures:
+def dynamics(subject: Subject) -> Figures:
     knowledge, matching, windows = (
-        testbed.knowledge,
-        testbed.matching,
-        windows_of(testbed, DYNAMICS_TICKS, 4),
+        subject.knowledge,
+        subject.matching,
+        windows_of(subject, DYNAMICS_TICKS, 4),
     )
     error, copy = (
         windows.errors(windows.rollout(knowledge, 0.0))[:, -1],
@@ -125,9 +125,9 @@ def dynamics(testbed: Testbed) -> Figures:
     }
 
 
-def completion(testbed: Testbed) -> Figures:
+def completion(subject: Subject) -> Figures:
     """Each slot in turn is hidden whole, and filled in from the others."""
-    knowledge, mixing, slots = testbed.knowledge, testbed.mixing, testbed.percept.slots[::8]
+    knowledge, mixing, slots = subject.knowledge, subject.mixing, subject.percept.slots[::8]
     used, usual = changeable(slots).all(0), knowledge.memory.mean.view_as(slots[0])
     completed = usual.lerp(knowledge.memory.each_from_the_rest(slots, used), mixing)
     error = (completed - slots).square().mean(0) * used
@@ -138,9 +138,9 @@ def completion(testbed: Testbed) -> Figures:
     }
 
 
-def imagination(testbed: Testbed) -> Figures:
-    knowledge, mixing, percept = testbed.knowledge, testbed.mixing, testbed.percept
-    windows = windows_of(testbed, IMAGINATION_TICKS, 20)
+def imagination(subject: Subject) -> Figures:
+    knowledge, mixing, percept = subject.knowledge, subject.mixing, subject.percept
+    windows = windows_of(subject, IMAGINATION_TICKS, 20)
     baselines = (windows.copy_errors(), windows.errors(percept.slots.mean(0)))
 
     def over_baseline(errors: Tensor, part: slice) -> float:
@@ -156,10 +156,10 @@ def imagination(testbed: Testbed) -> Figures:
     }
 
 
-def precision(testbed: Testbed) -> Figures:
+def precision(subject: Subject) -> Figures:
     """Alpha of the goal toy's slot, beside that of toys which neither reward nor hurt."""
-    world, toys = testbed.world, testbed.toy_slots
-    alpha, names = testbed.knowledge.valence.precision(testbed.lesions.coherence), world.survey.toys
+    world, toys = subject.world, subject.toy_slots
+    alpha, names = subject.knowledge.valence.precision(subject.lesions.coherence), world.survey.toys
     by_toy = {thing - FIRST_TOY: float(alpha[slot]) for thing, slot in toys.items()}
     goal = None if world.goal is None else by_toy.pop(world.goal, None)
     neutral = [value for toy, value in by_toy.items() if names[toy] not in world.scene.sharpness]
@@ -169,10 +169,10 @@ def precision(testbed: Testbed) -> Figures:
     }
 
 
-def valence(testbed: Testbed) -> Figures:
+def valence(subject: Subject) -> Figures:
     """Contacts with toys that begin while nothing hurts: does valence know which are going to?"""
-    episode = testbed.episode
-    valence = testbed.knowledge.valence(testbed.percept.slots, episode.efference.roll(1, 0)).numpy()
+    episode = subject.episode
+    valence = subject.knowledge.valence(subject.percept.slots, episode.efference.roll(1, 0)).numpy()
     onsets = np.array([
         tick
         for tick in range(CLEAR_TICKS, len(valence) - CLEAR_TICKS)

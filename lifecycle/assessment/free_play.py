@@ -15,7 +15,7 @@ from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.policies import Policy, by_babbling, by_mind
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 #: Smooth noise is an Ornstein-Uhlenbeck process on the commands: its time constant in ticks, its
 #: standard deviation, and the draws that are averaged.
@@ -63,15 +63,15 @@ FREE_PLAY = (
 )
 
 
-def free_play(testbed: Testbed) -> Figures:
+def free_play(subject: Subject) -> Figures:
     """The mind goes on from its age, with what it remembers, and learns nothing."""
     organism, world, mind, streams = (
-        testbed.organism,
-        testbed.new_world(),
-        testbed.new_mind(Mind),
-        testbed.streams,
+        subject.organism,
+        subject.new_world(),
+        subject.new_mind(Mind),
+        subject.streams,
     )
-    ticks = testbed.ticks * 5 // 4 if organism.development.stage == Stage.COHERENCE else 2
+    ticks = subject.ticks * 5 // 4 if organism.development.stage == Stage.COHERENCE else 2
     mind.restore(organism.mind.state())
     plan, agent = world.plan, by_mind(world, mind, organism.tick)
     babble = by_babbling(world, Babbling(plan, streams, "free play"))

@@ -27,7 +27,7 @@ from uema.agent.slots.perception import as_tensors
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.policies import by_babbling, by_mind
 from uema.lifecycle.assessment.servo import by_servo
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 _TICKS_BETWEEN, _TICKS_A_TRIAL = 16, 80
 _NAMES = (
@@ -57,18 +57,18 @@ class _Directed(Mind):
         return super()._act(readings, now, *rest, **options)
 
 
-def reaching(testbed: Testbed) -> Figures:
+def reaching(subject: Subject) -> Figures:
     """Each trial starts from babbling. The baselines start from the very same moment."""
-    world, mind = testbed.new_world(), testbed.new_mind(_Directed)
+    world, mind = subject.new_world(), subject.new_mind(_Directed)
     plan, hands = world.plan, Observer(world.survey).hand_ends
     if (
-        testbed.organism.development.stage < Stage.COHERENCE
+        subject.organism.development.stage < Stage.COHERENCE
         or not hands
         or not len(plan.joint_limb)
     ):
         return dict.fromkeys(_NAMES)
     mind.embodiment = _Eager(mind.knowledge, mind.delegates)
-    trials = [_trial(testbed, world, mind, n) for n in range(testbed.ticks // _TICKS_A_TRIAL)]
+    trials = [_trial(subject, world, mind, n) for n in range(subject.ticks // _TICKS_A_TRIAL)]
     ticks, planning = (np.ma.masked_invalid(each) for each in zip(*trials, strict=True))
     arrived = ticks < REACH_TICKS
     seconds = TICK_SECONDS * ticks[:, :2][..., hands].mean((0, 2))
@@ -83,14 +83,14 @@ def reaching(testbed: Testbed) -> Figures:
 
 
 def _trial(
-    testbed: Testbed, world: World, mind: _Directed, number: int
+    subject: Subject, world: World, mind: _Directed, number: int
 ) -> tuple[Array, list[float]]:
     """(policy, limb) ticks until each end arrived, for the agent, the servo, babbling and holding
     still: NaN for one that began too near. And the figures of the first plan."""
     plan, episode, streams, ends = (
         world.plan,
-        testbed.episode,
-        testbed.streams,
+        subject.episode,
+        subject.streams,
         world.survey.hands(),
     )
     agent, start = by_mind(world, mind), (number + 1) * (_TICKS_BETWEEN + REACH_TICKS)

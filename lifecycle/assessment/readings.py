@@ -12,23 +12,23 @@ from uema.agent.world_model.scoring import DYNAMICS_TICKS
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.five_layers import windows_of
 from uema.lifecycle.assessment.read_outs import explained
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 from uema.specialists.mastery import Trial
 
 #: Cells a side of the picture that the forward model is asked for.
 _CELLS = 8
 
 
-def errors_on_readings(testbed: Testbed) -> Figures:
-    errors = {"eye": _eye(testbed), "things": _things(testbed), "joints": _joints(testbed)}
+def errors_on_readings(subject: Subject) -> Figures:
+    errors = {"eye": _eye(subject), "things": _things(subject), "joints": _joints(subject)}
     known = [error for error in errors.values() if error]
     figures = {f"readings.{name}": error for name, error in errors.items()}
     return figures | {"readings.error": float(np.exp(np.log(known).mean())) if known else None}
 
 
-def _eye(testbed: Testbed) -> float | None:
+def _eye(subject: Subject) -> float | None:
     """The share of the next picture's variance that the predicted token does not hold."""
-    model, followed, episode = testbed.knowledge.body, testbed.followed, testbed.episode
+    model, followed, episode = subject.knowledge.body, subject.followed, subject.episode
     if "vision" not in model.senses:
         return None
     foreseen = followed.tokens + model.heads(followed.final, followed.trends, episode.motor)
@@ -37,15 +37,15 @@ def _eye(testbed: Testbed) -> float | None:
     return 1 - (explained(foreseen[:-1, model.senses.index("vision")], coarse) or 0.0)
 
 
-def _things(testbed: Testbed) -> float | None:
+def _things(subject: Subject) -> float | None:
     """Where T has each thing four ticks on, against the middle of its true pixels."""
-    if (masks := testbed.episode.true_masks) is None:
+    if (masks := subject.episode.true_masks) is None:
         return None
-    foreseen = windows_of(testbed, DYNAMICS_TICKS, 1).rollout(testbed.knowledge, 0.0)[:, -1]
+    foreseen = windows_of(subject, DYNAMICS_TICKS, 1).rollout(subject.knowledge, 0.0)[:, -1]
     steps = (torch.arange(masks.shape[-1]) + 0.5) * 2 / masks.shape[-1] - 1
     grid = torch.stack(torch.meshgrid(steps, -steps, indexing="xy"), -1).flatten(0, 1)
     ratios = []
-    for thing, slots in testbed.matching.slots.items():
+    for thing, slots in subject.matching.slots.items():
         pixels = torch.tensor(masks == thing).flatten(1).float()
         middle = pixels @ grid / pixels.sum(1, keepdim=True)
         before, after = middle[LEAD_IN:-DYNAMICS_TICKS], middle[LEAD_IN + DYNAMICS_TICKS :]
@@ -61,17 +61,17 @@ def _middle(slots: Tensor) -> Tensor:
     return (area * slots[..., :2]).sum(1) / area.sum(1)
 
 
-def _joints(testbed: Testbed) -> float | None:
+def _joints(subject: Subject) -> float | None:
     """The root mind's far head, eight ticks on."""
-    if "proprioception" not in testbed.episode.senses:
+    if "proprioception" not in subject.episode.senses:
         return None
     felt = as_tensors(
-        {n: testbed.episode.senses[n] for n in ("proprioception", "parts", "target", "pose")}
+        {n: subject.episode.senses[n] for n in ("proprioception", "parts", "target", "pose")}
     )
-    trial = Trial.of(felt | {"settled": torch.ones(testbed.ticks)})
+    trial = Trial.of(felt | {"settled": torch.ones(subject.ticks)})
     assert trial, "a clip is unbroken"
-    horizon_head, at = testbed.knowledge.body.horizon_head, trial.ticks
-    context = horizon_head.context(testbed.followed.final[at])
+    horizon_head, at = subject.knowledge.body.horizon_head, trial.ticks
+    context = horizon_head.context(subject.followed.final[at])
     now = PlanningState(
         context, trial.before, felt["parts"][at], felt["target"][at], felt["pose"][at]
     )

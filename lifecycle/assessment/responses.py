@@ -14,7 +14,7 @@ from uema.agent.common.vocabulary import Mode
 from uema.agent.knowledge import Stage
 from uema.agent.mind import Mind
 from uema.lifecycle.assessment.episode import Figures
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 _TICKS_BETWEEN, _TICKS_A_TRIAL = 12, 160
 
@@ -29,16 +29,16 @@ class _Provoked(Mind):
         return replace(super()._situation(*arguments, **options), mode=mode, focus=focus)
 
 
-def responses(testbed: Testbed) -> Figures:
+def responses(subject: Subject) -> Figures:
     """Each mode's mean effect, against babbling on calmly."""
     names = ("hesitance_speed", "curiosity_gaze", "curiosity_distance", "avoidance_distance")
-    world, trials = testbed.new_world(), testbed.ticks // _TICKS_A_TRIAL
-    has_modes = testbed.organism.development.stage == Stage.COHERENCE and len(world.survey.hands())
-    if not has_modes or not (toy_slots := testbed.toy_slots):
+    world, trials = subject.new_world(), subject.ticks // _TICKS_A_TRIAL
+    has_modes = subject.organism.development.stage == Stage.COHERENCE and len(world.survey.hands())
+    if not has_modes or not (toy_slots := subject.toy_slots):
         return {f"modes.{name}": None for name in names}
-    mind = testbed.new_mind(_Provoked)
+    mind = subject.new_mind(_Provoked)
     mind.configure(
-        mind.settings.model_copy(update={"reflex": False}), mind.switches, testbed.streams
+        mind.settings.model_copy(update={"reflex": False}), mind.switches, subject.streams
     )
     without_goals = world.lesions.model_copy(update={"intention": 1.0})
     parts: dict[str, Part] = {"world": world, "mind": mind}

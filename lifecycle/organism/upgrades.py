@@ -47,6 +47,7 @@ def upgraded(state: Arrays) -> Arrays:
         state = state | upgrade.arrays(state)
     for old, new in (
         ("syllabus/passages", "syllabus/sequences"),
+        ("outlook.", "horizon_head."),
         ("/doubt", "/error"),
         ("/rival_doubt", "/parent_error"),
     ):

@@ -10,7 +10,7 @@ from uema.agent.body.portrait import ExternalCamera
 from uema.agent.common.readings import Array
 from uema.agent.world_model.causal_dynamics import LEAD_IN
 from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.organism.organism import Organism
 from uema.lifecycle.pictures import drawing
 
@@ -23,12 +23,12 @@ def draw(organism: Organism, path: Path) -> None:
     if not organism.world.plan.eyes:
         raise ValueError("this body has no eyes, so there is nothing to picture")
     window = LEAD_IN + 1 + IMAGINATION_TICKS
-    testbed = Testbed(organism, _WATCHED_TICKS + window)
+    subject = Subject(organism, _WATCHED_TICKS + window)
     world, knowledge, episode, percept = (
-        testbed.world,
-        testbed.knowledge,
-        testbed.episode,
-        testbed.percept,
+        subject.world,
+        subject.knowledge,
+        subject.episode,
+        subject.percept,
     )
     shown = slice(-IMAGINATION_TICKS - 1, None, _EVERY)
     windows = Windows(percept.slots[None, -window:], episode.efference[None, -window:])

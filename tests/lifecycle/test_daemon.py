@@ -18,8 +18,6 @@ from tests.support import counting
 from tests.support.lives import ARM
 from tests.support.shell import Shell, wait_for
 from tests.tools.soak import Soak
-from uema.lifecycle.daemon import log
-from uema.lifecycle.daemon.log import entries, open_log
 
 NO_MORE_COMMITS = ("--set=daemon.commit_seconds=50", "--set=stages.force_every=none")
 ASLEEP = ("--set=sleep.awake_ticks=1", "--set=sleep.asleep_ticks=100000")
@@ -187,7 +185,7 @@ def test_birth_says_what_it_found_once_and_a_comment_makes_no_other_body(real, t
 
 
 def test_a_rotated_log_stays_private(tmp_path, monkeypatch):
-    monkeypatch.setattr(log, "_FILE_BYTES", 100)
+    monkeypatch.setattr("uema.lifecycle.daemon.log._FILE_BYTES", 100)
     path = tmp_path / "log.jsonl"
     path.touch(0o600)
     with open_log(path) as log:

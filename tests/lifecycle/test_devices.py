@@ -10,7 +10,7 @@ from tests.support.specialists import EAGER, born_having_babbled
 from uema.agent.common.devices import CPU, Device
 from uema.agent.learning.device_cache import CacheIndex, DeviceCache
 from uema.lifecycle.assessment import body_model
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 STAND_IN, BF16 = Device("meta"), Device("cpu", tuned=True)
 has_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -69,7 +69,7 @@ def test_bf16_differs_from_float32_and_only_a_little(life):
 
 def test_assessment_on_another_device_gives_the_same_figures(life):
     def figures(device):
-        look = Testbed(on(device, life, 0).organism, 160)
+        look = Subject(on(device, life, 0).organism, 160)
         with torch.no_grad():
             return body_model.memory(look)
 

@@ -13,7 +13,7 @@ from uema.agent.slots.colour_mixture import HUE, SEEN, SIZE
 from uema.agent.world_model.causal_dynamics import LEAD_IN
 from uema.lifecycle.assessment.episode import Percept
 from uema.lifecycle.assessment.five_layers import information
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.trials import lived, new_pairs, representation, startles
 from uema.lifecycle.studies.experiments.protocol import Scale
 from uema.lifecycle.studies.experiments.protocols import PROTOCOLS
@@ -34,8 +34,8 @@ def life():
 
 
 @pytest.fixture
-def testbed(life):
-    return Testbed(life.branch().organism, 240)
+def subject(life):
+    return Subject(life.branch().organism, 240)
 
 
 def test_both_goals_of_situatedness_pay_on_the_same_babbling():
@@ -51,11 +51,11 @@ def test_both_goals_of_situatedness_pay_on_the_same_babbling():
         assert (paid["reward"] > unpaid["reward"] + 0.02).mean() > 0.05
 
 
-def test_a_blurred_slot_has_the_greater_probe_error(testbed):
-    before, ball = representation.fineness(testbed), testbed.toy_slots[FIRST_TOY]
-    noise = torch.randn(testbed.ticks, SEEN, generator=torch.Generator().manual_seed(0))
-    testbed.percept.slots[:, ball, :SEEN] += 0.1 * noise
-    after = representation.fineness(testbed)
+def test_a_blurred_slot_has_the_greater_probe_error(subject):
+    before, ball = representation.fineness(subject), subject.toy_slots[FIRST_TOY]
+    noise = torch.randn(subject.ticks, SEEN, generator=torch.Generator().manual_seed(0))
+    subject.percept.slots[:, ball, :SEEN] += 0.1 * noise
+    after = representation.fineness(subject)
     ratios = [
         after[key] / before[key]
         for toy in ("ball", "bird")
@@ -64,38 +64,38 @@ def test_a_blurred_slot_has_the_greater_probe_error(testbed):
     assert ratios[0] > 1.5 and ratios[1] == 1
 
 
-def test_the_self_is_found_as_far_as_the_labels_lie_on_the_body(testbed):
-    labels, found = testbed.knowledge.labels.is_self, []
-    for slots in ([], testbed.matching.slots[BODY], list(testbed.toy_slots.values())):
+def test_the_self_is_found_as_far_as_the_labels_lie_on_the_body(subject):
+    labels, found = subject.knowledge.labels.is_self, []
+    for slots in ([], subject.matching.slots[BODY], list(subject.toy_slots.values())):
         labels[:], labels[slots] = False, True
-        found.append(representation.own_body(testbed)["trial:body.self_found"])
+        found.append(representation.own_body(subject)["trial:body.self_found"])
     assert found[0] == 0 and found[1] > 0.9 and found[2] < 0.05
 
 
-def test_a_rival_that_answers_the_commands_better_than_the_body_leads_it(testbed):
-    knowledge, slots = testbed.knowledge, testbed.percept.slots.clone()
-    gaze, limbs = knowledge.efference.split(testbed.episode.efference)
+def test_a_rival_that_answers_the_commands_better_than_the_body_leads_it(subject):
+    knowledge, slots = subject.knowledge, subject.percept.slots.clone()
+    gaze, limbs = knowledge.efference.split(subject.episode.efference)
     leads = []
     for strength in (0, 1):
-        slots[:, testbed.toy_slots[FIRST_TOY], :7] += strength * limbs[:, ::4][:, :7]
-        testbed.percept = Percept(slots, testbed.percept.masks)
+        slots[:, subject.toy_slots[FIRST_TOY], :7] += strength * limbs[:, ::4][:, :7]
+        subject.percept = Percept(slots, subject.percept.masks)
         knowledge.information.moments.count.zero_()
         knowledge.information.update(gaze, limbs, knowledge.views(slots))
-        leads.append(representation.rivals(testbed)["trial:rival.lead.ball"])
+        leads.append(representation.rivals(subject)["trial:rival.lead.ball"])
     assert leads[0] > 0 > leads[1]
 
 
-def test_a_rival_within_a_slot_of_the_body_ranks_with_that_slot(testbed):
-    body, masks = testbed.matching.slots[BODY], testbed.percept.masks
-    assert not representation.rivals(testbed)["trial:rival.in_body_slot.ball"]
-    masks[masks == testbed.toy_slots[FIRST_TOY]] = body[information(testbed)[body].argmax()]
-    found = representation.rivals(testbed)
+def test_a_rival_within_a_slot_of_the_body_ranks_with_that_slot(subject):
+    body, masks = subject.matching.slots[BODY], subject.percept.masks
+    assert not representation.rivals(subject)["trial:rival.in_body_slot.ball"]
+    masks[masks == subject.toy_slots[FIRST_TOY]] = body[information(subject)[body].argmax()]
+    found = representation.rivals(subject)
     assert (found["trial:rival.in_body_slot.ball"], found["trial:rival.lead.ball"]) == (1, 0)
 
 
-def test_a_mind_that_flinches_from_one_toy_is_found_to(testbed, monkeypatch):
+def test_a_mind_that_flinches_from_one_toy_is_found_to(subject, monkeypatch):
     """It babbles on whatever happens, but for folding its arms once the prickly toy has leapt."""
-    trial = startles.Startles(testbed)
+    trial = startles.Startles(subject)
     trial.variants = {"intact": trial.variants["intact"]}
     trial.mind.knowledge.thresholds.levels[:2] = torch.inf
     world, burr = trial.world, trial.world.model.body("toy:burr")
@@ -111,7 +111,7 @@ def test_a_mind_that_flinches_from_one_toy_is_found_to(testbed, monkeypatch):
 
     monkeypatch.setattr(ActionSelector, "decide", decide)
     monkeypatch.setattr(startles, "matched_leaps", longest)
-    testbed.ticks = 360
+    subject.ticks = 360
     found = trial.figures()
     assert found["trial:startle.intact.pleasant.approach"] == pytest.approx(0, abs=0.01)
     assert found["trial:startle.intact.aversive.approach"] < -0.5
@@ -159,8 +159,8 @@ def test_where_toys_share_their_laws_the_learner_by_slot_carries_over():
     assert errors["unfactored"] > 1.3 * errors["by_slot"]
 
 
-def test_a_limb_that_moves_twice_as_much_is_preferred_by_the_log_of_two(testbed):
-    limbs, awake = testbed.world.plan.motor_limb, np.arange(500) < 400
+def test_a_limb_that_moves_twice_as_much_is_preferred_by_the_log_of_two(subject):
+    limbs, awake = subject.world.plan.motor_limb, np.arange(500) < 400
     pose = np.random.default_rng(0).normal(size=(500, 44))
     livelier = pose * np.where(limbs == 4, 2, 1) * np.where(awake[:, None] | (limbs != 1), 1, 9)
     before, after = (lived.preference(each, awake, limbs, 4) for each in (pose, livelier))

@@ -9,7 +9,7 @@ import argparse
 import torch
 
 from uema.agent.scene_settings import PURPLE
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.trials.representation import fineness
 from uema.lifecycle.config import configuration
 from uema.lifecycle.lives.names import lineage_at, usual_home
@@ -27,11 +27,11 @@ def curve(life):
     """Ticks since the toy came, its mask's IoU, and T's error on its slot over that of copying."""
     changes = configuration.changes_from_table({"scene.toys": [KITE]})
     life.reconfigure(configuration.config_of_branch(life.config, changes, life.tick))
-    clip = Testbed(life.organism, CLIP_TICKS).clip
+    clip = Subject(life.organism, CLIP_TICKS).clip
     for lived in range(EVERY, TICKS + 1, EVERY):
         for _ in range(EVERY):
             life.step()
-        look = Testbed(life.organism, CLIP_TICKS)
+        look = Subject(life.organism, CLIP_TICKS)
         look.clip = clip
         with torch.no_grad():
             found = fineness(look)

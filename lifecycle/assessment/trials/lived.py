@@ -5,35 +5,35 @@ import numpy as np
 from uema.agent.body.survey import FIRST_TOY
 from uema.agent.common.readings import Array
 from uema.lifecycle.assessment.episode import Figures
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 PHASES = ("baseline", "connected", "disconnected")
 
 
-def pain(testbed: Testbed) -> Figures:
+def pain(subject: Subject) -> Figures:
     """Over the last two minutes."""
-    now = testbed.organism.tick
-    rows = testbed.organism.past.read(["pain"], max(now - testbed.ticks // 2, 0), now)
+    now = subject.organism.tick
+    rows = subject.organism.past.read(["pain"], max(now - subject.ticks // 2, 0), now)
     return {"trial:pain": float(rows["pain"].max(1).mean(dtype=float)) if now else None}
 
 
-def mobile(testbed: Testbed) -> Figures:
+def mobile(subject: Subject) -> Figures:
     """The schedule's two ticks connect and disconnect. A phase is scored over half that time:
     the last of the baseline, the last of the connection, and the first after it."""
-    world, schedule = testbed.world, sorted(change.tick for change in testbed.config.schedule)
+    world, schedule = subject.world, sorted(change.tick for change in subject.config.schedule)
     tied = [
-        (n, toy) for n, toy in enumerate(testbed.config.scene.all_toys) if toy.motion == "tethered"
+        (n, toy) for n, toy in enumerate(subject.config.scene.all_toys) if toy.motion == "tethered"
     ]
-    if len(schedule) != 2 or not tied or testbed.organism.model:
+    if len(schedule) != 2 or not tied or subject.organism.model:
         return {}
     (on, off), (number, toy) = schedule, tied[0]
-    span, slot = (off - on) // 2, testbed.toy_slots.get(FIRST_TOY + number)
-    if on < span or testbed.organism.tick < off + span or span < 2:
+    span, slot = (off - on) // 2, subject.toy_slots.get(FIRST_TOY + number)
+    if on < span or subject.organism.tick < off + span or span < 2:
         return {}
     limb = world.survey.part_limb[world.model.body(toy.tied_to).id]
     figures: Figures = {}
     for phase, start in zip(PHASES, (on - span, off - span, off), strict=True):
-        rows = testbed.organism.past.read(
+        rows = subject.organism.past.read(
             ["pose", "asleep", "slot_membership"], start, start + span
         )
         figures[f"trial:mobile.preference.{phase}"] = preference(

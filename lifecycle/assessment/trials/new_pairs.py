@@ -17,7 +17,7 @@ from uema.agent.world_model.causal_dynamics import LEAD_IN, CausalDynamics
 from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
 from uema.lifecycle.assessment.episode import Figures, record, watch
 from uema.lifecycle.assessment.five_layers import sliding
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 #: Each is a drift's travel in metres, and its period in seconds. Its direction tells which it is.
 MOTIONS = (
@@ -30,17 +30,17 @@ _TICKS_AN_UPDATE, _BATCH, _LEARNING_RATE = 6, 32, 3e-3
 _PLACE = slice(0, 2)
 
 
-def composition(testbed: Testbed) -> Figures:
+def composition(subject: Subject) -> Figures:
     """Every toy drifts as the one that the life knows to drift does."""
-    toys, slots = _toys(testbed)
+    toys, slots = _toys(subject)
     known = [toy for toy in toys if toy.motion == "drifting"]
     if not known or len(known) == len(toys):
         return {}
-    episode = _watched(testbed, toys, [(known[0].travel, known[0].drift_seconds)] * len(toys))
+    episode = _watched(subject, toys, [(known[0].travel, known[0].drift_seconds)] * len(toys))
     windows = Windows(*(sliding(each, IMAGINATION_TICKS, 3) for each in episode))
-    rollout = windows.rollout(testbed.knowledge, testbed.mixing)
+    rollout = windows.rollout(subject.knowledge, subject.mixing)
     scores = composed(
-        windows.slots[:, :, slots], rollout[:, :, slots], testbed.percept.slots[:, slots]
+        windows.slots[:, :, slots], rollout[:, :, slots], subject.percept.slots[:, slots]
     )
     is_new = torch.tensor([toy not in known for toy in toys])
     return {
@@ -68,16 +68,16 @@ def composed(lived: Tensor, rollout: Tensor, real: Tensor) -> dict[str, Tensor]:
     }
 
 
-def factoring(testbed: Testbed) -> Figures:
+def factoring(subject: Subject) -> Figures:
     """Rooms in which the toys take the motions in turn. New learners see all but one, or all."""
-    toys, slots = _toys(testbed)
+    toys, slots = _toys(subject)
     if len(toys) != len(MOTIONS):
         return {}
-    turns = [(testbed.config.seed + turn) % len(toys) for turn in range(len(toys))]
+    turns = [(subject.config.seed + turn) % len(toys) for turn in range(len(toys))]
     rooms = [MOTIONS[turn:] + MOTIONS[:turn] for turn in turns]
-    clips = [_watched(testbed, toys, room)[0][:, slots, :SEEN] for room in rooms]
+    clips = [_watched(subject, toys, room)[0][:, slots, :SEEN] for room in rooms]
     errors = learners_errors(
-        clips, testbed.config.mind.width, testbed.ticks // _TICKS_AN_UPDATE, testbed.streams
+        clips, subject.config.mind.width, subject.ticks // _TICKS_AN_UPDATE, subject.streams
     )
     return {f"trial:factoring.{name}": error for name, error in errors.items()}
 
@@ -142,11 +142,11 @@ def _taught_rollout(
     return rollout.reshape(*rollout.shape[:2], *tested.shape[2:])
 
 
-def _toys(testbed: Testbed) -> tuple[list[Toy], list[int]]:
+def _toys(subject: Subject) -> tuple[list[Toy], list[int]]:
     """Those that have a slot, and their slots."""
-    if testbed.organism.model:
+    if subject.organism.model:
         return [], []
-    toys, found = testbed.config.scene.all_toys, testbed.toy_slots.items()
+    toys, found = subject.config.scene.all_toys, subject.toy_slots.items()
     pairs = [
         (toys[thing - FIRST_TOY], slot) for thing, slot in found if thing - FIRST_TOY < len(toys)
     ]
@@ -154,7 +154,7 @@ def _toys(testbed: Testbed) -> tuple[list[Toy], list[int]]:
 
 
 def _watched(
-    testbed: Testbed, toys: list[Toy], motions: Sequence[tuple[Sequence[float], float]]
+    subject: Subject, toys: list[Toy], motions: Sequence[tuple[Sequence[float], float]]
 ) -> tuple[Tensor, Tensor]:
     """The slots and the efference while the toys drift so."""
     usual = {name: Toy.model_fields[name].default for name in ("swing_seconds", "damping")}
@@ -164,13 +164,13 @@ def _watched(
         )
         for toy, (way, period) in zip(toys, motions, strict=True)
     )
-    scene = testbed.config.scene.model_copy(update={"toys": drifting})
-    world = testbed.organism.new_world(testbed.config.model_copy(update={"scene": scene}))
-    ticks = max(testbed.ticks // 6, 4 * IMAGINATION_TICKS)
+    scene = subject.config.scene.model_copy(update={"toys": drifting})
+    world = subject.organism.new_world(subject.config.model_copy(update={"scene": scene}))
+    ticks = max(subject.ticks // 6, 4 * IMAGINATION_TICKS)
     episode = record(
-        world, testbed.knowledge, testbed.config.seed, ticks, testbed.lesions, boldness=0.0
+        world, subject.knowledge, subject.config.seed, ticks, subject.lesions, boldness=0.0
     )
-    return watch(testbed.knowledge, episode).slots, episode.efference
+    return watch(subject.knowledge, episode).slots, episode.efference
 
 
 def _errors(lived: Tensor, rollout: Tensor) -> tuple[Tensor, ...]:

@@ -12,77 +12,77 @@ from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.five_layers import information, windows_of
 from uema.lifecycle.assessment.read_outs import explained, told_apart
 from uema.lifecycle.assessment.segmentation import overlaps
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 _LEAST_TICKS = 30
 
 
-def fineness(testbed: Testbed) -> Figures:
+def fineness(subject: Subject) -> Figures:
     """For each toy: what a linear probe of its slot misses of its true bearing and distance."""
-    windows = windows_of(testbed, DYNAMICS_TICKS, 4)
+    windows = windows_of(subject, DYNAMICS_TICKS, 4)
     error, copy = (
         each[:, -1, :, :SEEN].sum((0, 2))
-        for each in (windows.errors(windows.rollout(testbed.knowledge, 0.0)), windows.copy_errors())
+        for each in (windows.errors(windows.rollout(subject.knowledge, 0.0)), windows.copy_errors())
     )
-    precision = testbed.knowledge.valence.precision(testbed.lesions.coherence)
+    precision = subject.knowledge.valence.precision(subject.lesions.coherence)
     figures: Figures = {}
-    for thing, slot in testbed.toy_slots.items():
-        toy, seen = thing - FIRST_TOY, testbed.percept.slots[:, slot, :SEEN]
-        in_view = np.any(testbed.episode.true_masks == thing, (1, 2))
+    for thing, slot in subject.toy_slots.items():
+        toy, seen = thing - FIRST_TOY, subject.percept.slots[:, slot, :SEEN]
+        in_view = np.any(subject.episode.true_masks == thing, (1, 2))
         if in_view.sum() < _LEAST_TICKS:
             continue
-        found = explained(seen[in_view], testbed.episode.toy_sights[in_view, toy])
+        found = explained(seen[in_view], subject.episode.toy_sights[in_view, toy])
         measures = {
             "probe_error": 1 - (found or 0.0),
-            "mask_iou": testbed.matching.iou[thing],
+            "mask_iou": subject.matching.iou[thing],
             "prediction_error": float(error[slot] / copy[slot]),
             "precision": float(precision[slot]),
         }
-        name = testbed.world.survey.toys[toy]
+        name = subject.world.survey.toys[toy]
         figures |= {f"trial:fineness.{kind}.{name}": value for kind, value in measures.items()}
     return figures
 
 
-def own_body(testbed: Testbed) -> Figures:
+def own_body(subject: Subject) -> Figures:
     """Whether the slots that are labelled self cover the body, and what any slots say of it."""
-    if (truth := testbed.episode.true_masks) is None:
+    if (truth := subject.episode.true_masks) is None:
         return {}
-    seen, body = testbed.percept.slots[..., :SEEN], testbed.matching.slots.get(BODY, [])
-    labelled = (testbed.knowledge.labels.is_self & testbed.knowledge.attention.active).numpy()
-    claimed, true = labelled[testbed.percept.masks], truth.reshape(len(truth), -1) == BODY
-    things = [*body, *testbed.toy_slots.values()]
+    seen, body = subject.percept.slots[..., :SEEN], subject.matching.slots.get(BODY, [])
+    labelled = (subject.knowledge.labels.is_self & subject.knowledge.attention.active).numpy()
+    claimed, true = labelled[subject.percept.masks], truth.reshape(len(truth), -1) == BODY
+    things = [*body, *subject.toy_slots.values()]
     visible = seen[:, things, SIZE] > 0
     is_body = (torch.arange(len(things)) < len(body)).expand_as(visible)[visible]
     measures = {
         "self_found": (claimed & true).sum() / max((claimed | true).sum(), 1),
-        "body_mask": testbed.matching.iou.get(BODY),
-        "hand_position": explained(seen, testbed.episode.hands),
+        "body_mask": subject.matching.iou.get(BODY),
+        "hand_position": explained(seen, subject.episode.hands),
         "body_against_toy": told_apart(seen[:, things][visible], is_body.numpy()[:, None]),
-        "information": float(information(testbed)[body].max()) if body else None,
+        "information": float(information(subject)[body].max()) if body else None,
     }
     return {f"trial:body.{name}": value for name, value in measures.items()}
 
 
-def rivals(testbed: Testbed) -> Figures:
+def rivals(subject: Subject) -> Figures:
     """For each toy: by how many nats the body leads it, and whether it is labelled self.
 
     One that has no slot of its own ranks with the slot that holds most of it.
     """
-    nats, body = information(testbed), testbed.matching.slots.get(BODY, [])
-    if not body or testbed.episode.true_masks is None:
+    nats, body = information(subject), subject.matching.slots.get(BODY, [])
+    if not body or subject.episode.true_masks is None:
         return {}
     # A mirror image may fill several slots, as the body does.
     counts = overlaps(
-        testbed.percept.masks, testbed.episode.true_masks, testbed.config.mind.slots
+        subject.percept.masks, subject.episode.true_masks, subject.config.mind.slots
     ).sum(0)
     figures: Figures = {}
-    for thing, name in enumerate(testbed.world.survey.toys, start=FIRST_TOY):
+    for thing, name in enumerate(subject.world.survey.toys, start=FIRST_TOY):
         if not counts[:, thing : thing + 1].any():
             continue
         own = np.flatnonzero(counts.argmax(1) == thing).tolist() or [int(counts[:, thing].argmax())]
         measures: dict[str, SupportsFloat] = {
             "lead": nats[body].max() - nats[own].max(),
-            "is_self": testbed.knowledge.labels.is_self[own].any(),
+            "is_self": subject.knowledge.labels.is_self[own].any(),
             "in_body_slot": own[0] in body,
         }
         figures |= {f"trial:rival.{kind}.{name}": float(value) for kind, value in measures.items()}

@@ -24,7 +24,7 @@ from uema.agent.knowledge import Knowledge, Stage
 from uema.agent.mind import Mind, Thought
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.responses import degrees_off
-from uema.lifecycle.assessment.testbed import Testbed
+from uema.lifecycle.assessment.subject import Subject
 
 #: Metres: the gap at which a toy is tried, and how far it may leap.
 GAP, LEAPS = (0.045, 0.065), np.linspace(0.0025, 0.04, 16)
@@ -35,24 +35,24 @@ _MEASURES = ("approach", "gaze", "slowing", "surprise")
 
 
 class Startles:
-    def __init__(self, testbed: Testbed) -> None:
-        self.testbed, self.world, self.mind = testbed, testbed.new_world(), testbed.new_mind(Mind)
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.world, self.mind = subject, subject.new_world(), subject.new_mind(Mind)
         mind = self.mind
         mind.configure(
             mind.settings.model_copy(update={"reflex": False}), mind.switches, mind.streams
         )
         self.world.skin.sharpness[:] = 1
         self._parts: dict[str, Part] = {"world": self.world, "mind": mind}
-        idle = testbed.lesions.model_copy(update={"intention": 1.0})
+        idle = subject.lesions.model_copy(update={"intention": 1.0})
         #: For each variant of the mind: what it knows, and its lesions.
         self.variants = {
             "intact": (mind.knowledge, idle),
-            "shuffled_valence": (_with_shuffled_valence(testbed), idle),
+            "shuffled_valence": (_with_shuffled_valence(subject), idle),
             "without_layer_5": (mind.knowledge, idle.model_copy(update={"coherence": 1.0})),
         }
 
     def figures(self) -> Figures:
-        world, trials = self.world, self.testbed.ticks // _TICKS_A_TRIAL
+        world, trials = self.world, self.subject.ticks // _TICKS_A_TRIAL
         hurtful = [
             toy for toy, name in enumerate(world.survey.toys) if name in world.scene.sharpness
         ]
@@ -61,7 +61,7 @@ class Startles:
         toys = {"pleasant": world.goal, "aversive": hurtful[0]}
         left = dict.fromkeys(toys, trials)
         found: dict[str, list[Array]] = defaultdict(list)
-        for tick in range(0, 2 * self.testbed.ticks, _TICKS_BETWEEN):
+        for tick in range(0, 2 * self.subject.ticks, _TICKS_BETWEEN):
             self._live("intact", tick, _TICKS_BETWEEN, toys["pleasant"])
             for role, toy in toys.items():
                 gap, toward = self._gap(toy)
@@ -94,7 +94,7 @@ class Startles:
             begin(leap)
             return self._live(variant, tick, RESPONSE_TICKS + 1, toy, motors)
 
-        leaps = matched_leaps(surprise, self.testbed.knowledge.thresholds)
+        leaps = matched_leaps(surprise, self.subject.knowledge.thresholds)
         for variant in self.variants if leaps else ():
             unstartled = after(0.0, variant)[0]
             for size, leap in leaps.items():
@@ -156,9 +156,9 @@ def matched_leaps(surprise: Callable[[float], float], thresholds: Thresholds) ->
     return leaps if "large" in leaps else {}
 
 
-def _with_shuffled_valence(testbed: Testbed) -> Knowledge:
+def _with_shuffled_valence(subject: Subject) -> Knowledge:
     """Whatever it appraises gets the valence of some other moment of its life."""
-    knowledge, random = deepcopy(testbed.knowledge), testbed.streams.stream("shuffled valence")
+    knowledge, random = deepcopy(subject.knowledge), subject.streams.stream("shuffled valence")
     felt = knowledge.thresholds.felt[:, 1]
     felt = torch.cat([felt[felt.isfinite()], torch.zeros(1)])
 
@@ -169,5 +169,5 @@ def _with_shuffled_valence(testbed: Testbed) -> Knowledge:
     return knowledge
 
 
-def startles(testbed: Testbed) -> Figures:
-    return Startles(testbed).figures()
+def startles(subject: Subject) -> Figures:
+    return Startles(subject).figures()

@@ -21,7 +21,7 @@ CLIP_TICKS, TINY_CLIP_TICKS = 4800, 160
 Kind = TypeVar("Kind", bound=Mind)
 
 
-class Testbed:
+class Subject:
     """No figure depends on which others are taken: each gets its own world and its own mind."""
 
     def __init__(self, organism: Organism, ticks: int | None = None) -> None:
