@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 
-from uema.agent.action.settings import ActionSettings
+from uema.agent.action.settings import ActionSettings, GateSettings
 from uema.agent.body_model.settings import BodyModelSettings, SchemaSettings
 from uema.agent.coherence.settings import ModeSettings, ValenceSettings
 from uema.agent.common.setting import Settings as Settings
@@ -21,7 +21,7 @@ from uema.agent.goals.settings import (
 )
 from uema.agent.scene_settings import SceneSettings as SceneSettings
 from uema.agent.slots.settings import ColourSettings, FeltSettings, LabelSettings
-from uema.agent.world_model.settings import CausalSettings, CompletionSettings, MemorySettings
+from uema.agent.world_model.settings import CausalSettings, ImaginationSettings, MemorySettings
 
 #: The most specialists that a mind can have at once, and what each tells it on every tick.
 SEATS = 8
@@ -165,8 +165,9 @@ class ComponentSettings(Settings):
     labels: LabelSettings = LabelSettings()
     causal: CausalSettings = CausalSettings()
     memory: MemorySettings = MemorySettings()
-    completion: CompletionSettings = CompletionSettings()
+    imagination: ImaginationSettings = ImaginationSettings()
     action: ActionSettings = ActionSettings()
+    gate: GateSettings = GateSettings()
     babbling: BabblingSettings = BabblingSettings()
     valence: ValenceSettings = ValenceSettings()
     modes: ModeSettings = ModeSettings()

@@ -14,3 +14,7 @@ class SpecialistSettings(Settings):
     patience: int = setting(
         20, "Lessons over which error is compared with as many before.", ge=1, le=50
     )
+    risen: float = setting(1.6, "A master wakes at this many times its error on mastering.", gt=1)
+    overtaken: float = setting(1.5, "Or at this many times its parent's present error.", gt=0)
+    useless: float = setting(0.2, "A confidence that lasts below this retires one.", ge=0, le=1)
+    pace: float = setting(0.25, "Their step size, as a share of the root's highest.", gt=0, le=10)

@@ -17,4 +17,9 @@ class ActionSettings(Settings):
     resolve: float = setting(
         0.4, "The valence of the candidate nearest the goal, over the farthest.", ge=0, le=1000
     )
-    gate_steepness: float = setting(6.0, "Kappa of the suppression gate.", gt=0, le=1000)
+
+
+class GateSettings(Settings):
+    """Of `SuppressionGate`."""
+
+    steepness: float = setting(6.0, "Kappa: how sharply surprise shuts the gate.", gt=0, le=1000)

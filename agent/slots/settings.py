@@ -3,6 +3,15 @@
 from uema.agent.common.setting import Settings, setting
 
 
+class SlotEncoderSettings(Settings):
+    """What a slot encoder that learns by gradient has. A plug-in's settings extend these."""
+
+    code: int = setting(8, "Numbers in a slot's own code.", fixed=True, ge=0, le=256)
+    updates: int = setting(20, "Gradient steps in each lesson.", ge=0, le=1000)
+    batch: int = setting(8, "Sequences of frames in each step.", ge=1, le=256)
+    ticks: int = setting(2, "Frames in each of those sequences.", ge=1, le=12)
+
+
 class ColourSettings(Settings):
     """Of `ColourMixtureEncoder`."""
 

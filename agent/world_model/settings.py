@@ -22,7 +22,7 @@ class MemorySettings(Settings):
     every_pursuing: int = setting(50, "The same in pursuit of goals, which vary more.", ge=1)
 
 
-class CompletionSettings(Settings):
-    """Of `Completion`."""
+class ImaginationSettings(Settings):
+    """Of `Imagination`."""
 
     fading_ticks: int = setting(5, "Ticks of a rollout until memory has its full weight.", ge=1)
