@@ -16,9 +16,9 @@ from uema.lifecycle.contract import Event
 from uema.storage.records import Json, plain
 
 _LINE_EVERY_SECONDS = 30
-_REHEARSAL_LINE_SECONDS = 5
+_DRY_RUN_LINE_SECONDS = 5
 #: Fewer scheduled changes than this are tried in silence.
-_LONG_REHEARSAL = 10
+_LONG_DRY_RUN = 10
 
 
 class _LastingConsole(Console):
@@ -28,6 +28,8 @@ class _LastingConsole(Console):
 
 
 class LiveDisplay:
+    """Shows a daemon's reports and events. A closed terminal never ends the life."""
+
     def __init__(self, name: str, quiet: bool) -> None:
         self._name = name
         self._console = _LastingConsole(stderr=True, quiet=quiet, soft_wrap=True)
@@ -36,7 +38,7 @@ class LiveDisplay:
         )
         self._last_line_at = -math.inf
         self._last_state = ""
-        self._rehearsal_line_at = -math.inf
+        self._dry_run_line_at = -math.inf
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -81,9 +83,9 @@ class LiveDisplay:
         with suppress(OSError):
             say(*lines, err=True)
 
-    def rehearsal(self, done: int, total: int) -> None:
-        if total >= _LONG_REHEARSAL and time.monotonic() > self._rehearsal_line_at:
-            self._rehearsal_line_at = time.monotonic() + _REHEARSAL_LINE_SECONDS
+    def dry_run(self, done: int, total: int) -> None:
+        if total >= _LONG_DRY_RUN and time.monotonic() > self._dry_run_line_at:
+            self._dry_run_line_at = time.monotonic() + _DRY_RUN_LINE_SECONDS
             self.line(f"trying the schedule on a spare body: {done} of {total} changes")
 
     def line(self, text: str) -> None:

@@ -25,19 +25,13 @@ Completion in bash (or zsh_source, or fish_source):
   eval "$(_UEMA_AGENT_COMPLETE=bash_source uema-agent)"
 """
 
-
-#: The commands of each module.
-_MODULES = {
-    "living": ("start", "pause", "resume", "stop"),
-    "querying": ("list", "status", "history"),
-    "inspecting": ("logs", "config"),
-    "inner_life": ("specialists", "dreams"),
-    "experimenting": ("branch", "assess", "export", "compare"),
-    "studying": ("cohort", "experiment"),
-    "showing": ("view", "report", "video"),
-    "housekeeping": ("verify", "gc", "delete", "rebuild", "pack", "unpack", "doctor", "bench"),
-}
-COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
+#: In the order of the help. Each is defined by the module of its name in `commands`.
+COMMANDS = (
+    *("start", "pause", "resume", "stop", "list", "status", "history", "logs", "config"),
+    *("specialists", "dreams", "branch", "assess", "export", "compare", "cohort", "experiment"),
+    *("view", "report", "video", "verify", "gc", "delete", "rebuild", "pack", "unpack"),
+    *("doctor", "bench"),
+)
 
 
 class _Commands(click.Group):
@@ -49,7 +43,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        members = vars(importlib.import_module(f"uema.cli.{COMMANDS[cmd_name]}")).values()
+        members = vars(importlib.import_module(f"uema.cli.commands.{cmd_name}")).values()
         command = next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
         command.epilog = epilog(cmd_name)
         if ctx.resilient_parsing:

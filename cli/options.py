@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 PATH = click.Path(path_type=Path)
 TICK = click.IntRange(0, 10**15)
+MOMENT = "NAME[@TICK|@STAGE]"
 
 
 def _remember_home(context: click.Context, _parameter: click.Parameter, path: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,9 @@ from rich.cells import cell_len
 
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.lifecycle.lives.names import is_printable
+
+RELIVING = "Living again"
+_PROGRESS_LINE_SECONDS = 2
 
 
 def printable(text: str) -> str:
@@ -72,10 +76,21 @@ def size(count: float) -> str:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, from the first report on, where that is a terminal."""
+def progress_bar(title: str, in_logs: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """A bar on stderr, from the first report on, where that is a terminal.
+
+    With `in_logs`, a log or a notebook gets a line at each tenth of slow work.
+    """
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        quiet_until, told = time.monotonic() + _PROGRESS_LINE_SECONDS, -1
+
+        def tell(done: int, total: int) -> None:
+            nonlocal told
+            if in_logs and time.monotonic() >= quiet_until and 10 * done // total > told:
+                told = 10 * done // total
+                say(f"{title}: {100 * done // total}%", err=True)
+
+        yield tell
         return
     from rich.console import Console
     from rich.progress import Progress

@@ -17,6 +17,8 @@ from uema.storage.records import Arrays, Json, LifeRecord
 
 
 class Answers:
+    """Each public method answers one of the page's requests, with a JSON document."""
+
     def __init__(self, home: Home) -> None:
         self.home = home
         #: One album for each kind of question, so that a slow one never holds the scrubber up.

@@ -6,6 +6,8 @@ from uema.agent.settings import Settings, setting
 
 
 class StageSettings(Settings):
+    """How a stage of development ends: by its criteria, or after a number of ticks."""
+
     force_every: int | None = setting(
         None, "Force the next stage after this many ticks in one; never if unset.", ge=1
     )
@@ -13,6 +15,8 @@ class StageSettings(Settings):
 
 
 class YokeSettings(Settings):
+    """A yoked control: this life follows the recording of another."""
+
     life: str | None = setting(None, "`NAME` or `NAME@TICK`: the life to follow, tick for tick.")
     follows: Literal["movements", "commands", "toys"] = setting(
         "movements", "Its movements alone, its commands as one's own, or its tethered toys."
@@ -20,6 +24,8 @@ class YokeSettings(Settings):
 
 
 class SleepSettings(Settings):
+    """The cycle of waking and sleep, in ticks."""
+
     awake_ticks: int = setting(4800, "Ticks awake between two sleeps, at most.", ge=1)
     asleep_ticks: int = setting(600, "Ticks of one sleep.", ge=0)
     pressure: float = setting(

@@ -18,6 +18,8 @@ from uema.storage.retention import Spacing
 
 
 class Change(Settings):
+    """One entry of the schedule."""
+
     tick: int = Field(ge=0, description="The first tick lived under the new settings.")
     set: dict[str, Any] = Field(description="Dotted keys and their new values.")
 
@@ -83,6 +85,8 @@ def parse_hours(text: str) -> tuple[time, time]:
 
 
 class Config(AgentSettings):
+    """Every setting of a life. It is stored whole with each commit and checkpoint."""
+
     preset: Literal["tiny", "small", "master"] = setting("small", "The mind's size.", fixed=True)
     body: BodySettings = BodySettings()
     scene: SceneSettings = SceneSettings()

@@ -9,7 +9,7 @@ from uema.storage.records import FileRecord
 from uema.storage.writer import Writer
 
 
-class Whereabouts:
+class FolderWatch:
     """Holds the home and the life's folder open, and so knows them under any name."""
 
     def __init__(self, writer: Writer) -> None:

@@ -10,10 +10,10 @@ from uema.lifecycle import interrupts
 from uema.lifecycle.config import configuration, disk
 from uema.lifecycle.contract import Event
 from uema.lifecycle.daemon import live_frame, wall_clock
-from uema.lifecycle.daemon.folder_watch import Whereabouts
+from uema.lifecycle.daemon.folder_watch import FolderWatch
 from uema.lifecycle.daemon.log import open_log
 from uema.lifecycle.daemon.run import Run as Run
-from uema.lifecycle.daemon.run import take_up
+from uema.lifecycle.daemon.run import note_changes
 from uema.lifecycle.daemon.wall_clock import Flags
 from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.lives.committer import Committer
@@ -42,25 +42,23 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
     with (
         taking_over(home, life, "running") as writer,
         open_log(writer.folder.log) as log,
-        closing(Whereabouts(writer)) as whereabouts,
+        closing(FolderWatch(writer)) as watch,
     ):
         if writer.life.condition != "alive":
             raise LifeError(f"{life.name!r} has just been deleted")
         patience = home.database.patience_seconds
         try:
-            reason = _revive_and_live(writer, whereabouts, run, flags, log)
-            if whereabouts.loss:
-                raise LifeError(whereabouts.loss)
+            reason = _restore_and_live(writer, watch, run, flags, log)
+            if watch.loss:
+                raise LifeError(watch.loss)
         except Exception as cause:
             error = cause
-            if whereabouts.look():
-                error = LifeError(
-                    f"{life.name!r} stopped at tick {writer.life.tick}: {whereabouts.loss}"
-                )
+            if watch.look():
+                error = LifeError(f"{life.name!r} stopped at tick {writer.life.tick}: {watch.loss}")
             elif isinstance(error, DamagedFileError):
                 error = LifeError(f"{error}; put it back, or run `uema-agent verify --repair`")
             log.exception("failed", reason=str(error))
-            _sign_off(writer, whereabouts.loss or f"failed: {error}")
+            _sign_off(writer, watch.loss or f"failed: {error}")
             raise error  # noqa: B904 (the cause is its context)
         else:
             log.info("stopped", tick=writer.life.tick, reason=reason)
@@ -70,9 +68,7 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
     return writer.life, reason
 
 
-def _revive_and_live(
-    writer: Writer, whereabouts: Whereabouts, run: Run, flags: Flags, log: Any
-) -> str:
+def _restore_and_live(writer: Writer, watch: FolderWatch, run: Run, flags: Flags, log: Any) -> str:
     try:
         with ExitStack() as stack:
             # Nothing is uncommitted yet, so a signal need not wait.
@@ -81,9 +77,9 @@ def _revive_and_live(
                     return flags.stop
                 lineage = Lineage.of(writer.home, writer.life)
                 found = stack.enter_context(restored(lineage, parallel=run.parallel))
-            found.life.recording.locate = whereabouts.path_of
+            found.life.recording.locate = watch.path_of
             writer.home.database.patience_seconds = _DATABASE_PATIENCE_SECONDS
-            return Daemon(writer, whereabouts, found, run, flags, log).live()
+            return Daemon(writer, watch, found, run, flags, log).live()
     except wall_clock.TickTooLong:
         return f"{flags.stop}, in a slow tick; what was not committed will be lived again"
     except KeyboardInterrupt as interrupt:
@@ -103,13 +99,13 @@ class Daemon:
     def __init__(
         self,
         writer: Writer,
-        whereabouts: Whereabouts,
+        watch: FolderWatch,
         found: Restored,
         run: Run,
         flags: Flags,
         log: Any,
     ) -> None:
-        self._writer, self._whereabouts, self._life = writer, whereabouts, found.life
+        self._writer, self._watch, self._life = writer, watch, found.life
         self._run, self._flags, self._log = run, flags, log
         self._committer = Committer(writer, found)
         #: Why the life is paused, by cause. It goes on when there is none.
@@ -118,7 +114,7 @@ class Daemon:
         self._speed: float | None = None
         self._was_quiet = False
         self._newest_row: Arrays = {}
-        self._changed_environment = take_up(found, writer, run.settings)
+        self._changed_environment = note_changes(found, writer, run.settings)
         settings = self._life.config.daemon
         self._timers = wall_clock.Timers(flags, settings.commit_seconds, run.seconds)
         hours = settings.quiet_hours
@@ -143,7 +139,7 @@ class Daemon:
                 elif not flags.stop:
                     self._tick()
                 self._timers.raise_flags()
-        if not self._whereabouts.look() or self._whereabouts.was_followed:
+        if not self._watch.look() or self._watch.was_followed:
             self._commit_at_exit()
         return flags.stop
 
@@ -179,7 +175,7 @@ class Daemon:
     def _attend(self) -> None:
         """Do what the flags ask. Storage that fails holds the life until it works again."""
         flags = self._flags
-        if loss := self._whereabouts.look():
+        if loss := self._watch.look():
             flags.stop = loss
             return
         is_stalled = "storage" in self._holds

@@ -41,7 +41,7 @@ class Run:
             configuration.refuse_unreachable(config, self.stage, stage, tick)
 
 
-def take_up(found: Restored, writer: Writer, settings: Changes) -> Event | None:
+def note_changes(found: Restored, writer: Writer, settings: Changes) -> Event | None:
     """Enter in history what is not as the last daemon left it. Returns any `environment` event."""
     life, stored = found.life, writer.life
     daemon = configuration.changed(configuration.stored_config(stored.config), settings).daemon
@@ -60,5 +60,5 @@ def take_up(found: Restored, writer: Writer, settings: Changes) -> Event | None:
     now = loader.environment(life.device)
     if not (changes := exactness.differences(stored.environment, now)):
         return None
-    branchable = exactness.within_reach(Lineage.of(writer.home, stored), now)
+    branchable = exactness.branchable(Lineage.of(writer.home, stored), now)
     return life.log("environment", changes=changes, environment=now, branchable=branchable)

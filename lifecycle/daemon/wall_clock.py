@@ -26,6 +26,8 @@ _LONGEST_SECONDS = 3650 * 86400
 
 @dataclass
 class Flags:
+    """What timers and signals ask the life loop to do after the present tick."""
+
     commit: bool = False
     poll: bool = False
     heartbeat: bool = True

@@ -28,25 +28,25 @@ from uema.storage.writer import creating
 
 
 def ensure_life(
-    home: Home, name: str, changes: Changes, on_rehearsal: OnProgress | None = None
+    home: Home, name: str, changes: Changes, on_dry_run: OnProgress | None = None
 ) -> LifeRecord:
     """The life of that name, born now if need be."""
     life = find_life(home, name)
     if life is None:
-        return give_birth(home, checked_name(name), changes, on_rehearsal)
+        return give_birth(home, checked_name(name), changes, on_dry_run)
     refuse_contradictions(home, life, changes)
     return life
 
 
 def give_birth(
-    home: Home, name: str, changes: Changes, on_rehearsal: OnProgress | None = None
+    home: Home, name: str, changes: Changes, on_dry_run: OnProgress | None = None
 ) -> LifeRecord:
     """Nothing is stored until the organism has accepted its body and all its settings."""
     changes, model_path = split_off_model(changes)
     config = configuration.config_at_birth(changes)
     loader.require_device(config.daemon.device)
     model = loader.freeze(model_path) if model_path else None
-    rehearse_schedule(config, 0, model, on_rehearsal)
+    dry_run_schedule(config, 0, model, on_dry_run)
     recording = Recording({})
     with closing(loader.create(config, recording, model)) as organism:
         recording.layout = _layout(organism.columns)
@@ -71,7 +71,7 @@ def give_birth(
             return writer.publish(commit).life
 
 
-def rehearse_schedule(
+def dry_run_schedule(
     config: Config, tick: int, model: bytes | None, on_progress: OnProgress | None = None
 ) -> None:
     """Try the scheduled changes on a spare organism, so that none can fail weeks from now."""

@@ -7,7 +7,7 @@ from uema.lifecycle.config.configuration import Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.lives import loader, yoking
-from uema.lifecycle.lives.birth import rehearse_schedule, split_off_model
+from uema.lifecycle.lives.birth import dry_run_schedule, split_off_model
 from uema.lifecycle.lives.names import checked_name
 from uema.lifecycle.lives.restore import OnProgress, restored, stored_model
 from uema.storage.lineage import Lineage
@@ -44,7 +44,7 @@ def branch(
     is_tied_anew = any(key.startswith("yoke.") for key in changes)
     rows = is_tied_anew and yoking.rows_to_follow(past.home, config, past.tick, stored_model(past))
     with creating(past.home, name, parent, past.tick) as writer:
-        rehearse_schedule(config, past.tick, stored_model(past), on_progress)
+        dry_run_schedule(config, past.tick, stored_model(past), on_progress)
         with restored(past, on_progress) as found:
             life = found.life
             life.log("branch", parent=parent.name, environment=loader.environment())

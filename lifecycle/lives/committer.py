@@ -17,6 +17,8 @@ _return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda spare: No
 
 
 class Committer:
+    """Writes and publishes a life's commits, thins its checkpoints and keeps its disk budget."""
+
     def __init__(self, writer: Writer, found: Restored) -> None:
         self._writer = writer
         self._life: Life = found.life

@@ -48,19 +48,25 @@ def differences(then: Json, now: Json) -> dict[str, Json]:
     }
 
 
-def within_reach(lineage: Lineage, now: Json) -> Json:
+def environments(lineage: Lineage) -> list[tuple[int, Json]]:
+    """Each environment that the life was lived in, with its first tick."""
+    events = lineage.events(["birth", "branch", "environment"])
+    return [(event.tick, event.details.get("environment", {})) for event in events]
+
+
+def branchable(lineage: Lineage, now: Json) -> Json:
     """What can be branched for good, once the life has gone on under `now` from its last tick.
 
-    `checkpoints` need no re-living. `ranges` are the first and last ticks of stretches that can be
+    `checkpoints` need no re-living. `ranges` are the first and last ticks of spans that can be
     lived again; the last tick is None for the one that begins here. A GPU is never exact.
     """
     kept = {file.start for file in lineage.files("checkpoint") if file.permanent}
-    changes = lineage.events(["birth", "branch", "environment"])
-    ends = [*(event.tick for event in changes[1:]), lineage.tick]
+    changes = environments(lineage)
+    ends = [*(tick for tick, _ in changes[1:]), lineage.tick]
     on_cpu, ranges = now | {"device": "cpu"}, []
-    for event, end in zip(changes, ends, strict=True):
-        if event.tick < end and not differences(event.details["environment"], on_cpu):
-            ranges.append([event.tick, end])
+    for (start, then), end in zip(changes, ends, strict=True):
+        if start < end and not differences(then, on_cpu):
+            ranges.append([start, end])
     from_here = [[lineage.tick, None]] if now == on_cpu else []
     return {"checkpoints": sorted(kept | {lineage.tick}), "ranges": [*ranges, *from_here]}
 

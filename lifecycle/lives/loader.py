@@ -1,4 +1,4 @@
-"""The only door from the life loop to torch and mujoco, opened no sooner than it must be."""
+"""The life loop's only imports of torch and mujoco, each made no sooner than it must be."""
 
 import importlib
 import os

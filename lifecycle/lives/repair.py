@@ -20,6 +20,8 @@ RESTORED = "restored"
 
 @dataclass
 class Finding:
+    """One damaged or missing file, and what became of it."""
+
     damage: Damage
     #: `restored`, `set aside`, or what is still wrong: `missing`, `unreadable` or `damaged`.
     now: str
@@ -33,6 +35,8 @@ class Finding:
 
 @dataclass
 class Report:
+    """All that `verify` found."""
+
     verdict: Verdict
     found: list[Finding]
     #: Files that an earlier repair has set aside.

@@ -30,6 +30,8 @@ class RestoreError(LifeError):
 
 @dataclass(frozen=True)
 class Restored:
+    """A life in memory, and the checkpoint that it was restored from."""
+
     life: Life
     #: The checkpoint that it started from.
     source: FileRecord
@@ -192,8 +194,7 @@ def _intervene(life: Life, interventions: list[EventRecord]) -> None:
 def changed_environment(lineage: Lineage) -> str:
     """What is not as it was when the life was lived, as a remark to end a message with."""
     now, changed = loader.environment(), set()
-    for event in lineage.events(["birth", "branch", "environment"]):
-        then = event.details.get("environment", {})
+    for _, then in exactness.environments(lineage):
         for key, pair in exactness.differences(then, now).items():
             changed.add(f"{key} was {pair['from']}, is {pair['to']}")
         if "switches" not in then and now["switches"] != "none":

@@ -17,6 +17,8 @@ POINTS = 160
 
 @dataclass(frozen=True)
 class Curve:
+    """A chart of one metric or assessed figure against the tick."""
+
     name: str
     title: str
     #: A constant, or the name of another figure; and what it stands for.

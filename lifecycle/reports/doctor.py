@@ -13,20 +13,22 @@ from uema.storage.records import Json
 from uema.storage.schema import REVISIONS
 
 # In a process of its own, so that a library that crashes on import is reported like any problem.
-_PROBE = """
+_IMPORT_CHECK = """
 import json, mujoco, torch
 print(json.dumps([torch.cuda.get_device_name(i) for i in range(torch.cuda.device_count())]))
 """
 
 
-def checkup(home: Home) -> Json:
+def diagnose(home: Home) -> Json:
     problems = []
     environment = loader.environment()
     processor = environment.pop("processor")
     del environment["threads"], environment["device"]
-    probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
-    if probe.returncode:
-        said = probe.stderr.strip().rpartition("\n")[2] or f"status {probe.returncode}"
+    check = subprocess.run(
+        [sys.executable, "-P", "-c", _IMPORT_CHECK], capture_output=True, text=True
+    )
+    if check.returncode:
+        said = check.stderr.strip().rpartition("\n")[2] or f"status {check.returncode}"
         problems.append(f"torch or mujoco cannot be imported: {said}")
     database: Json = {"location": str(home.database), "state": "not created yet"}
     try:
@@ -43,7 +45,7 @@ def checkup(home: Home) -> Json:
         "device": {
             "processor": processor,
             "cores": resources.usable_cores(),
-            "gpus": [] if probe.returncode else json.loads(probe.stdout.splitlines()[-1]),
+            "gpus": [] if check.returncode else json.loads(check.stdout.splitlines()[-1]),
         },
         "home": {"path": str(home.path), "free_bytes": home.free_bytes()},
         "database": database,

@@ -10,8 +10,8 @@ from uema.lifecycle.errors import InputError, LifeError, unknown
 from uema.lifecycle.lives import queries
 from uema.lifecycle.lives.names import find_life
 from uema.lifecycle.reports.scoring import matches
-from uema.lifecycle.studies.cohort_checks import Inspection
-from uema.lifecycle.studies.cohort_member import Result, Upbringing
+from uema.lifecycle.studies.cohort_checks import StudyChecker
+from uema.lifecycle.studies.cohort_member import MemberPlan, Result
 from uema.lifecycle.studies.study import Study
 from uema.lifecycle.studies.workers import Job, Workers
 from uema.storage.home import Home
@@ -24,9 +24,9 @@ def run_study(
     home: Home, study: Study, workers: Workers, reassess: bool, on_progress: OnCohortProgress
 ) -> dict[str, Result]:
     """Do what is left of a study. One life that fails does not stop the others."""
-    plans, inspection = Upbringing.of_all(home, study), Inspection()
+    plans, checker = MemberPlan.of_all(home, study), StudyChecker()
     for plan in plans:
-        inspection.check(plan)
+        checker.check(plan)
     results = {
         plan.member.name: result
         for plan in plans
@@ -34,7 +34,7 @@ def run_study(
     }
     waiting = [index for index, plan in enumerate(plans) if plan.member.name not in results]
     for plan in {plans[index].member.arm: plans[index] for index in waiting}.values():
-        plan.rehearse()
+        plan.dry_run()
     total = sum(member.ticks for member in study.members)
     running: set[int] = set()
     with _claimed(home, [plans[index].member.name for index in waiting]), ExitStack() as ending:
@@ -50,7 +50,7 @@ def run_study(
                     raise answer
                 running.remove(index)
                 # A file may have been edited, or a life replaced, while the study ran.
-                inspection.check(plans[index])
+                checker.check(plans[index])
                 results[plans[index].member.name] = answer
     on_progress(results, total, total)
     return results
@@ -98,7 +98,7 @@ def refuse_unknown_figures(study: Study, results: dict[str, Result]) -> None:
             raise unknown("figure", pattern, sorted(available))
 
 
-def _lived(plan: Upbringing) -> int:
+def _lived(plan: MemberPlan) -> int:
     life = find_life(plan.home, plan.member.name)
     tick = queries.status(plan.home, life)["tick"] if life else plan.first_tick
     return max(0, min(int(tick), plan.last_tick) - plan.first_tick)

@@ -10,7 +10,7 @@ from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import birth, loader
 from uema.lifecycle.lives.names import find_life, lineage_at
 from uema.lifecycle.lives.restore import recording_of, stored_model
-from uema.lifecycle.studies.cohort_member import Upbringing
+from uema.lifecycle.studies.cohort_member import MemberPlan
 from uema.storage import checkpoints
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.lineage import Lineage
@@ -19,7 +19,7 @@ from uema.storage.lineage import Lineage
 _FOLLOWED = ("motor", "asleep", "truth_toys")
 
 
-class Inspection:
+class StudyChecker:
     """Each body file is read once, so all lives are held to it as it was when the study began."""
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class Inspection:
         #: By body file: a life in it, for each version of the rules that it is read by.
         self._readings: dict[Path, dict[int, str]] = defaultdict(dict)
 
-    def check(self, plan: Upbringing) -> None:
+    def check(self, plan: MemberPlan) -> None:
         """Also refuses bad settings."""
         wanted, (_, path) = plan.config(), birth.split_off_model(plan.member.changes)
         if path and path not in self._frozen:
@@ -81,7 +81,7 @@ class Inspection:
             )
 
 
-def _has_base(lineage: Lineage, plan: Upbringing) -> bool:
+def _has_base(lineage: Lineage, plan: MemberPlan) -> bool:
     life = lineage.life
     if plan.base:
         return (life.parent_id, life.branch_tick) == (plan.base.life.id, plan.base.tick)
@@ -89,7 +89,7 @@ def _has_base(lineage: Lineage, plan: Upbringing) -> bool:
     return not lineage.events(["branch"])
 
 
-def _follows_yoke(lineage: Lineage, plan: Upbringing) -> bool:
+def _follows_yoke(lineage: Lineage, plan: MemberPlan) -> bool:
     """Whether, for the study's ticks, its copy of the other's rows is what that life has now."""
     moment = plan.member.changes.get("yoke.life")
     if not moment or not find_life(plan.home, moment.partition("@")[0]):

@@ -1,4 +1,4 @@
-"""One life of a study: raising it, and reading off its figures."""
+"""One life of a study: living it, and reading off its figures."""
 
 import statistics
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from uema.lifecycle.config.settings import Config
 from uema.lifecycle.daemon import loop
 from uema.lifecycle.daemon.wall_clock import signals_raising_flags
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import birth, branching, loader, yoking
+from uema.lifecycle.lives import birth, branching, exactness, loader, yoking
 from uema.lifecycle.lives.names import find_life, lineage_at, stage_ticks
 from uema.lifecycle.lives.restore import stored_model
 from uema.lifecycle.reports import scoring
@@ -25,6 +25,8 @@ FEWER_CHECKPOINTS = {"daemon.checkpoint_every": 36_000, "daemon.checkpoint_every
 
 @dataclass(frozen=True)
 class Result:
+    """How one life of a study ended, and its figures."""
+
     #: `done`; `stalled` at the cap, short of the stage; or `unfinished`.
     outcome: str
     tick: int | None = None
@@ -37,14 +39,16 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Upbringing:
+class MemberPlan:
+    """One life of a study: its config, its base, and the work that is left of it."""
+
     home: Home
     study: Study
     member: Member
     base: Lineage | None
 
     @classmethod
-    def of_all(cls, home: Home, study: Study) -> list["Upbringing"]:
+    def of_all(cls, home: Home, study: Study) -> list["MemberPlan"]:
         bases = dict.fromkeys(member.base for member in study.members if member.base)
         found: dict[str | None, Lineage] = {base: lineage_at(home, base) for base in bases}
         return [cls(home, study, member, found.get(member.base)) for member in study.members]
@@ -57,7 +61,7 @@ class Upbringing:
     def last_tick(self) -> int:
         return self.first_tick + self.member.ticks
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """Refuse settings that only the organism can judge, such as a limb that it lacks."""
         _, path = birth.split_off_model(self.member.changes)
         model = stored_model(self.base) if self.base else loader.freeze(path) if path else None
@@ -68,7 +72,7 @@ class Upbringing:
                     self.config(), self.study.until, stage, self.first_tick
                 )
             loader.create(self.config(), Recording({}), model).close()
-            birth.rehearse_schedule(self.config(), self.first_tick, model)
+            birth.dry_run_schedule(self.config(), self.first_tick, model)
             if "yoke.life" in self.member.changes and not find_life(self.home, self.member.name):
                 yoking.rows_to_follow(self.home, self.config(), self.first_tick, model)
         except InputError as error:
@@ -139,7 +143,6 @@ class Upbringing:
             if matches(name, pattern)
         }
         stalled = self.study.until is not None and self.study.until not in reached
-        changes = end.events(["birth", "branch", "environment"])
-        versions = frozenset(event.details["environment"]["uema-agent"] for event in changes)
+        versions = frozenset(then["uema-agent"] for _, then in exactness.environments(end))
         outcome = "stalled" if stalled else "done"
         return Result(outcome, end.tick, figures, tuple(available), versions=versions)

@@ -44,6 +44,8 @@ def connected(address: str, home: Home, room: int | None) -> Iterator["RayWorker
 
 
 class RayWorkers:
+    """Runs each job as a task on a Ray cluster."""
+
     def __init__(self, ray: Any, room: int) -> None:
         self._ray, self.room = ray, room
         self._task = ray.remote(num_cpus=1, max_retries=RETRIES, max_calls=1)(_work)

@@ -21,6 +21,8 @@ _SOURCES = ("metric", "mean", "stage", "trial")
 
 
 class Contrast(Settings):
+    """A paired comparison of one figure between two arms."""
+
     figure: str = Field(description="The figure that a verdict is to be given on.")
     arm: str = Field(description="The arm in which it is claimed to be higher.")
     against: str = Field(description="The arm that this is compared with, seed by seed.")
@@ -28,6 +30,8 @@ class Contrast(Settings):
 
 
 class StudyFile(Settings):
+    """The keys of a cohort file."""
+
     name: str | None = setting(None, "Begins each life's name; the file's name if unset.")
     base: str | None = setting(
         None,
@@ -59,6 +63,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Study:
+    """A cohort file, expanded into one member for each arm and seed."""
+
     name: str
     members: tuple[Member, ...]
     until: StageName | None

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.interrupts import interrupting
-from uema.lifecycle.studies.cohort_member import Result, Upbringing
+from uema.lifecycle.studies.cohort_member import MemberPlan, Result
 from uema.lifecycle.studies.study import Study
 from uema.storage.home import Home
 
@@ -23,6 +23,8 @@ Answer = Result | InputError
 
 @dataclass(frozen=True)
 class Job:
+    """The member `index` of a study, in a form that can be sent to another process."""
+
     home: Path
     database_url: str | None
     study: Study
@@ -31,7 +33,7 @@ class Job:
     def do(self) -> Answer:
         try:
             home = Home(self.home, self.database_url)
-            return Upbringing.of_all(home, self.study)[self.index].finish()
+            return MemberPlan.of_all(home, self.study)[self.index].finish()
         except InputError as error:
             return InputError(f"{self.study.members[self.index].name}: {error}")
         except Exception as error:
@@ -39,6 +41,8 @@ class Job:
 
 
 class Workers(Protocol):
+    """A pool that runs jobs side by side."""
+
     #: The most jobs that may be under way.
     room: int
 
@@ -52,6 +56,8 @@ class Workers(Protocol):
 
 
 class LocalWorkers:
+    """Runs each job in a process of its own on this machine."""
+
     def __init__(self, room: int) -> None:
         self.room = room
         self._running: dict[Connection, tuple[int, BaseProcess]] = {}

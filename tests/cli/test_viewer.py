@@ -395,7 +395,7 @@ def test_a_report_pictures_its_events_and_says_which_tick_it_shows(uema, report,
 
 
 def test_a_report_tells_its_progress_where_there_is_no_terminal(uema, tmp_path, monkeypatch):
-    monkeypatch.setattr("uema.cli.showing._PROGRESS_LINE_SECONDS", 0)
+    monkeypatch.setattr("uema.cli.printing._PROGRESS_LINE_SECONDS", 0)
     answer = uema.attempt("report", "parent@40", "--moments=3", "--output", tmp_path / "r.html")
     told = [int(share) for share in re.findall(r"^Drawing: (\d+)%$", answer.err, re.MULTILINE)]
     assert [share // 10 for share in told] == list(range(11))

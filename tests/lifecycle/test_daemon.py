@@ -18,6 +18,7 @@ from tests.support import counting
 from tests.support.lives import ARM
 from tests.support.shell import Shell, wait_for
 from tests.tools.soak import Soak
+from uema.lifecycle.daemon.log import entries, open_log
 
 NO_MORE_COMMITS = ("--set=daemon.commit_seconds=50", "--set=stages.force_every=none")
 ASLEEP = ("--set=sleep.awake_ticks=1", "--set=sleep.asleep_ticks=100000")

@@ -76,7 +76,7 @@ def control_groups(tmp_path, monkeypatch):
 
 
 def test_without_control_groups_the_machine_is_the_limit(control_groups):
-    assert (resources.cores(), resources.usable_cores(), loader.default_jobs()) == (
+    assert (resources.cores(), resources.usable_cores(), resources.default_jobs()) == (
         math.inf,
         64,
         21,
@@ -87,14 +87,14 @@ def test_the_tightest_group_above_a_process_limits_its_jobs(control_groups):
     limits = {"job/cpu.max": "400000 100000", "job/step/cpu.max": "max 100000"}
     limits |= {"job/memory.max": "max", "job/step/memory.max": 5 * 10**9}
     control_groups("0::/job/step", limits)
-    assert (resources.usable_cores(), loader.default_jobs()) == (4, 3)
+    assert (resources.usable_cores(), resources.default_jobs()) == (4, 3)
 
 
 def test_a_container_with_version_1_and_half_a_core_runs_one_job(control_groups):
     limits = {"cpu/cpu.cfs_quota_us": 50_000, "cpu/cpu.cfs_period_us": 100_000}
     limits["memory/memory.limit_in_bytes"] = 10**9
     control_groups("4:memory:/docker/1\n1:cpu,cpuacct:/docker/1", limits)
-    assert (resources.memory_bytes(), resources.usable_cores(), loader.default_jobs()) == (
+    assert (resources.memory_bytes(), resources.usable_cores(), resources.default_jobs()) == (
         1e9,
         1,
         1,

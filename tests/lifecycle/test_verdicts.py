@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from tests.support.shell import ROOT
-from uema.cli.studying import FIRST_SEED, SEEDS
+from uema.cli.commands.experiment import FIRST_SEED, SEEDS
 from uema.lifecycle.config import configuration
 from uema.lifecycle.studies import verdicts
 from uema.lifecycle.studies.cohort_member import Result

@@ -18,6 +18,8 @@ RunStudy = Callable[[Study], dict[str, Result]]
 
 @dataclass(frozen=True)
 class Control:
+    """The effects of one control condition, in the units of `measure`."""
+
     measure: str
     case: str
     #: By seed.
@@ -38,6 +40,8 @@ class Control:
 
 @dataclass(frozen=True)
 class Findings:
+    """An experiment's effects and controls, from which its verdict follows."""
+
     name: str
     claim: str
     measure: str

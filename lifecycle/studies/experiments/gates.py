@@ -38,6 +38,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Gates:
+    """The conditions that must hold for an experiment's verdict to be valid."""
+
     flaws: tuple[Flaw, ...] = ()
     checks: tuple[Check, ...] = ()
 

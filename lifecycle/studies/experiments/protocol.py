@@ -17,6 +17,8 @@ Lookup = Callable[[str, str, str], float]
 
 @dataclass(frozen=True)
 class Cohort:
+    """One group of lives that an experiment needs, for any seeds."""
+
     name: str
     ticks: int
     figures: tuple[str, ...] = ("stage:*",)
@@ -28,6 +30,8 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Scale:
+    """The size of a run: full, or a quick one of `tiny` lives."""
+
     quick: bool
 
     def ticks(self, count: int) -> int:
@@ -53,6 +57,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class Protocol:
+    """An experiment: its claim, the cohorts that test it, and how each seed is scored."""
+
     claim: str
     #: The primary measure, which the claim makes positive, and its smallest effect of interest.
     measure: str

@@ -1,4 +1,4 @@
-"""`list`, `status` and `history`. They must answer at once, so this imports little."""
+"""`uema-agent history`."""
 
 import json
 import time
@@ -10,44 +10,17 @@ import click
 
 from uema.cli import wording
 from uema.cli.options import PATH, TICK, json_option, name_argument, with_home
-from uema.cli.printing import say, say_json
+from uema.cli.printing import say
 from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import queries
-from uema.lifecycle.lives.names import life_named, lineage_at
+from uema.lifecycle.lives.names import lineage_at
 from uema.lifecycle.output_kinds import HISTORY
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
 
 _FOLLOW_SECONDS = 0.5
-
-
-@click.command("list")
-@json_option
-@with_home
-def list_lives(home: Home, as_json: bool) -> None:
-    """Draw the family tree of all lives."""
-    lives = queries.family(home)
-    if as_json:
-        say_json([life for life in lives if life["state"] != "deleted"])
-    elif lives:
-        say(*wording.family_tree(lives))
-    else:
-        say(f"There are no lives in {home.path}; `uema-agent start` begins one.")
-
-
-@click.command()
-@name_argument
-@json_option
-@with_home
-def status(home: Home, name: str, as_json: bool) -> None:
-    """Say how a life is doing, and what comes next."""
-    found = queries.status(home, life_named(home, name))
-    if as_json:
-        say_json(found)
-    else:
-        say(*wording.status_lines(found))
 
 
 @click.command()

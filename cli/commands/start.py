@@ -1,23 +1,20 @@
-"""`start`, `pause`, `resume` and `stop`."""
+"""`uema-agent start`."""
 
 from pathlib import Path
 
 import click
 
 from uema.agent.common.vocabulary import STAGES
-from uema.cli import wording
+from uema.cli.daemon_state import detach_daemon, say_state
 from uema.cli.options import PATH, name_argument, set_option, with_home
-from uema.cli.printing import say
 from uema.lifecycle import interrupts, resources
 from uema.lifecycle.config import configuration
 from uema.lifecycle.daemon import control, loop, wall_clock
 from uema.lifecycle.daemon.run import Run
-from uema.lifecycle.errors import LifeError
-from uema.lifecycle.lives import birth, queries
-from uema.lifecycle.lives.names import checked_name, find_life, life_named, tick_or_stage
+from uema.lifecycle.lives import birth
+from uema.lifecycle.lives.names import checked_name, find_life, tick_or_stage
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.records import LifeRecord
 
 
 @click.command()
@@ -74,62 +71,14 @@ def start(
             )
             if known is None:
                 run.refuse_endless(configuration.config_at_birth(changes), STAGES[0], 0)
-            life = birth.ensure_life(home, name, changes, display.rehearsal)
+            life = birth.ensure_life(home, name, changes, display.dry_run)
             if known is None:
                 display.birth(Lineage.of(home, life).events(["birth"])[0].details)
             control.refuse_running(home, life, to_go_on=True)
             if detach:
-                _detach(home, life, run)
-                _say_state(home, life)
+                detach_daemon(home, life, run)
+                say_state(home, life)
                 return
         with display.showing():
             life, reason = loop.live(home, life, run, flags)
         display.line(f"{life.name} stopped at tick {life.tick}, in {life.stage}: {reason}")
-
-
-@click.command()
-@name_argument
-@with_home
-def pause(home: Home, name: str) -> None:
-    """Commit, and idle until `resume`."""
-    life = life_named(home, name)
-    if not control.ask(home, life, "pause"):
-        raise LifeError(f"{life.name!r} is not running")
-    _say_state(home, life)
-
-
-@click.command()
-@name_argument
-@with_home
-def resume(home: Home, name: str) -> None:
-    """Go on, in a new background daemon if there is none."""
-    life = life_named(home, name)
-    if not control.ask(home, life, "resume"):
-        _detach(home, life, Run())
-    _say_state(home, life)
-
-
-@click.command()
-@name_argument
-@with_home
-def stop(home: Home, name: str) -> None:
-    """Commit, and end the daemon."""
-    life = life_named(home, name)
-    control.ask(home, life, "stop")
-    _say_state(home, life)
-
-
-def _detach(home: Home, life: LifeRecord, run: Run) -> None:
-    """The daemon has no terminal, so its warning is given here."""
-    run.refuse_endless(configuration.stored_config(life.config), life.stage, life.tick)
-    control.detach(home, life, run)
-    for event in Lineage.of(home, life_named(home, life.name)).events(["environment"]):
-        if event.serial > life.serial:
-            say(*wording.exactness_lines(life.name, event.tick, event.details), err=True)
-
-
-def _say_state(home: Home, life: LifeRecord) -> None:
-    status = queries.status(home, life)
-    reason = f": {status['reason']}" if status["reason"] else ""
-    process = f" in process {status['pid']}" if status["pid"] else ""
-    say(f"{life.name} is {status['state']}{process} at tick {status['tick']}{reason}")

@@ -1,0 +1,29 @@
+"""`uema-agent branch`."""
+
+import click
+
+from uema.cli.options import MOMENT, set_option, with_home
+from uema.cli.printing import RELIVING, progress_bar, say
+from uema.lifecycle.config import configuration
+from uema.lifecycle.lives import branching
+from uema.lifecycle.lives.names import lineage_at
+from uema.storage.home import Home
+
+
+@click.command()
+@click.argument("moment", metavar=MOMENT)
+@click.argument("new")
+@set_option
+@click.option("--reseed", metavar="N", help="Take another random path, as a sham replicate.")
+@with_home
+def branch(
+    home: Home, moment: str, new: str, assignments: tuple[str, ...], reseed: str | None
+) -> None:
+    """Create a new life, stopped, from any moment of another."""
+    changes = configuration.changes_from_words(assignments)
+    if reseed is not None:
+        changes |= configuration.changes_from_table({"reseed": reseed})
+    past = lineage_at(home, moment)
+    with progress_bar(RELIVING) as on_progress:
+        life = branching.branch(past, new, changes, on_progress)
+    say(f"{life.name} parts from {past.life.name} at tick {life.tick}; `start` lets it live")

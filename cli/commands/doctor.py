@@ -1,0 +1,26 @@
+"""`uema-agent doctor`."""
+
+import click
+
+from uema.cli.options import json_option, with_home
+from uema.cli.printing import say, say_json, size, table
+from uema.lifecycle.errors import LifeError
+from uema.lifecycle.reports.doctor import diagnose
+from uema.storage.home import Home
+
+
+@click.command()
+@json_option
+@with_home
+def doctor(home: Home, as_json: bool) -> None:
+    """Report versions, device, free space and the state of the database."""
+    found = diagnose(home)
+    if as_json:
+        say_json(found)
+    else:
+        free = f"{found['home']['path']}, {size(found['home']['free_bytes'])} free"
+        device = found["device"] | {"gpus": ", ".join(found["device"]["gpus"]) or "none"}
+        rows = [*found["versions"].items(), *device.items(), ("home", free)]
+        say(*table([*rows, *((f"database {key}", v) for key, v in found["database"].items())]))
+    if found["problems"]:
+        raise LifeError("; ".join(found["problems"]))
