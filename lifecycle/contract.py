@@ -18,9 +18,17 @@ class Column:
     shape: tuple[int, ...]
     dtype: str
     dimensions: tuple[str, ...]
-    #: `always` is exported by default, `masks` and `truth` only with that option.
+    #: `always` and `probe` are exported by default, `masks` and `truth` only with that option.
     #: Only `always` columns may be replayed.
     export: str = "always"
+    description: str = ""
+    unit: str = "1"
+    #: For an array of codes: what 0, 1, 2 and so on stand for.
+    meanings: tuple[str, ...] = ()
+    #: By dimension, for those that have any: the name of each place.
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Whether it goes into the row's checksum. What only observes a life does not.
+    checked: bool = True
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,7 @@ class Living(Protocol):
 
     @property
     def columns(self) -> dict[str, Column]:
-        """The layout of every row, fixed at birth."""
+        """The layout of the next row. `reconfigure` may add columns, and take some away."""
 
     def anatomy(self) -> dict[str, Any]:
         """The names of its `senses` and `motors`, and what was found in its body."""

@@ -25,8 +25,7 @@ def lives(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> lis
     for life in found:
         stored: dict[str, Any] = dict(life.layout)
         for name, column in stored.items():
-            axes = {key: tuple(column[key]) for key in ("shape", "dimensions")}
-            life.layout[name] = StoredColumn(**column | axes)
+            life.layout[name] = StoredColumn.from_json(column)
     return found
 
 

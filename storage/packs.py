@@ -11,12 +11,10 @@ from uema.storage.errors import BadRequestError, DamagedFileError, StorageError
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.manifests import decode_manifest, encode_manifest
-from uema.storage.records import Commit, LifeRecord
+from uema.storage.records import NUMBER_TYPES, Commit, LifeRecord
 from uema.storage.writer import creating
 
 _MANIFEST = "uema-pack-1.manifest"
-_NUMBER_TYPES = {"bool", "float16", "float32", "float64"}
-_NUMBER_TYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 OnProgress = Callable[[int, int], None]
 
@@ -102,7 +100,7 @@ def opened(path: Path) -> Iterator[Pack]:
         if (
             sorted(archive.namelist()) != sorted([_MANIFEST, *set(names)])
             or len(set(names)) < len(names)
-            or any(column.dtype not in _NUMBER_TYPES for column in commit.life.layout.values())
+            or any(column.dtype not in NUMBER_TYPES for column in commit.life.layout.values())
         ):
             raise BadRequestError(f"{path} is damaged: it does not hold what its manifest lists")
         yield Pack(path, archive, commit)

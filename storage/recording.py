@@ -15,17 +15,22 @@ from uema.storage import files
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.records import Arrays, FileRecord, StoredColumn
 from uema.storage.segments import Directory, SegmentReader
-from uema.storage.ticks import SEGMENT_TICKS, Range, without
+from uema.storage.ticks import ALL_TICKS, NEVER, SEGMENT_TICKS, Range, without
 
 #: Enough for the recent ticks that most of replay draws on.
 CACHE_BYTES = 210_000_000
 CHECKSUM = "checksum"
-CHECKSUM_COLUMN = StoredColumn((), "uint64", (), "always", SEGMENT_TICKS)
+CHECKSUM_COLUMN = StoredColumn(
+    (), "uint64", (), "always", SEGMENT_TICKS, "A hash of the row, which re-living must match"
+)
 _CACHE_ENTRY_BYTES, _DIRECTORIES = 500, 1000
-_ALL_TICKS = (0, 2**62)
+#: A column's name, whether it is hashed, and its value on one tick.
+_Value = tuple[str, bool, NDArray[Any]]
 
 
 class Recording:
+    """Columns may begin and end during a life. Outside its `spans`, a column reads as `blank`."""
+
     def __init__(
         self,
         layout: Mapping[str, StoredColumn],
@@ -40,7 +45,7 @@ class Recording:
         self.length = length
         self._episodes = list(episodes)
         self._starts = [file.start for file in self._episodes]
-        self._undropped: list[Range] = [_ALL_TICKS]
+        self._undropped: list[Range] = [ALL_TICKS]
         self._buffer: Arrays = {}
         self._buffered = 0
         self._hashed: set[str] = set()
@@ -50,17 +55,28 @@ class Recording:
         self._cached: list[tuple[int, str]] = []
         self._cache_room = cache_bytes
 
+    def lay_out(self, layout: Mapping[str, StoredColumn]) -> None:
+        """Take a layout that says the same as the present one of all ticks so far."""
+        self.layout = dict(layout)
+        held = {name: rows for name, rows in self._buffer.items() if name in layout}
+        if held:
+            kept = {name for name in held if layout[name].recorded(0, self.length)} | {CHECKSUM}
+            new = _allocate(layout, [n for n in layout if n not in kept], len(held[CHECKSUM]))
+            self._buffer = held | new
+
     def checksum(self, row: Arrays) -> int:
-        digest = hashlib.blake2b(digest_size=8)
-        for name, column in self.layout.items():
-            if name != CHECKSUM:
-                value = np.asarray(row[name], column.dtype)
-                if value.shape != column.shape:
-                    raise ValueError(f"{name} has shape {value.shape}, not {column.shape}")
-                digest.update(value.tobytes())
-        return int.from_bytes(digest.digest())
+        """Of the row that is next."""
+        return _checksum(self._values(row))
+
+    def matches(self, row: Arrays, checksum: int) -> bool:
+        """Whether this, as the next row, has the layout's columns and that checksum."""
+        try:
+            return self.checksum(row) == checksum
+        except ValueError:
+            return False
 
     def append(self, row: Arrays) -> None:
+        values = self._values(row)
         if not self._buffer:
             self._buffer = _allocate(self.layout, self.layout, SEGMENT_TICKS)
         if self._buffered == len(self._buffer[CHECKSUM]):
@@ -68,16 +84,23 @@ class Recording:
             self._buffer = {
                 name: np.concatenate([rows, rows]) for name, rows in self._buffer.items()
             }
-        checksum = self.checksum(row)
-        for name, rows in self._buffer.items():
-            rows[self._buffered] = checksum if name == CHECKSUM else row[name]
+        for name, _, value in values:
+            self._buffer[name][self._buffered] = value
+        self._buffer[CHECKSUM][self._buffered] = _checksum(values)
         self._buffered += 1
         self.length += 1
 
     def unsealed(self) -> Arrays:
-        """The rows that are in no segment yet; empty if there are none."""
-        count = self._buffered
-        return {name: rows[:count] for name, rows in self._buffer.items()} if count else {}
+        """The rows that are in no segment yet, of each column that is recorded on any of them."""
+        start, stop = self.length - self._buffered, self.length
+        recorded = {name: column.recorded(start, stop) for name, column in self.layout.items()}
+        return {
+            name: self._buffer[name][: stop - start]
+            if spans == [(start, stop)]
+            else self.read([name], start, stop)[name]
+            for name, spans in recorded.items()
+            if spans
+        }
 
     def seal(self, file: FileRecord) -> None:
         """Read the unsealed rows from this file from now on."""
@@ -92,15 +115,15 @@ class Recording:
 
     def take_up(self, ranges: Iterable[Range]) -> None:
         """Undo a drop."""
-        dropped = without([_ALL_TICKS], self._undropped)
-        self._undropped = without([_ALL_TICKS], without(dropped, ranges))
+        dropped = without([ALL_TICKS], self._undropped)
+        self._undropped = without([ALL_TICKS], without(dropped, ranges))
 
     def unused(self) -> list[Range]:
         """Ticks that are dropped, although a segment holds them."""
         return without([(file.start, file.stop) for file in self._episodes], self._undropped)
 
     def kept(self) -> list[Range]:
-        return without(self._undropped, [(self.length, 2**62)])
+        return without(self._undropped, [(self.length, NEVER)])
 
     def absent(self) -> list[Range]:
         """Ticks that count as kept, although no segment holds them."""
@@ -110,7 +133,34 @@ class Recording:
     def read(self, columns: Sequence[str], start: int, stop: int) -> Arrays:
         if not 0 <= start <= stop <= self.length:
             raise IndexError(f"ticks {start} to {stop} are outside a life of {self.length}")
-        result = _allocate(self.layout, columns, stop - start)
+        result, throughout = _allocate(self.layout, columns, stop - start), {}
+        for name, rows in result.items():
+            column = self.layout[name]
+            if column.spans == (ALL_TICKS,):
+                throughout[name] = rows
+                continue
+            rows[...] = column.blank
+            for first, end in column.recorded(start, stop):
+                self._read_into({name: rows[first - start : end - start]}, first, end)
+        self._read_into(throughout, start, stop)
+        return result
+
+    def _values(self, row: Arrays) -> list[_Value]:
+        """Of the columns that are recorded on the next tick."""
+        values, tick = [], self.length
+        for name, column in self.layout.items():
+            if name != CHECKSUM and (
+                column.spans == (ALL_TICKS,) or column.recorded(tick, tick + 1)
+            ):
+                if name not in row:
+                    raise ValueError(f"tick {tick} gives no value for the column {name!r}")
+                value = np.asarray(row[name], column.dtype)
+                if value.shape != column.shape:
+                    raise ValueError(f"{name} has shape {value.shape}, not {column.shape}")
+                values.append((name, column.checked, value))
+        return values
+
+    def _read_into(self, targets: Arrays, start: int, stop: int) -> None:
         sealed = self.length - self._buffered
         tick = start
         while tick < min(stop, sealed):
@@ -121,13 +171,12 @@ class Recording:
                 )
             file = self._episodes[index]
             end = min(stop, file.stop)
-            part = {name: rows[tick - start : end - start] for name, rows in result.items()}
+            part = {name: rows[tick - start : end - start] for name, rows in targets.items()}
             self._fill(part, file, tick - file.start)
             tick = end
         if tick < stop:
-            for name, rows in result.items():
+            for name, rows in targets.items():
                 rows[tick - start :] = self._buffer[name][tick - sealed : stop - sealed]
-        return result
 
     def _fill(self, targets: Arrays, file: FileRecord, first_row: int) -> None:
         reader = None
@@ -166,6 +215,32 @@ class Recording:
             earliest = self._cache.pop(heapq.heappop(self._cached))
             self._cache_room += earliest.nbytes + _CACHE_ENTRY_BYTES
         return chunk
+
+
+class ReplayView:
+    """What an organism may read of its own recording: neither the truth, nor a probe's columns."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    def kept(self) -> list[Range]:
+        return self._recording.kept()
+
+    def read(self, columns: Sequence[str], start: int, stop: int) -> Arrays:
+        for name in columns:
+            column = self._recording.layout.get(name)
+            if column is None or column.export != "always":
+                why = f"its export is {column.export!r}" if column else "it is not recorded"
+                raise ValueError(f"the column {name!r} cannot be replayed: {why}")
+        return self._recording.read(columns, start, stop)
+
+
+def _checksum(values: list[_Value]) -> int:
+    digest = hashlib.blake2b(digest_size=8)
+    for _, is_checked, value in values:
+        if is_checked:
+            digest.update(value.tobytes())
+    return int.from_bytes(digest.digest())
 
 
 def _allocate(layout: Mapping[str, StoredColumn], names: Iterable[str], rows: int) -> Arrays:

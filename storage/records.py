@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from annotated_types import Ge, Lt, Predicate
 
 from uema.storage.files import CONTENT_NAME
+from uema.storage.ticks import ALL_TICKS, Range
 
 # Queries import this, and must not wait for numpy or pydantic.
 if TYPE_CHECKING:
@@ -29,16 +30,52 @@ FileName = Annotated[str, _like(CONTENT_NAME)]
 ColumnName = Annotated[str, _like(r"\w[\w.]*")]
 Count = Annotated[int, Ge(0), Lt(2**62)]
 
+#: The types that a column may have.
+NUMBER_TYPES = {"bool", "float16", "float32", "float64"}
+NUMBER_TYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+
 
 @dataclass(frozen=True)
 class StoredColumn:
-    """One array of the recording, without its tick axis."""
+    """One array of the recording, without its tick axis.
+
+    Release 0.1.0 stored only the fields that have no default.
+    """
 
     shape: tuple[Count, ...]
     dtype: str
     dimensions: tuple[str, ...]
     export: str
     chunk_ticks: Annotated[int, Ge(1)]
+    description: str = ""
+    unit: str = "1"
+    #: For an array of codes: what 0, 1, 2 and so on stand for.
+    meanings: tuple[str, ...] = ()
+    #: The names of a dimension's places. Only the first column with that dimension holds them.
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Whether it goes into the row's checksum.
+    checked: bool = True
+    #: The (start, stop) ranges of ticks on which it is recorded.
+    spans: tuple[tuple[int, int], ...] = (ALL_TICKS,)
+
+    @property
+    def blank(self) -> float:
+        """What it reads as on any other tick."""
+        return math.nan if self.dtype.startswith("float") else 0
+
+    def recorded(self, start: int, stop: int) -> list[Range]:
+        """The parts of that range in which it is recorded."""
+        cut = [(max(start, first), min(stop, end)) for first, end in self.spans]
+        return [(first, end) for first, end in cut if first < end]
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "StoredColumn":
+        def frozen(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: frozen(item) for key, item in value.items()}
+            return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+        return cls(**frozen(stored))
 
 
 Layout = dict[ColumnName, StoredColumn]

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 SEGMENT_TICKS = 1800
 
 Range = tuple[int, int]
+NEVER = 2**62
+ALL_TICKS = (0, NEVER)
 
 
 def without(ranges: Iterable[Range], gaps: Iterable[Range]) -> list[Range]:

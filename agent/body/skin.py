@@ -17,13 +17,18 @@ _PRIMITIVES = range(mujoco.mjtGeom.mjGEOM_SPHERE.value, mujoco.mjtGeom.mjGEOM_BO
 
 @dataclass(frozen=True)
 class Touch:
+    """What presses on the skin at one moment."""
+
     #: (site, 3) newtons: pressure, and shear along the site's two tangents.
     forces: Array
-    #: The things that touch the body. This is Truth.
+    #: For each contact that presses: the thing that touches, and the limb. This is Truth.
     things: Array
+    limbs: Array
 
 
 class Skin:
+    """Spreads each contact's force over its geom's sites, by a Gaussian of their distance."""
+
     def __init__(self, survey: Survey, sharpness: Array) -> None:
         model = self.model = survey.model
         self.geom_thing, self.sharpness = survey.geom_thing, sharpness
@@ -36,7 +41,8 @@ class Skin:
         #: A patch is the skin of one geom.
         self.patch_geom, self.site_patch = geoms, np.repeat(np.arange(len(geoms)), counts)
         self.site_geom = geoms[self.site_patch]
-        self.site_limb: Array = survey.part_limb[model.geom_bodyid[self.site_geom]]
+        self.geom_limb: Array = survey.part_limb[model.geom_bodyid]
+        self.site_limb: Array = self.geom_limb[self.site_geom]
         self.points = np.vstack(
             [
                 np.empty((0, 3)),
@@ -72,9 +78,8 @@ class Skin:
         shares /= shares.sum(1, keepdims=True)
         pressure = (wrenches[:, 0] * self.sharpness[others]) @ shares
         sheared = np.einsum("sl,stl->st", shares.T @ shear, self.tangents)
-        return Touch(
-            np.column_stack([pressure, sheared]), self.geom_thing[others[wrenches[:, 0] > 0]]
-        )
+        forces, presses = np.column_stack([pressure, sheared]), wrenches[:, 0] > 0
+        return Touch(forces, self.geom_thing[others[presses]], self.geom_limb[geoms[presses]])
 
     def pain(self, forces: Array, limbs: int) -> Array:
         worst = np.zeros(limbs)

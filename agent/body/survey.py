@@ -15,7 +15,10 @@ from uema.agent.settings import BodySettings
 BACKGROUND, BODY, FIRST_TOY = 0, 1, 2
 #: A mask holds a byte for each pixel.
 MAX_FILE_TOYS = 256 - FIRST_TOY
-_BALANCE = (mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtSensor.mjSENS_GYRO)
+_BALANCE = {
+    "acceleration": mujoco.mjtSensor.mjSENS_ACCELEROMETER,
+    "turn": mujoco.mjtSensor.mjSENS_GYRO,
+}
 _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE.value, mujoco.mjtJoint.mjJNT_SLIDE.value)
 
 
@@ -87,15 +90,20 @@ class Survey:
             ends.append(named[0] if named else parts[-1])
         return ends
 
-    def balance_readings(self) -> Array:
-        """The places in `sensordata` of the body's first accelerometer and first gyro."""
-        model = self.model
-        found = []
-        for kind in _BALANCE:
+    def balance_sensors(self) -> dict[str, int]:
+        """The body's first accelerometer and first gyro, by what they measure."""
+        model, found = self.model, {}
+        for name, kind in _BALANCE.items():
             sensors = np.flatnonzero(model.sensor_type == kind)
             worn = sensors[self.is_body[model.site_bodyid[model.sensor_objid[sensors]]]]
-            found += [model.sensor_adr[sensor] + axis for sensor in worn[:1] for axis in range(3)]
-        return np.array(found, int)
+            if len(worn):
+                found[name] = int(worn[0])
+        return found
+
+    def balance_readings(self) -> Array:
+        """The places of their readings in `sensordata`."""
+        firsts = self.model.sensor_adr[list(self.balance_sensors().values())]
+        return np.array([first + axis for first in firsts for axis in range(3)], int)
 
     def _eyes(self, skeleton: Skeleton, names: tuple[str, ...]) -> list[int]:
         cameras = range(self.model.ncam)

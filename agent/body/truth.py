@@ -4,16 +4,29 @@ from dataclasses import dataclass
 
 from uema.agent.common.readings import Array
 
+#: Radians from the line of sight within which a toy counts as looked at.
+LOOKING_ANGLE = 0.3
+
 
 @dataclass(frozen=True)
 class Truth:
+    """One tick as an onlooker sees it. Toys are in the order of the scene's `survey.toys`."""
+
     #: The object at each pixel of the left eye: 0 background, 1 body, then toys. None if blind.
     mask: Array | None
     #: (limb end, 3), (toy, 3) and (2, 3): world positions in metres; gaze is origin and direction.
     hands: Array
     toys: Array
     gaze: Array
-    #: Whether each toy touches the body.
-    touching: Array
+    #: (limb, toy): whether that limb presses on that toy.
+    limb_touching: Array
+    #: (toy,): whether the eyes are open, and the toy is within `LOOKING_ANGLE` of the gaze.
+    looking: Array
     #: MuJoCo's `qpos`.
     pose: Array
+
+    @property
+    def touching(self) -> Array:
+        """(toy,): whether each toy touches the body."""
+        touching: Array = self.limb_touching.sum(0) > 0
+        return touching

@@ -17,15 +17,13 @@ from uema.agent.body.proprioception import Proprioception, compress
 from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
 from uema.agent.body.survey import FIRST_TOY, Survey
-from uema.agent.body.truth import Truth
+from uema.agent.body.truth import LOOKING_ANGLE, Truth
 from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.senses import MOST_READINGS, added_sense, column_of
 from uema.agent.settings import BodySettings, LesionSettings, SelfSettings
 
 SIDES = ("left", "right")
-#: Radians from the line of sight within which a goal toy counts as looked at.
-LOOKING_ANGLE = 0.3
 #: Muscles and skin recover this many times as fast in sleep.
 RESTORATION = 5.0
 _EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -145,7 +143,7 @@ class World:
         _remove(felt["pose"], lesions.proprioception)
         _remove(felt["vestibular"], lesions.vestibular)
         senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
-        truth = self._truth(mask, self.touch.things)
+        truth = self._truth(mask, eyes_open)
         readings = Readings(
             senses,
             self.muscles.target,
@@ -154,7 +152,7 @@ class World:
             self.muscles.activity,
             self.skin.pain(forces, len(self.plan.limbs)).astype(np.float16),
             strain,
-            self._treat(truth, eyes_open),
+            self._treat(truth),
         )
         return readings, truth
 
@@ -272,20 +270,23 @@ class World:
         with warnings_to(self.pending_warnings.append):
             mujoco.mj_forward(self.model, self.data)
 
-    def _truth(self, mask: Array | None, touching: Array) -> Truth:
+    def _truth(self, mask: Array | None, eyes_open: bool) -> Truth:
         data, toys = self.data, self.survey.toy_parts
         gaze = np.full((2, 3), np.nan)
         for camera in self.survey.cameras[:1]:
             gaze[:] = data.cam_xpos[camera], -data.cam_xmat[camera, 2::3]
-        touched = np.bincount(touching, minlength=FIRST_TOY + len(toys))[FIRST_TOY:] > 0
-        return Truth(mask, data.xpos[self._hands], data.xpos[toys], gaze, touched, data.qpos.copy())
+        touched = np.zeros((len(self.survey.limbs), FIRST_TOY + len(toys)), bool)
+        touched[self.touch.limbs, self.touch.things] = True
+        places = data.xpos[toys]
+        toward = places - gaze[0]
+        looking = toward @ gaze[1] > math.cos(LOOKING_ANGLE) * np.linalg.norm(toward, axis=1)
+        hands, pose = data.xpos[self._hands], data.qpos.copy()
+        return Truth(mask, hands, places, gaze, touched[:, FIRST_TOY:], looking & eyes_open, pose)
 
-    def _treat(self, truth: Truth, eyes_open: bool) -> float:
+    def _treat(self, truth: Truth) -> float:
         if self.goal is None:
             return 0.0
-        toward = truth.toys[self.goal] - truth.gaze[0]
-        looks = toward @ truth.gaze[1] > np.cos(LOOKING_ANGLE) * np.linalg.norm(toward)
-        return 0.25 * float(truth.touching[self.goal]) + 0.05 * float(looks and eyes_open)
+        return 0.25 * float(truth.touching[self.goal]) + 0.05 * float(truth.looking[self.goal])
 
     def _plan(self, body: BodySettings) -> BodyPlan:
         model, survey = self.model, self.survey

@@ -3,9 +3,12 @@
 from uema.agent.common.columns import Column
 
 DYNAMICS = {
-    "slot_variance": Column("", ("slot",), "float32"),
+    "slot_variance": Column(
+        "T's variance for each slot's next tick, summed over features; NaN before `dynamics`",
+        ("slot",),
+    ),
 }
 
 MEMORY = {
-    "lambda": Column("", (), "float32"),
+    "lambda": Column("How far Hopfield memory is mixed in, from 0 to 1; NaN before `imagination`"),
 }

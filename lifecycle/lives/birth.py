@@ -6,24 +6,21 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from uema.agent.settings import SceneSettings
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
 from uema.lifecycle.config.settings import Config
-from uema.lifecycle.contract import Column, Past
+from uema.lifecycle.contract import Past
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import loader, yoking
+from uema.lifecycle.lives.layout import continued
 from uema.lifecycle.lives.life import Life
 from uema.lifecycle.lives.names import checked_name, find_life
 from uema.lifecycle.lives.restore import OnProgress, stored_model
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.recording import CHECKSUM, CHECKSUM_COLUMN, Recording
-from uema.storage.records import Layout, LifeRecord, StoredColumn
-from uema.storage.segments import chunk_rows
-from uema.storage.ticks import SEGMENT_TICKS
+from uema.storage.recording import Recording
+from uema.storage.records import Layout, LifeRecord
 from uema.storage.writer import creating
 
 
@@ -49,8 +46,8 @@ def give_birth(
     dry_run_schedule(config, 0, model, on_dry_run)
     recording = Recording({})
     with closing(loader.create(config, recording, model)) as organism:
-        recording.layout = _layout(organism.columns)
         life = Life(organism, config, recording)
+        life.lay_out()
         if rows := yoking.rows_to_follow(home, config, 0, model):
             organism.tie(rows)
         life.log(
@@ -72,7 +69,11 @@ def give_birth(
 
 
 def dry_run_schedule(
-    config: Config, tick: int, model: bytes | None, on_progress: OnProgress | None = None
+    config: Config,
+    tick: int,
+    model: bytes | None,
+    on_progress: OnProgress | None = None,
+    past_layout: Layout | None = None,
 ) -> None:
     """Try the scheduled changes on a spare organism, so that none can fail weeks from now."""
     by_scene: dict[SceneSettings, list[Config]] = {}
@@ -84,10 +85,12 @@ def dry_run_schedule(
     no_past: Past = Recording({})
     with closing(loader.create(config, no_past, model)) as organism:
         try:
+            layout = continued(past_layout or {}, organism.columns, tick)
             for done, scheduled in enumerate(configs):
                 if on_progress:
                     on_progress(done, len(configs))
                 organism.reconfigure(scheduled)
+                layout = continued(layout, organism.columns, tick + done + 1)
         except ValueError as error:
             raise InputError(f"schedule: {error}") from error
 
@@ -141,17 +144,3 @@ def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> Non
 
 def _branch_command(life: LifeRecord) -> str:
     return f"uema-agent branch {shlex.quote(life.name)} NEW"
-
-
-def _layout(columns: dict[str, Column]) -> Layout:
-    layout = {
-        name: StoredColumn(
-            shape=tuple(int(size) for size in column.shape),
-            dtype=np.dtype(column.dtype).name,
-            dimensions=tuple(column.dimensions),
-            export=column.export,
-            chunk_ticks=chunk_rows(column.shape, column.dtype, most=SEGMENT_TICKS),
-        )
-        for name, column in columns.items()
-    }
-    return layout | {CHECKSUM: CHECKSUM_COLUMN}

@@ -44,7 +44,7 @@ def branch(
     is_tied_anew = any(key.startswith("yoke.") for key in changes)
     rows = is_tied_anew and yoking.rows_to_follow(past.home, config, past.tick, stored_model(past))
     with creating(past.home, name, parent, past.tick) as writer:
-        dry_run_schedule(config, past.tick, stored_model(past), on_progress)
+        dry_run_schedule(config, past.tick, stored_model(past), on_progress, parent.layout)
         with restored(past, on_progress) as found:
             life = found.life
             life.log("branch", parent=parent.name, environment=loader.environment())

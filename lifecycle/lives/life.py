@@ -10,6 +10,7 @@ from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import loader
+from uema.lifecycle.lives.layout import continued
 from uema.storage import checkpoints, segments
 from uema.storage.recording import CHECKSUM, Recording
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileRecord, plain
@@ -32,6 +33,8 @@ class Uncommitted:
 
 
 class Life:
+    """Steps an organism under its schedule, records each tick, and writes what is new to disk."""
+
     def __init__(self, organism: Living, config: Config, recording: Recording) -> None:
         self.organism = organism
         self.config = config
@@ -39,6 +42,10 @@ class Life:
         self.uncommitted, self.device = Uncommitted(), "cpu"
         #: Ranges of episodes that replay no longer draws on, each with the tick of its drop.
         self.dropped: list[tuple[int, Range]] = []
+        #: While stored ticks are lived again, the stored layout says which columns they have.
+        self.keeps_layout = False
+        #: Each scene with its first tick, oldest first, as far back as its maker has said.
+        self.scenes = [(recording.length, config.scene)]
 
     @property
     def tick(self) -> int:
@@ -70,8 +77,21 @@ class Life:
         changes = configuration.differences(self.config, config)
         if changes:
             self.organism.reconfigure(config)
+            try:
+                self.lay_out()
+            except ValueError:
+                self.organism.reconfigure(self.config)
+                raise
+        if config.scene != self.config.scene:
+            self.scenes.append((self.tick, config.scene))
         self.config = config
         return changes
+
+    def lay_out(self, may_rename: bool = False) -> None:
+        """Record the organism's present columns from the next tick on."""
+        if not self.keeps_layout:
+            recording, offered = self.recording, self.organism.columns
+            recording.lay_out(continued(recording.layout, offered, recording.length, may_rename))
 
     def use_device(self, name: str) -> None:
         try:

@@ -17,7 +17,7 @@ from uema.storage.verification import Damage
 _ORDER = ("episodes", "dreams", "checkpoint", "model")
 
 
-def heal(home: Home, damage: list[Damage], on_progress: OnProgress) -> dict[FileRecord, str]:
+def regenerate(home: Home, damage: list[Damage], on_progress: OnProgress) -> dict[FileRecord, str]:
     """Returns why each of the files that remain could not be restored."""
     causes = {}
     lost = [(found.file, found.life) for found in damage if found.file]
@@ -62,6 +62,8 @@ def _segment(lineage: Lineage, file: FileRecord, on_progress: OnProgress) -> byt
         life = found.life
         if life.uncommitted.events:
             raise LifeError("its ticks replay earlier episodes, which are missing")
+        life.keeps_layout = True
+        life.recording.lay_out(lineage.life.layout)
         while life.tick < stop:
             life.step()
             on_progress(life.tick - start, stop - start)

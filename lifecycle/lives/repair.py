@@ -77,7 +77,7 @@ def restore(home: Home, life: LifeRecord | None, on_progress: OnProgress) -> Rep
         for found in report.found + report.set_aside
         if found.damage.file and repair.can_be_changed(home, found.damage.life)
     ]
-    causes = regeneration.heal(home, [found.damage for found in lost], on_progress)
+    causes = regeneration.regenerate(home, [found.damage for found in lost], on_progress)
     for found in lost:
         assert found.damage.file
         found.cause = causes.get(found.damage.file)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import LifeError
 from uema.lifecycle.lives import exactness, loader
+from uema.lifecycle.lives.layout import not_offered
 from uema.lifecycle.lives.life import Life
 from uema.storage import checkpoints, files
 from uema.storage.errors import DamagedFileError, MissingEpisodesError
 from uema.storage.lineage import Lineage
-from uema.storage.recording import CHECKSUM, Recording
+from uema.storage.recording import CHECKSUM, Recording, ReplayView
 from uema.storage.records import Arrays, EventRecord, FileRecord, Json
 from uema.storage.ticks import Range
 
@@ -79,11 +80,12 @@ def restored(
     # A scheduled change is in the config, and comes round again by itself.
     later = [e for e in interventions if e.serial > source.serial]
     later = [e for e in later if e.details.get("cause") != "schedule"]
-    organism = loader.create(config, recording, stored_model(lineage), parallel)
+    organism = loader.create(config, ReplayView(recording), stored_model(lineage), parallel)
     try:
         life = Life(organism, config, recording)
         life.dropped = dropped_for_budget(lineage)
-        _require_same_layout(life, lineage)
+        life.keeps_layout = True
+        _require_columns(life, lineage)
         try:
             if source.start == lineage.tick:
                 _restore_without_absent_episodes(life, state, later)
@@ -97,6 +99,11 @@ def restored(
         except _MismatchError as error:
             raise _refusal(lineage, f"{error}{changed_environment(lineage)}", damaged) from None
         _go_on_without(life, recording.absent())
+        life.keeps_layout = False
+        try:
+            life.lay_out(may_rename=True)
+        except ValueError as error:
+            raise LifeError(f"{error}{changed_environment(lineage)}") from error
         yield Restored(life, source, damaged)
     finally:
         organism.close()
@@ -122,15 +129,13 @@ def _newest_readable_checkpoint(
     )
 
 
-def _require_same_layout(life: Life, lineage: Lineage) -> None:
-    """A later version may offer more columns than a life was born with, but not other ones."""
-    offered = life.organism.columns
-    for name, stored in lineage.life.layout.items():
-        if name != CHECKSUM and (name not in offered or tuple(offered[name].shape) != stored.shape):
-            raise LifeError(
-                f"{lineage.life.name!r} records {name}, which this version does not provide"
-                + changed_environment(lineage)
-            )
+def _require_columns(life: Life, lineage: Lineage) -> None:
+    """A later version may offer more columns than a life has recorded, but not other ones."""
+    if lacking := not_offered(lineage.life.layout, life.organism.columns, life.recording.length):
+        raise LifeError(
+            f"{lineage.life.name!r} records {lacking[0]}, which this version does not provide in "
+            f"that shape{changed_environment(lineage)}"
+        )
 
 
 def _restore(life: Life, state: Arrays) -> None:
@@ -175,7 +180,7 @@ def _live_again(
     for checksum in recorded.tolist():
         _intervene(life, interventions)
         visit(life)
-        if recording.checksum(life.advance().row) != checksum:
+        if not recording.matches(life.advance().row, checksum):
             raise _MismatchError(f"tick {life.tick - 1} does not match its recording")
         recording.length += 1
         if on_progress:

@@ -1,111 +1,219 @@
 """The layout of a recorded tick. Row t holds what was sensed at t and what was then done."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
+from uema.agent.body import columns as body
+from uema.agent.body.axes import world_axes
 from uema.agent.body.truth import Truth
 from uema.agent.body.world import World
-from uema.agent.common.columns import Axis, Columns
-from uema.agent.common.readings import Readings
-from uema.agent.scene_settings import MAX_TOYS
+from uema.agent.common import columns as declaration
+from uema.agent.common.columns import Axis, Columns, distinct
+from uema.agent.common.readings import Array, Readings
 from uema.agent.senses import column_of
 from uema.lifecycle.contract import Arrays, Column
+from uema.storage.records import NUMBER_TYPES
 
-_IMAGE = ("height", "width")
-_TOY_JOINTS = 4
-
-#: Name, type and axes. Floats that a stage has not started yet are NaN.
-_SENSES = (
-    ("eye_left", "uint8", (*_IMAGE, "colour")),
-    ("depth_left", "uint8", _IMAGE),
-    ("eye_right", "uint8", (*_IMAGE, "colour")),
-    ("depth_right", "uint8", _IMAGE),
-    ("touch", "float16", ("skin_site", "force")),
-    ("proprioception", "float16", ("joint", "joint_reading")),
-    ("vestibular", "float16", ("balance_reading",)),
-    ("parts", "float16", ("part", "pose_reading")),
-    ("pose", "float16", ("actuator",)),
-    ("executed", "float16", ("actuator",)),
-)
-_ALWAYS = (
-    ("tick", "int64", ()),
-    ("stage", "uint8", ()),
-    ("asleep", "bool", ()),
-    ("target", "float16", ("actuator",)),
-    ("capacity", "float32", ("actuator",)),
-    ("skin_precision", "float16", ("skin_site",)),
-    ("strain", "float32", ()),
-    ("activity", "float32", ()),
-    ("pain", "float16", ("limb",)),
-)
-_MASKS = (("truth_mask", "uint8", _IMAGE),)
-_TRUTH = (
-    ("truth_hands", "float32", ("limb_end", "xyz")),
-    ("truth_toys", "float32", ("toy", "xyz")),
-    ("truth_gaze", "float32", ("origin_and_direction", "xyz")),
-    ("truth_pose", "float32", ("coordinate",)),
-)
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*")
+_LONGEST_NAME = 100
+#: What a recording or an export holds beside the columns.
+_RESERVED = ("checksum", "dreams", "time")
+_EXPORTS = ("always", "masks", "truth", "probe")
+#: A row is hashed in this order, after the senses and before any other column. So its checksum
+#: does not depend on the order in which components declare their columns.
+_ORDER = (
+    "tick", "stage", "asleep", "settled", "reflex", "imagining", "target", "capacity",
+    "skin_precision", "strain", "activity", "pain", "command", "gate", "motor", "efference",
+    "slots", "slow_features", "slot_information", "self_label", "slot_surprise", "precision",
+    "slot_variance", "surprise", "valence", "mode", "focus", "coherence", "lambda", "wellness",
+    "reward", "tokens", "token_error", "token_change", "event_ticks", "self_state",
+    "learned_present", "part_membership", "slot_membership", "extent", "goal", "goal_tick",
+    "goal_place", "body_context", "specialist_share", "specialist_state", "slot_mask",
+    "truth_mask", "truth_hands", "truth_toys", "truth_gaze", "truth_pose",
+)  # fmt: skip
 
 
 class RowBuilder:
-    """Lays out a tick's row: the world's own columns, and those that components declare."""
+    """Lays out a tick's row: the world's own columns, and those that components declare.
+
+    A column with an axis of length 0, such as `slot_mask` in a body without eyes, is left out,
+    and its values are dropped. Whatever else does not fit a declaration raises ValueError.
+    """
 
     def __init__(
         self, world: World, built_in: bool, declared: Columns, axes: Mapping[str, Axis]
     ) -> None:
-        """A built-in scene leaves room for as many toys as it may ever be given."""
-        plan, (readings, truth) = world.plan, world.sense()
-        spare_toys = (MAX_TOYS - len(truth.toys)) * built_in
-        pixels = plan.eye_pixels * (plan.eyes > 0)
-        sizes = {
-            "height": pixels, "width": pixels, "colour": 3, "force": 3, "xyz": 3,
-            "skin_site": len(plan.skin_limb), "joint": len(plan.joint_limb), "joint_reading": 3,
-            "balance_reading": plan.balance_readings, "actuator": len(plan.motors),
-            "limb": len(plan.limbs), "limb_end": len(truth.hands), "origin_and_direction": 2,
-            "toy": len(truth.toys) + spare_toys, "part": len(plan.parts), "pose_reading": 9,
-            "coordinate": len(truth.pose) + _TOY_JOINTS * spare_toys,
-        }  # fmt: skip
-        sizes |= {name: axis if isinstance(axis, int) else len(axis) for name, axis in axes.items()}
-        added = {column_of(name): count for name, count in plan.added_senses.items()}
-        sizes |= {f"{name}_reading": count for name, count in added.items()}
-        senses = [*_SENSES, *((name, "float16", (f"{name}_reading",)) for name in added)]
-        groups = {
-            "always": [*(sense for sense in senses if sense[0] in readings.senses), *_ALWAYS],
-            "masks": _MASKS,
-            "truth": _TRUTH,
-        }
-        every = [(*column, export) for export, group in groups.items() for column in group]
-        every += [(name, each.dtype, each.axes, each.export) for name, each in declared.items()]
-        self.columns = {
-            name: Column(tuple(sizes[axis] for axis in axes), dtype, axes, export)
-            for name, dtype, axes, export in every
-            if all(sizes[axis] for axis in axes)
-        }
+        """`axes` are the components' own, each given by its length or by its places' names."""
+        readings, truth = world.sense()
+        added = {name: body.added_sense(name) for name in map(column_of, world.plan.added_senses)}
+        senses = body.SENSES | added
+        own = senses | body.CLOCK | body.CONDITION | body.TRUTH | body.OBSERVED
+        axes = _joined(world_axes(world, built_in), axes, [*own, *_RESERVED])
+        for name, column in declared.items():
+            _check_declaration(name, column, axes, [*own, *axes, *_RESERVED])
+
+        lacking = senses.keys() - readings.senses.keys()
+        every = {name: column for name, column in (own | declared).items() if name not in lacking}
+        order = [*senses, *_ORDER, *sorted(every)]
+        laid_out = {name: _laid_out(name, every[name], axes) for name in order if name in every}
+        self.columns = {name: column for name, column in laid_out.items() if all(column.shape)}
+        if "slot_mask" not in self.columns:
+            self.columns.pop("truth_slot_thing", None)
+        self._probed = {name for name, column in declared.items() if column.export == "probe"}
+        self._given = (declared.keys() - self._probed) | body.CLOCK.keys()
+        self._in_scene = _scene_sizes(truth)
 
     def row(
         self, world: World, readings: Readings, truth: Truth, values: Mapping[str, Any]
     ) -> Arrays:
-        """`values` holds `tick`, `stage`, `asleep` and what the mind gives. A probe's are NaN."""
+        """`values` holds `tick`, `stage`, `asleep` and what the mind gives.
+
+        A probe's floats are NaN until they are `put`, and its other columns are absent until then.
+        """
+        _refuse_unknown(values, self._given, "component")
+        self._in_scene = _scene_sizes(truth)
         values = {
             **readings.by_column(), **values,
             "pain": readings.pain, "strain": readings.strain, "activity": readings.activity,
             "truth_mask": truth.mask, "truth_hands": truth.hands, "truth_toys": truth.toys,
             "truth_gaze": truth.gaze, "truth_pose": truth.pose,
+            "truth_touching": truth.limb_touching, "truth_looking": truth.looking,
         }  # fmt: skip
         row: Arrays = {}
         for name, column in self.columns.items():
-            array = row[name] = np.empty(column.shape, column.dtype)
-            value = np.asarray(values.get(name, np.nan))
-            if column.export == "truth":
-                array[len(value) :] = np.nan
-                array[: len(value)] = value
-            else:
-                array[...] = value.reshape(column.shape) if value.ndim else value
+            if name in values:
+                row[name] = self._array(name, values[name])
+            elif name == "truth_slot_thing":
+                row[name] = slot_things(row["slot_mask"], row["truth_mask"], *column.shape)
+            elif column.dtype.startswith("float"):
+                row[name] = np.full(column.shape, np.nan, column.dtype)
+            elif name not in self._probed:
+                raise _lacking(name, column)
         return row
 
     def put(self, row: Arrays, values: Mapping[str, Any]) -> None:
-        """Write a probe's values into a row."""
-        for name, value in values.items():
-            row[name][...] = value
+        """Write a probe's values into the newest row. It cannot write any other column."""
+        _refuse_unknown(values, self._probed, "probe")
+        row |= {name: self._array(name, values[name]) for name in values if name in self.columns}
+
+    def require_whole(self, row: Arrays) -> None:
+        """After every probe has had its turn: refuse a row that lacks one of their columns."""
+        for name in self.columns.keys() - row.keys():
+            raise _lacking(name, self.columns[name])
+
+    def _array(self, name: str, given: Any) -> Array:
+        column, value = self.columns[name], np.asarray(given)
+        if value.dtype.kind not in "biuf":
+            raise ValueError(f"the column {name!r} holds numbers, and was given {given!r:.60}")
+        array = value.astype(column.dtype, order="C")
+        if array.dtype.kind != "f" and array.dtype != value.dtype and (array != value).any():
+            wrong = value[array != value][0]
+            raise ValueError(f"the column {name!r} is of {column.dtype}, and cannot hold {wrong}")
+        return array if array.shape == column.shape else self._fitted(name, array)
+
+    def _fitted(self, name: str, array: Array) -> Array:
+        """A picture may come as a row of pixels, and a scene may have fewer toys than places."""
+        column = self.columns[name]
+        if column.dimensions == body.IMAGE and array.shape == (column.shape[0] * column.shape[1],):
+            return array.reshape(column.shape)
+        shape = tuple(map(self._in_scene.get, column.dimensions, column.shape))
+        if array.shape != shape:
+            raise ValueError(
+                f"the column {name!r} has the axes {column.dimensions} and the shape {shape}, "
+                f"and was given the shape {array.shape}"
+            )
+        padded = np.full(column.shape, np.nan if array.dtype.kind == "f" else 0, array.dtype)
+        padded[tuple(map(slice, array.shape))] = array
+        return padded
+
+
+def slot_things(slot_mask: Array, truth_mask: Array, slots: int) -> Array:
+    """(slot,): the thing that has most of each slot's pixels. A tie goes to the lower code."""
+    things = int(truth_mask.max()) + 1
+    pairs = slot_mask.ravel().astype(np.intp) * things + truth_mask.ravel()
+    counts = np.bincount(pairs, minlength=slots * things)[: slots * things].reshape(slots, things)
+    return np.where(counts.any(1), counts.argmax(1), body.NO_PIXEL).astype(np.int16)
+
+
+def _scene_sizes(truth: Truth) -> dict[str, int]:
+    return {"toy": len(truth.toys), "coordinate": len(truth.pose)}
+
+
+def _length(axis: Axis) -> int:
+    return int(axis) if isinstance(axis, int | np.integer) else len(axis)
+
+
+def _joined(
+    standard: dict[str, Axis], added: Mapping[str, Axis], taken: Collection[str]
+) -> dict[str, Axis]:
+    for name, axis in added.items():
+        _check_name("axis", name, taken)
+        if isinstance(axis, str) or _length(axis) < 0:
+            raise ValueError(f"the axis {name!r} needs a length or a list of names, not {axis!r}")
+        if name in standard and _length(axis) != _length(standard[name]):
+            raise ValueError(
+                f"the axis {name!r} is the body's own, of length {_length(standard[name])}; give "
+                "yours another name"
+            )
+    return {"slot": 0, **added, **standard}
+
+
+def _check_name(kind: str, name: str, taken: Collection[str]) -> None:
+    if not (isinstance(name, str) and len(name) <= _LONGEST_NAME and _NAME.fullmatch(name)):
+        raise ValueError(
+            f"{name!r} cannot name the {kind}: begin with a letter, and use at most "
+            f"{_LONGEST_NAME} letters, digits, underscores and single dots"
+        )
+    if name in taken or name == "zarr.json":
+        raise ValueError(f"the {kind} {name!r} needs another name: the recording uses that one")
+
+
+def _check_declaration(
+    name: str, column: declaration.Column, axes: Mapping[str, Axis], taken: Collection[str]
+) -> None:
+    _check_name("column", name, taken)
+    if isinstance(column.axes, str) or len(set(column.axes)) < len(column.axes):
+        raise ValueError(f"the column {name!r} needs a tuple of different axes: {column.axes!r}")
+    for kind, given, known in (
+        *(("axis", axis, axes) for axis in column.axes),
+        ("dtype", column.dtype, NUMBER_TYPES),
+        ("export", column.export, _EXPORTS),
+    ):
+        if given not in known:
+            raise ValueError(
+                f"the column {name!r} has the unknown {kind} {given!r}; choose from "
+                + ", ".join(sorted(known))
+            )
+
+
+def _laid_out(name: str, column: declaration.Column, axes: Mapping[str, Axis]) -> Column:
+    named = {a: places for a in column.axes if not isinstance(places := axes[a], int | np.integer)}
+    return Column(
+        tuple(_length(axes[axis]) for axis in column.axes),
+        column.dtype,
+        tuple(column.axes),
+        column.export,
+        column.description,
+        column.unit,
+        tuple(column.meanings),
+        labels={axis: distinct(map(str, places)) for axis, places in named.items()},
+        checked=column.export != "probe" and name not in body.OBSERVED,
+    )
+
+
+def _refuse_unknown(values: Mapping[str, Any], known: set[str], giver: str) -> None:
+    if not values.keys() <= known:
+        name = next(name for name in values if name not in known)
+        nearest = ", ".join(get_close_matches(str(name), sorted(known), cutoff=0)) or "none"
+        raise ValueError(f"no {giver} declares the column {name!r}; the nearest: {nearest}")
+
+
+def _lacking(name: str, column: Column) -> ValueError:
+    return ValueError(
+        f"the column {name!r} was given no value; it is of {column.dtype}, and only floats may be "
+        "left out"
+    )

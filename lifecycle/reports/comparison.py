@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uema.agent.common.vocabulary import STAGES
 from uema.lifecycle.config import configuration
@@ -18,9 +19,9 @@ from uema.lifecycle.reports.scoring import Figures
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.recording import CHECKSUM
+from uema.storage.recording import CHECKSUM, Recording
 from uema.storage.records import Json
-from uema.storage.ticks import SEGMENT_TICKS
+from uema.storage.ticks import SEGMENT_TICKS, Range
 
 
 def compare(home: Home, moments: Sequence[str], assess: bool, on_progress: OnProgress) -> Json:
@@ -103,12 +104,39 @@ def _first_difference(one: Lineage, other: Lineage, since: int) -> tuple[int | N
     for start in range(since, end, SEGMENT_TICKS):
         stop = min(start + SEGMENT_TICKS, end)
         try:
-            a, b = (recording.read([CHECKSUM], start, stop)[CHECKSUM] for recording in recordings)
+            unequal = np.flatnonzero(_rows_differ(*recordings, start, stop))
         except MissingEpisodesError:
             return None, start
-        if (unequal := np.flatnonzero(a != b)).size:
+        if unequal.size:
             return start + int(unequal[0]), start + int(unequal[0])
     return None, end
+
+
+def _rows_differ(one: Recording, other: Recording, start: int, stop: int) -> NDArray[np.bool_]:
+    """Where two lives hash different columns, only those that both record can tell them apart."""
+
+    def differs(name: str, first: int, end: int) -> NDArray[np.bool_]:
+        a, b = (
+            each.read([name], first, end)[name].reshape(end - first, -1) for each in (one, other)
+        )
+        if a.shape != b.shape or a.dtype != b.dtype:
+            return np.ones(end - first, bool)
+        return np.asarray((a.view(np.uint8) != b.view(np.uint8)).any(1))
+
+    def hashed(recording: Recording) -> dict[str, list[Range]]:
+        spans = {n: c.recorded(start, stop) for n, c in recording.layout.items() if c.checked}
+        return {name: found for name, found in spans.items() if found and name != CHECKSUM}
+
+    ours, theirs = hashed(one), hashed(other)
+    unequal = differs(CHECKSUM, start, stop)
+    if list(ours.items()) == list(theirs.items()) or not unequal.any():
+        return unequal
+    unequal[:] = False
+    for name in ours.keys() & theirs.keys():
+        for span in ours[name]:
+            for first, end in other.layout[name].recorded(*span):
+                unequal[first - start : end - start] |= differs(name, first, end)
+    return unequal
 
 
 def _replicates(lineages: dict[str, Lineage], configs: dict[str, Config]) -> list[list[str]]:

@@ -46,8 +46,8 @@ class Organism:
         self._noise = random.integers(0, 256, 1 << 20, np.uint8)
         self.tick, self._stage = 0, 0
         self._value = zlib.crc32(model or b"", config.seed)
-        self.columns = {
-            "tick": Column((), "int64", ()),
+        self._columns = {
+            "tick": Column((), "int64", (), description="The tick"),
             "stage": Column((), "uint8", ()),
             "asleep": Column((), "bool", ()),
             "value": Column((), "uint32", ()),
@@ -56,6 +56,19 @@ class Organism:
             "truth_mask": Column((2, 2), "uint8", ("height", "width"), "masks"),
             "hands": Column((3,), "float32", ("axis",), "truth"),
         }
+
+    @property
+    def columns(self):
+        """A mirror stands in for a probe, whose readings are as many as the scene's added toys,
+        and one more. Signals stand in for a drive that changes nothing."""
+        scene, columns = self._config.scene, dict(self._columns)
+        if scene.mirror:
+            size = (1 + len(scene.toys),)
+            columns["echo"] = Column(size, "float32", ("beat",), "probe", "Echo", checked=False)
+            columns["odd"] = Column((), "bool", (), "probe", "Odd tick", checked=False)
+        if scene.signals:
+            columns["urge"] = Column((), "float32", (), description="Urge")
+        return columns
 
     @property
     def stage(self):
@@ -77,7 +90,7 @@ class Organism:
             self._replay()
         influences = (tick, config.reseed, config.lesions.gate, config.scene.name, self._salt)
         self._value = zlib.crc32(repr(influences).encode(), self._value)
-        offset, pixels = self._value % 1_000_000, self.columns["eye_left"].shape[0]
+        offset, pixels = self._value % 1_000_000, self._columns["eye_left"].shape[0]
         row = {
             "tick": np.int64(tick),
             "stage": np.uint8(self._stage),
@@ -88,6 +101,10 @@ class Organism:
             "truth_mask": np.full((2, 2), tick % 5, np.uint8),
             "hands": np.zeros(3, np.float32),
         }
+        if config.scene.mirror:
+            row |= {"echo": np.full(self.columns["echo"].shape, tick), "odd": tick % 2 == 1}
+        if config.scene.signals:
+            row["urge"] = np.float32(-tick)
         dreams = []
         if was_asleep and tick % 10 == 0:
             dreams.append(Dream(tick, {"slots": np.full((2, 3), tick, np.float16)}, {"length": 2}))
