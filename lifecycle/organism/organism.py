@@ -197,7 +197,10 @@ class Organism:
 
     def _charter(self) -> SpecialistUpdateConfig:
         silenced = self.controller.silenced(self._lesions)
-        return SpecialistUpdateConfig(**self.config.specialists.model_dump(), silenced=silenced)
+        return SpecialistUpdateConfig(
+            **self.config.specialists.model_dump(exclude={"risen", "overtaken", "useless", "pace"}),
+            silenced=silenced,
+        )
 
     def _averages(self) -> dict[str, float]:
         since = self.tick - self.config.mind.lesson_ticks
