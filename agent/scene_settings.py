@@ -91,6 +91,8 @@ TOYS = {
 
 
 class SceneSettings(Settings):
+    """A built-in room, and the toys in it."""
+
     name: Literal["nursery", "den", "playroom"] = setting(
         "nursery", "The room that `mimo` lies in."
     )
@@ -111,6 +113,11 @@ class SceneSettings(Settings):
         by_name = {toy.name: toy for toy in (*TOYS[self.name], *self.toys)}
         return tuple(toy for name, toy in by_name.items() if name not in self.without)
 
+    @property
+    def toy_names(self) -> tuple[str, ...]:
+        """In the order that the scene's world has them."""
+        return (*(toy.name for toy in self.all_toys), *["mirror"] * self.mirror)
+
     @model_validator(mode="after")
     def _check_toys(self) -> Self:
         known = [toy.name for toy in (*TOYS[self.name], *self.toys)]
@@ -120,6 +127,6 @@ class SceneSettings(Settings):
         added = [toy.name for toy in self.toys]
         if len(set(added)) < len(added):
             raise ValueError("two toys have the same name")
-        if (count := len(self.all_toys) + self.mirror) > MAX_TOYS:
+        if (count := len(self.toy_names)) > MAX_TOYS:
             raise ValueError(f"a scene holds at most {MAX_TOYS} toys, not {count}")
         return self

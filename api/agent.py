@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 import xarray
 
-from uema.api.episodes import dataset_of
+from uema.api.episodes import lived_dataset
 from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives.life import Life
@@ -53,9 +52,10 @@ class Agent:
         """Live on. Returns those ticks, with every array of the recording."""
         if ticks < 1:
             raise InputError(f"ticks must be at least 1, not {ticks}")
-        rows = [self._life.step().row for _ in range(ticks)]
-        columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-        return dataset_of(columns, self._life.recording.layout)
+        first = self._life.tick
+        for _ in range(ticks):
+            self._life.step()
+        return lived_dataset(self._life, first)
 
     def set(self, settings: Mapping[str, Any]) -> None:
         """Change settings from this tick on, as a branch would."""

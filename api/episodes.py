@@ -1,6 +1,5 @@
 """A recording as an xarray dataset that reads only the ticks that are asked for."""
 
-import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,18 +7,22 @@ import numpy as np
 import xarray
 from numpy.typing import NDArray
 from xarray.backends import BackendArray
+from xarray.backends.locks import SerializableLock
 from xarray.core import indexing
 
-from uema.storage.recording import Recording
+from uema.lifecycle.lives.life import Life
+from uema.lifecycle.reports.labelled import LabelledRecording
 from uema.storage.records import StoredColumn
 from uema.storage.ticks import SEGMENT_TICKS
 
 
 class _Column(BackendArray):
-    def __init__(self, recording: Recording, lock: threading.Lock, name: str, ticks: range) -> None:
-        column = recording.layout[name]
+    def __init__(
+        self, recording: LabelledRecording, lock: SerializableLock, name: str, ticks: range
+    ) -> None:
+        column = recording.columns[name]
         self._recording, self._lock, self._name, self._ticks = recording, lock, name, ticks
-        self.shape, self.dtype = (len(ticks), *column.shape), _widened(column)
+        self.shape, self.dtype = (len(ticks), *column.shape), np.dtype(column.dtype)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         support = indexing.IndexingSupport.OUTER_1VECTOR
@@ -35,32 +38,47 @@ class _Column(BackendArray):
             # The other axes are cut a piece at a time, so that cutting them saves memory too.
             for axis, index in reversed(list(enumerate(key[1:], start=1))):
                 rows = rows[(*[slice(None)] * axis, index)]
-            pieces.append(rows.astype(self.dtype))
+            pieces.append(rows.copy())
         found = np.concatenate(pieces)
         return np.asarray(found if np.ndim(wanted) else found[0])
 
 
-def lazy_dataset(recording: Recording, ticks: range, truth: bool) -> xarray.Dataset:
-    lock = threading.Lock()
+def lazy_dataset(recording: LabelledRecording, ticks: range, truth: bool) -> xarray.Dataset:
+    lock, columns = SerializableLock(), recording.available(ticks)
+    hidden = [] if truth else [name for name, each in columns.items() if _is_truth(name, each)]
+    arrays = {
+        name: indexing.LazilyIndexedArray(_Column(recording, lock, name, ticks))
+        for name in columns
+        if name not in hidden
+    }
+    dataset = _dataset(recording, arrays, ticks)
+    if hidden:
+        dataset.attrs["truth"] = f"episodes(truth=True) adds {', '.join(hidden)}"
+    return dataset
+
+
+def lived_dataset(life: Life, first: int) -> xarray.Dataset:
+    """The ticks that a life in memory has lived from `first` on."""
+    recording, ticks = LabelledRecording(life.recording, life.scenes), range(first, life.tick)
+    arrays = recording.read(list(recording.available(ticks)), first, life.tick)
+    return _dataset(recording, arrays, ticks)
+
+
+def _dataset(
+    recording: LabelledRecording, arrays: Mapping[str, Any], ticks: range
+) -> xarray.Dataset:
     variables = {
         name: xarray.Variable(
-            ("tick", *column.dimensions),
-            indexing.LazilyIndexedArray(_Column(recording, lock, name, ticks)),
+            ("tick", *recording.columns[name].dimensions), array, recording.attributes(name, ticks)
         )
-        for name, column in recording.layout.items()
-        if name != "tick" and (truth or not name.startswith("truth_"))
+        for name, array in arrays.items()
     }
-    return xarray.Dataset(variables, {"tick": np.arange(ticks.start, ticks.stop)})
+    coordinates = {
+        name: (each.dimension, each.values, each.attributes)
+        for name, each in recording.coordinates(arrays, ticks).items()
+    }
+    return xarray.Dataset(variables, coordinates)
 
 
-def dataset_of(
-    rows: Mapping[str, NDArray[Any]], layout: Mapping[str, StoredColumn]
-) -> xarray.Dataset:
-    return xarray.Dataset({
-        name: (("tick", *layout[name].dimensions), array.astype(_widened(layout[name])))
-        for name, array in rows.items()
-    })  # fmt: skip
-
-
-def _widened(column: StoredColumn) -> np.dtype[Any]:
-    return np.dtype("float32" if column.dtype == "float16" else column.dtype)
+def _is_truth(name: str, column: StoredColumn) -> bool:
+    return column.export == "truth" or name == "truth_mask"

@@ -25,9 +25,11 @@ from uema.lifecycle.lives.names import (
     tick_or_stage,
     usual_home,
 )
-from uema.lifecycle.lives.restore import recording_of, restored
+from uema.lifecycle.lives.restore import restored
+from uema.lifecycle.lives.toys import scenes_of
 from uema.lifecycle.reports import minds, scoring
 from uema.lifecycle.reports.export import kept_ticks, left_out
+from uema.lifecycle.reports.labelled import LabelledRecording
 from uema.lifecycle.reports.scoring import Figures
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -87,17 +89,22 @@ class Lifetime:
         return _table(queries.dreams(self._lineage()), "number", "tick").set_index("number")
 
     def episodes(self, truth: bool = False) -> xarray.Dataset:
-        """Every tick since the last that was dropped. Nothing is read until it is used."""
+        """Every tick since the last that was dropped. Nothing is read until it is used.
+
+        The `truth_*` arrays, such as `truth_toys`, are there only with `truth=True`.
+        """
         lineage = self._lineage()
         ticks = kept_ticks(lineage, None, None)
         for gap in left_out(lineage, ticks, None, None):
             warnings.warn(gap, stacklevel=2)
-        return lazy_dataset(recording_of(lineage), ticks, truth)
+        return lazy_dataset(LabelledRecording.of(lineage), ticks, truth)
 
     @contextmanager
     def agent(self, at: When | None = None) -> Iterator[Agent]:
         """A copy of the agent as it was, made by living again from the checkpoint before."""
-        with restored(self._lineage(at)) as found:
+        lineage = self._lineage(at)
+        with restored(lineage) as found:
+            found.life.scenes = scenes_of(lineage)
             yield Agent(found.life)
 
     def assess(self, *patterns: str, at: When | None = None) -> Figures:

@@ -1,5 +1,6 @@
 """What the life loop and the organism it runs ask of each other. Imports no torch or mujoco."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -9,6 +10,13 @@ from numpy.typing import NDArray
 from uema.lifecycle.config.settings import Config
 
 Arrays = dict[str, NDArray[Any]]
+#: Among the rows that a yoke follows: the `toy_key` of the toy at each place of `truth_toys`.
+TOY_KEYS = "toy_keys"
+
+
+def toy_key(name: str) -> int:
+    """A toy's name as a number, which a checkpoint can hold."""
+    return zlib.crc32(name.encode())
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,13 @@ class Recording:
         #: Chunks by first tick and column, and those keys as a heap.
         self._cache: dict[tuple[int, str], NDArray[Any]] = {}
         self._cached: list[tuple[int, str]] = []
-        self._cache_room = cache_bytes
+        self._cache_room = self._cache_bytes = cache_bytes
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy for another process has the files' paths, and neither a database nor a cache."""
+        paths = {file: self.locate(file).absolute() for file in self._episodes}
+        empty: dict[str, Any] = {"_hashed": set(), "_directories": {}, "_cache": {}, "_cached": []}
+        return vars(self) | empty | {"locate": paths.__getitem__, "_cache_room": self._cache_bytes}
 
     def lay_out(self, layout: Mapping[str, StoredColumn]) -> None:
         """Take a layout that says the same as the present one of all ticks so far."""

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from uema.storage import files
 from uema.storage.errors import DamagedFileError
-from uema.storage.records import Arrays, StoredColumn
+from uema.storage.records import Arrays, Json, StoredColumn
 
 SUFFIX = ".zarr.zip"
 _CHUNK_BYTES = 48_000
@@ -36,7 +36,14 @@ def chunk_rows(shape: tuple[int, ...], dtype: str, most: int, size: int = _CHUNK
     return max(1, min(most, size // row_bytes))
 
 
-def create_array(group: Any, name: str, column: StoredColumn, rows: int, axis: str) -> Any:
+def create_array(
+    group: Any,
+    name: str,
+    column: StoredColumn,
+    rows: int,
+    axis: str,
+    attributes: Json | None = None,
+) -> Any:
     """An array whose every chunk is written, and carries a checksum."""
     from zarr.codecs import BloscCodec, Crc32cCodec
 
@@ -47,6 +54,7 @@ def create_array(group: Any, name: str, column: StoredColumn, rows: int, axis: s
         chunks=tuple(max(1, size) for size in (min(rows, column.chunk_ticks), *column.shape)),
         compressors=[BloscCodec(cname="zstd", clevel=4, shuffle="shuffle"), Crc32cCodec()],
         dimension_names=(axis, *column.dimensions),
+        attributes=attributes,
         config={"write_empty_chunks": True},
     )
 

@@ -11,6 +11,7 @@ from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import loader
 from uema.lifecycle.lives.layout import continued
+from uema.lifecycle.lives.toys import Scenes
 from uema.storage import checkpoints, segments
 from uema.storage.recording import CHECKSUM, Recording
 from uema.storage.records import Commit, DreamRecord, EventRecord, FileRecord, plain
@@ -44,8 +45,8 @@ class Life:
         self.dropped: list[tuple[int, Range]] = []
         #: While stored ticks are lived again, the stored layout says which columns they have.
         self.keeps_layout = False
-        #: Each scene with its first tick, oldest first, as far back as its maker has said.
-        self.scenes = [(recording.length, config.scene)]
+        #: The scenes that it is given. Whoever reads its toys first puts its past scenes here.
+        self.scenes: Scenes = []
 
     @property
     def tick(self) -> int:
@@ -83,7 +84,7 @@ class Life:
                 self.organism.reconfigure(self.config)
                 raise
         if config.scene != self.config.scene:
-            self.scenes.append((self.tick, config.scene))
+            self.scenes.append((self.tick, config.scene.toy_names))
         self.config = config
         return changes
 

@@ -66,6 +66,14 @@ def body_rules(model: bytes) -> int:
         return Archive.unzipped(model).version
 
 
+def axes_of_release(config: Config, model: bytes | None) -> dict[str, int | Sequence[str]]:
+    """The axes of a life that stored no names for them."""
+    from uema.lifecycle.organism.release_axes import release_axes
+
+    with _as_input_error():
+        return release_axes(config.body, model)
+
+
 def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]:
     module = os.environ.get(STAND_IN_VARIABLE) or "uema.lifecycle.assessment.assess"
     figures: dict[str, float | None] = importlib.import_module(module).assess(organism, patterns)

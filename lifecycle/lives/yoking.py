@@ -1,12 +1,16 @@
 """Hands a yoked life the rows that it is to follow. It keeps them, and needs the other no more."""
 
+import numpy as np
+
+from uema.agent.scene_settings import MAX_TOYS
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
-from uema.lifecycle.contract import Arrays
+from uema.lifecycle.contract import TOY_KEYS, Arrays, toy_key
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import loader
 from uema.lifecycle.lives.names import lineage_at
 from uema.lifecycle.lives.restore import recording_of, stored_model
+from uema.lifecycle.lives.toys import scene_spans, scenes_of
 from uema.storage.home import Home
 
 #: They are part of every checkpoint, at about 270 bytes each.
@@ -29,11 +33,18 @@ def rows_to_follow(home: Home, config: Config, tick: int, model: bytes | None) -
             f"yoke.life: {moment!r} has another body or body.control, or was born in a release "
             "that read body files differently; a branch of it can be yoked to it"
         )
-    toys = [[toy.name for toy in each.scene.all_toys] for each in (config, theirs)]
-    if config.yoke.follows == "toys" and (model or toys[0] != toys[1]):
+    scenes = list(scene_spans(scenes_of(other), tick, other.tick))
+    has_same_toys = any(set(toys) ^ set(config.scene.toy_names) <= {"mirror"} for _, toys in scenes)
+    if config.yoke.follows == "toys" and (model or not has_same_toys):
         raise InputError("yoke.follows=toys needs two lives of `mimo` with the same toys")
     columns = [name for name in ("motor", "asleep", "truth_toys") if name in other.life.layout]
-    return recording_of(other).read(columns, tick, other.tick)
+    rows = recording_of(other).read(columns, tick, other.tick)
+    if config.yoke.follows == "toys":
+        # Either life's scene may change, and a toy's place in a row with it.
+        keys = rows[TOY_KEYS] = np.zeros((other.tick - tick, MAX_TOYS), np.uint32)
+        for span, toys in scenes:
+            keys[span, : len(toys)] = [toy_key(toy) for toy in toys]
+    return rows
 
 
 def _is_same_body(model: bytes | None, other: bytes | None) -> bool:

@@ -7,10 +7,12 @@ import numpy as np
 from uema.agent.body.world import World
 from uema.agent.common.readings import Array, Readings
 from uema.lifecycle.config.development_settings import YokeSettings
-from uema.lifecycle.contract import Arrays
+from uema.lifecycle.contract import TOY_KEYS, Arrays, toy_key
 
 
 class Yoke:
+    """Replays another life's movements, commands or tethered toys, one row on each tick."""
+
     version = 1
 
     def __init__(self, settings: YokeSettings) -> None:
@@ -51,8 +53,15 @@ class Yoke:
         self._ahead = {name: column[1:] for name, column in self._ahead.items()}
         for toy, name in enumerate(world.survey.toys) if self._follows("toys") else ():
             if world.scene.motions.get(name) == "tethered":
-                world.place_toy(toy, self._ahead["truth_toys"][0, toy])
+                for theirs in self._places_of(toy, name):
+                    world.place_toy(toy, self._ahead["truth_toys"][0, theirs])
         return is_sound
+
+    def _places_of(self, toy: int, name: str) -> list[int]:
+        """Where the other life's next row has that toy, if it does. Release 0.1.0 kept no keys."""
+        if TOY_KEYS not in self._ahead:
+            return [toy]
+        return [int(place) for place in np.flatnonzero(self._ahead[TOY_KEYS][0] == toy_key(name))]
 
     def asleep(self) -> bool | None:
         """Whether the tick that is next must be slept, if that is not for the life to say."""

@@ -1,7 +1,8 @@
 """A life as one plain zarr group, for zarr and xarray."""
 
+import json
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -15,13 +16,18 @@ from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.lives import queries
 from uema.lifecycle.lives.branching import config_at
 from uema.lifecycle.lives.restore import OnProgress
+from uema.lifecycle.reports.labelled import Coordinate, LabelledRecording, named, widened
 from uema.storage import files, segments
 from uema.storage.lineage import Lineage
-from uema.storage.recording import Recording
 from uema.storage.records import DreamRecord, StoredColumn
 from uema.storage.ticks import SEGMENT_TICKS, Range, without
 
 _CACHE_BYTES, _CHUNK_BYTES = 50_000_000, 1_000_000
+_DREAM_ARRAYS = {
+    "dream_tick": ("The tick of each dream", "tick"),
+    "seed": ("The slots that each dream starts from, by slot and feature", "1"),
+    "slots": ("The slots that are dreamt, by moment, slot and feature", "1"),
+}
 
 
 def export(
@@ -34,27 +40,31 @@ def export(
 ) -> range:
     """Write the ticks from `since` up to, and without, `until`. `extras`: `truth`, `masks`."""
     outputs.check_new(path)
-    episodes = lineage.files("episodes")
     ticks = kept_ticks(lineage, since, until)
     import zarr
 
-    layout = lineage.life.layout
-    recording = Recording(layout, episodes, lineage.home.path_of, lineage.tick, _CACHE_BYTES)
-    chosen = {name: c for name, c in layout.items() if c.export in ("always", *extras)}
+    recording, wanted = LabelledRecording.of(lineage, _CACHE_BYTES), ("always", "probe", *extras)
+    chosen = {name: c for name, c in recording.available(ticks).items() if c.export in wanted}
     with outputs.appearing(path) as folder:
         lacking = {"left_out": left_out(lineage, ticks, since, until)}
         group = zarr.create_group(folder, attributes=_attributes(lineage, ticks) | lacking)
+        for name, coordinate in recording.coordinates(chosen, ticks).items():
+            _write_coordinate(group, name, coordinate)
         arrays = {
-            name: segments.create_array(group, name, _widened(column), len(ticks), "tick")
+            name: segments.create_array(
+                group, name, _rechunked(column), len(ticks), "tick",
+                recording.attributes(name, ticks) | {"coordinates": "time"},
+            )
             for name, column in chosen.items()
-        }
+        }  # fmt: skip
         for start in ticks[::SEGMENT_TICKS]:
             stop = min(start + SEGMENT_TICKS, ticks.stop)
             for name, rows in recording.read(list(chosen), start, stop).items():
                 arrays[name][start - ticks.start : stop - ticks.start] = rows
             if on_progress:
                 on_progress(stop - ticks.start, len(ticks))
-        _write_dreams(group.create_group("dreams"), lineage, _dreams(lineage, ticks))
+        features = recording.labels.get("feature", ())
+        _write_dreams(group.create_group("dreams"), lineage, _dreams(lineage, ticks), features)
         # xarray warns of a group without this index, and zarr of one with it.
         with warnings.catch_warnings(action="ignore", category=zarr.errors.ZarrUserWarning):
             zarr.consolidate_metadata(folder)
@@ -103,30 +113,47 @@ def _dreams(lineage: Lineage, ticks: range) -> list[DreamRecord]:
     return [d for d in lineage.dreams(ticks.start, ticks.stop - 1) if d.file not in aside]
 
 
-def _widened(column: StoredColumn) -> StoredColumn:
-    """float16 and small chunks suit the home. Many tools cannot compute with the one, and the
-    other would make a great many files."""
-    dtype = "float32" if column.dtype == "float16" else column.dtype
-    chunk_ticks = segments.chunk_rows(column.shape, dtype, SEGMENT_TICKS, _CHUNK_BYTES)
-    return replace(column, dtype=dtype, chunk_ticks=chunk_ticks)
+def _rechunked(column: StoredColumn) -> StoredColumn:
+    """Small chunks suit the home, and here would make a great many files."""
+    chunk_ticks = segments.chunk_rows(column.shape, column.dtype, SEGMENT_TICKS, _CHUNK_BYTES)
+    return replace(column, chunk_ticks=chunk_ticks)
+
+
+def _write_coordinate(group: Any, name: str, coordinate: Coordinate) -> None:
+    values = coordinate.values
+    group.create_array(
+        name,
+        shape=values.shape,
+        chunks=(min(len(values), _CHUNK_BYTES // values.itemsize),),
+        dtype=str if values.dtype == object else values.dtype,
+        dimension_names=(coordinate.dimension,),
+        attributes=coordinate.attributes,
+        config={"write_empty_chunks": True},
+    )[...] = values
 
 
 def _attributes(lineage: Lineage, ticks: range) -> dict[str, Any]:
+    """What is nested is written as JSON text, since netCDF has no other way to hold it."""
     life = lineage.life
-    return {
-        "name": life.name,
+    nested = {
         "config": config_at(lineage.at(ticks.stop)).model_dump(mode="json"),
-        "seed": life.config["seed"],
         "versions": life.environment,
         "lineage": [{"name": span.life.name, "until_tick": span.tick} for span in lineage.spans],
+        "history": queries.history(lineage, until=ticks.stop),
+    }
+    return {
+        "name": life.name,
+        "seed": life.config["seed"],
         "stages": list(STAGES),
         "tick_seconds": TICK_SECONDS,
-        "history": queries.history(lineage, until=ticks.stop),
+        **{name: json.dumps(value) for name, value in nested.items()},
     }
 
 
-def _write_dreams(group: Any, lineage: Lineage, dreams: list[DreamRecord]) -> None:
-    group.attrs["details"] = [dream.details for dream in dreams]
+def _write_dreams(
+    group: Any, lineage: Lineage, dreams: list[DreamRecord], features: Sequence[str]
+) -> None:
+    group.attrs["details"] = json.dumps([dream.details for dream in dreams])
     arrays: dict[str, Any] = {}
     written = 0
     for (life_id, file), in_file in groupby(dreams, lambda dream: (dream.life_id, dream.file)):
@@ -136,9 +163,21 @@ def _write_dreams(group: Any, lineage: Lineage, dreams: list[DreamRecord]) -> No
             stored = reader.arrays()
         positions = np.array([dream.position for dream in in_file])
         arrays = arrays or {
-            name: segments.create_array(group, name, _widened(column), len(dreams), "dream")
+            name: _dream_array(group, name, column, len(dreams), features)
             for name, column in segments.describe(stored).items()
         }
         for name, array in arrays.items():
             array[written : written + len(positions)] = stored[name][positions]
         written += len(positions)
+
+
+def _dream_array(
+    group: Any, name: str, column: StoredColumn, dreams: int, features: Sequence[str]
+) -> Any:
+    if column.shape[-1:] == (len(features),):
+        _write_coordinate(group, column.dimensions[-1], named(column.dimensions[-1], features))
+    description, unit = _DREAM_ARRAYS[name]
+    attributes = {"description": description, "units": unit}
+    return segments.create_array(
+        group, name, _rechunked(widened(column)), dreams, "dream", attributes
+    )

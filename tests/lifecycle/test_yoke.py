@@ -65,6 +65,20 @@ def test_a_yoked_toy_moves_as_the_other_lifes_did_and_the_body_as_it_likes(uema)
     np.testing.assert_allclose(theirs.truth_toys[:, 2], bell, atol=1e-6)
 
 
+def test_a_yoked_toy_is_followed_by_name_when_a_scene_changes(uema):
+    uema("branch", "a@20", "leader", "--set=schedule=[{tick: 25, set: {scene.without: [burr]}}]")
+    uema.live("leader", 40)
+    settings = ("yoke.life=leader", "yoke.follows=toys", "scene.tether=false")
+    settings += ("schedule=[{tick: 30, set: {scene.without: [ball, burr]}}]",)
+    uema("branch", "a@20", "follower", "--reseed=1", *(f"--set={each}" for each in settings))
+    uema.live("follower", 40)
+    leader, follower = (
+        open_life(name, uema.path).episodes(truth=True).truth_toys.sel(toy="bell")[21:]
+        for name in ("leader", "follower")
+    )
+    np.testing.assert_allclose(follower, leader, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
