@@ -25,6 +25,8 @@ _NEW_FOLDER_SECONDS = 60
 
 @dataclass(frozen=True)
 class Garbage:
+    """Something that `gc` removes, in words, and its size."""
+
     what: str
     bytes: int
 

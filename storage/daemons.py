@@ -21,6 +21,8 @@ FOREIGN_SILENCE_SECONDS = 30
 
 @dataclass(frozen=True)
 class DaemonRecord:
+    """A daemon's claim on a life, its last heartbeat, and any request that awaits it."""
+
     life_id: str
     #: Drawn anew by each daemon. One that finds another value here may no longer write.
     owner: str

@@ -41,6 +41,8 @@ def parse_url(text: str) -> sa.URL:
 
 
 class Database:
+    """The catalogue's SQLite file or PostgreSQL server, and transactions on it."""
+
     def __init__(self, url: sa.URL) -> None:
         self._url = url
         #: The SQLite file, or None for a server.

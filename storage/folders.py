@@ -35,6 +35,8 @@ def obstacle(folder: Path) -> DamagedFileError | None:
 
 @dataclass(frozen=True)
 class LifeFolder:
+    """One life's folder: its data files, manifests, log and lock."""
+
     path: Path
 
     @property

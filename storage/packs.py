@@ -39,6 +39,8 @@ def pack(lineage: Lineage, path: Path, on_progress: OnProgress) -> None:
 
 @dataclass(frozen=True)
 class Pack:
+    """An open pack, with the one commit that restates its life."""
+
     path: Path
     archive: zipfile.ZipFile
     commit: Commit

@@ -15,6 +15,8 @@ from uema.storage.records import Commit, LifeRecord
 
 @dataclass
 class Rebuilt:
+    """How many commits a rebuild entered, and what its user should be told."""
+
     commits: int = 0
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)

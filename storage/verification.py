@@ -30,6 +30,8 @@ class Damage:
 
 @dataclass
 class Verdict:
+    """What `verify` has read, and what it found wrong."""
+
     lives: list[LifeRecord] = field(default_factory=list)
     files: int = 0
     bytes: int = 0

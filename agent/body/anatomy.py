@@ -25,6 +25,8 @@ GRIP_FRICTION: Vector = (5, 0.02, 0.01)
 
 @dataclass(frozen=True)
 class Solid:
+    """One geom of a segment, in that segment's frame: metres and kilograms."""
+
     shape: Literal["sphere", "capsule", "cylinder", "box"]
     half_sizes: tuple[float, ...]
     mass: float
@@ -35,6 +37,8 @@ class Solid:
 
 @dataclass(frozen=True)
 class Hinge:
+    """One axis of a joint, with its range, its passive tissue and its strength."""
+
     name: str
     axis: Vector
     span: tuple[float, float]
@@ -48,6 +52,8 @@ class Hinge:
 
 @dataclass(frozen=True)
 class Segment:
+    """One rigid part of the infant, `offset` metres from its parent."""
+
     name: str
     parent: str | None
     offset: Vector

@@ -34,6 +34,8 @@ _REFLECTED_GROUPS = np.isin(range(6), [*range(MIRROR_GROUP), _UNSEEN_GROUP]).ast
 
 @dataclass(frozen=True)
 class View:
+    """One eye's sight: (height, width, 3) colour bytes, and (height, width) depths and things."""
+
     colour: Array
     depth: Array
     #: The true object at each pixel. This is Truth.
@@ -41,6 +43,8 @@ class View:
 
 
 class Eyes:
+    """Sees by casting one ray through each pixel of each of the body's cameras."""
+
     def __init__(
         self, survey: Survey, birth: mujoco.MjData, body: BodySettings, scene: Scene
     ) -> None:

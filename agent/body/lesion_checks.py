@@ -1,15 +1,12 @@
 """Whether a body's lesions name what it has, and can take effect in it."""
 
-from typing import TYPE_CHECKING
-
 import mujoco
 import numpy as np
 
+from uema.agent.body.muscles import Muscles
+from uema.agent.body.survey import Survey
 from uema.agent.common.readings import BodyPlan
 from uema.agent.settings import LesionSettings
-
-if TYPE_CHECKING:
-    from uema.agent.body.world import World
 
 _DEFAULT_LIMB = LesionSettings().limb
 #: Poses in which a limb's end is tried for whether it can sink.
@@ -29,12 +26,14 @@ def check_names(plan: BodyPlan, lesions: LesionSettings) -> None:
             raise ValueError(f"cannot silence {word!r}; give an id, or one of {parts}")
 
 
-def without_effect(world: "World", lesions: LesionSettings) -> str | None:
+def without_effect(
+    plan: BodyPlan, survey: Survey, muscles: Muscles, lesions: LesionSettings
+) -> str | None:
     """Why one of the lesions would change nothing, if that is so."""
-    plan, name = world.plan, repr(lesions.limb)
+    name = repr(lesions.limb)
     limb = plan.limbs.index(lesions.limb) if lesions.limb in plan.limbs else -1
     motors = plan.motor_limb == limb
-    unweakened = [plan.motors[m] for m in np.flatnonzero(motors & ~world.muscles.can_weaken())]
+    unweakened = [plan.motors[m] for m in np.flatnonzero(motors & ~muscles.can_weaken())]
     hindrances = [
         ("vision", not plan.eyes, "the body has no eyes"),
         ("touch", not len(plan.skin_limb), "no geom of the body can collide"),
@@ -44,7 +43,7 @@ def without_effect(world: "World", lesions: LesionSettings) -> str | None:
         ("weaken", bool(unweakened), f"no force limit is given for {', '.join(unweakened)}"),
         (
             "weight",
-            bool(lesions.weight) and not _can_sink(world, world.survey.hands()[limb - 1]),
+            bool(lesions.weight) and not _can_sink(survey.model, survey.hands()[limb - 1]),
             f"no joint lets the end of {name} move up or down",
         ),
     ]
@@ -54,8 +53,8 @@ def without_effect(world: "World", lesions: LesionSettings) -> str | None:
     return None
 
 
-def _can_sink(world: "World", part: int) -> bool:
-    model, data = world.model, mujoco.MjData(world.model)
+def _can_sink(model: mujoco.MjModel, part: int) -> bool:
+    data = mujoco.MjData(model)
     moves, random = np.zeros((3, model.nv)), np.random.default_rng(0)
     for _ in range(_POSES):
         mujoco.mj_integratePos(model, data.qpos, random.normal(size=model.nv), 1)

@@ -15,6 +15,8 @@ REACH_FROM, REACH_WITHIN, REACH_TICKS = 0.1, 0.03, 40
 
 
 class Observer:
+    """Measures contact, gaze and posture from the simulator's state."""
+
     def __init__(self, survey: Survey) -> None:
         model = survey.model
         self.survey, ends = survey, survey.hands()

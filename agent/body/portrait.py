@@ -33,6 +33,8 @@ class SkinMap:
 
 
 class ExternalCamera:
+    """Draws a recorded pose from outside, by casting rays in its own copy of the model."""
+
     def __init__(self, world: World) -> None:
         model = self.model = copy(world.model)
         self.world, self.data = world, mujoco.MjData(model)

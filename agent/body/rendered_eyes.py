@@ -9,6 +9,8 @@ from uema.agent.common.readings import NEAREST, Array
 
 
 class RenderedEyes:
+    """An eye's colours from MuJoCo's OpenGL renderer, with textures and shadows."""
+
     def __init__(self, model: mujoco.MjModel, pixels: int) -> None:
         model.vis.map.znear = NEAREST / 2 / model.stat.extent
         try:

@@ -49,6 +49,8 @@ class Drift:
 
 @dataclass(frozen=True)
 class Scene:
+    """A compiled model, its `qpos` at birth, and what changes in it besides the physics."""
+
     model: mujoco.MjModel
     birth_pose: Array
     light_change: float = 0.0

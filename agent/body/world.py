@@ -77,7 +77,7 @@ class World:
     def check(self, lesions: LesionSettings) -> None:
         """Raises ValueError for a lesion that cannot take effect in this body."""
         lesion_checks.check_names(self.plan, lesions)
-        if why := lesion_checks.without_effect(self, lesions):
+        if why := lesion_checks.without_effect(self.plan, self.survey, self.muscles, lesions):
             # Release 0.1.0 took such lesions, and its lives must still open.
             if not (self.scene.from_file and self.scene.version == 1):
                 raise ValueError(why)

@@ -19,7 +19,7 @@ MODES = {
     ),
     "surprise": Column("The largest surprise of any slot; NaN before `dynamics`"),
     "coherence": Column(
-        "The coherence index, which falls while surprise lasts; NaN before `dynamics`"
+        "The coherence index: 1 over the mean surprise of 40 ticks; NaN before `dynamics`"
     ),
     "mode": Column(
         "The response under way; NaN before `coherence`",

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class DreamPictures:
+    """One dream, as (height, width, 3) pictures of bytes."""
+
     tick: int
     twitch: str
     #: The body as it lay, the dream's frames, and what the eye saw at the nearest memories.
