@@ -37,6 +37,9 @@ class Column:
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: Whether it goes into the row's checksum. What only observes a life does not.
     checked: bool = True
+    #: Of a vector that ends in spare NaNs: how many values come before them. A life keeps the
+    #: length that it was born with, for as long as they fit.
+    filled: int | None = None
 
 
 @dataclass(frozen=True)

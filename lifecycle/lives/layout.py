@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from uema.lifecycle.contract import Column
+from uema.lifecycle.contract import Arrays, Column
 from uema.storage.recording import CHECKSUM, CHECKSUM_COLUMN
 from uema.storage.records import Layout, StoredColumn
 from uema.storage.segments import chunk_rows
@@ -32,6 +32,7 @@ def continued(
         for name, column in layout.items()
         if name != CHECKSUM and (spans := column.recorded(0, tick))
     }
+    offered = _kept_lengths(past, offered)
     _refuse_clashes(past, offered, {} if may_rename else labels_of(layout))
     columns = past | {name: _begun(past.get(name), new, tick) for name, new in offered.items()}
     labels = labels_of(layout) | labels_of(offered)
@@ -45,12 +46,31 @@ def continued(
 
 def not_offered(layout: Layout, offered: Mapping[str, Column], tick: int) -> list[str]:
     """The columns that are recorded on both sides of `tick`, and that an organism cannot fill."""
+    offered = _kept_lengths(layout, offered)
     return [
         name
         for name, column in layout.items()
         if name != CHECKSUM and any(start < tick < stop for start, stop in column.spans)
         if name not in offered or _form(offered[name]) != _form(column)
     ]
+
+
+def fitted(row: Arrays, layout: Layout, offered: Mapping[str, Column]) -> Arrays:
+    """The row, with as many spare NaNs in each vector as the layout has room for."""
+    for name, column in offered.items():
+        if column.filled is not None and name in layout and layout[name].shape != column.shape:
+            vector = np.full(layout[name].shape, np.nan, column.dtype)
+            vector[: column.filled] = row[name][: column.filled]
+            row = row | {name: vector}
+    return row
+
+
+def _kept_lengths(layout: Layout, offered: Mapping[str, Column]) -> dict[str, Column]:
+    return dict(offered) | {
+        name: replace(column, shape=layout[name].shape)
+        for name, column in offered.items()
+        if column.filled is not None and name in layout and (column.filled,) <= layout[name].shape
+    }
 
 
 def _begun(past: StoredColumn | None, column: Column, tick: int) -> StoredColumn:

@@ -10,7 +10,7 @@ from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives import loader
-from uema.lifecycle.lives.layout import continued
+from uema.lifecycle.lives.layout import continued, fitted
 from uema.lifecycle.lives.toys import Scenes
 from uema.storage import checkpoints, segments
 from uema.storage.recording import CHECKSUM, Recording
@@ -71,7 +71,8 @@ class Life:
                 details = {"cause": "schedule", "changes": changes}
                 events.append(Event(self.tick, "intervention", details))
         moment = self.organism.step()
-        return replace(moment, events=[*events, *moment.events]) if events else moment
+        row = fitted(moment.row, self.recording.layout, self.organism.columns)
+        return replace(moment, row=row, events=[*events, *moment.events])
 
     def reconfigure(self, config: Config) -> dict[str, dict[str, Any]]:
         """Returns what changed. Raises ValueError if the body cannot live so."""

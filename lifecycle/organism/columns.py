@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -63,6 +64,8 @@ class RowBuilder:
         self.columns = {name: column for name, column in laid_out.items() if all(column.shape)}
         if "slot_mask" not in self.columns:
             self.columns.pop("truth_slot_thing", None)
+        # A mirror takes a toy's place and has no joints, so the spare room differs between scenes.
+        self.columns["truth_pose"] = replace(self.columns["truth_pose"], filled=len(truth.pose))
         self._probed = {name for name, column in declared.items() if column.export == "probe"}
         self._given = (declared.keys() - self._probed) | body.CLOCK.keys()
         self._in_scene = _scene_sizes(truth)

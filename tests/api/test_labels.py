@@ -105,6 +105,16 @@ def test_a_toy_keeps_its_index_through_scenes_and_branches(ada):
     assert theirs[:6, :8].equals(places[:6, :8]) and theirs.sel(toy="twin")[6:].notnull().all()
 
 
+@pytest.mark.parametrize("mirror", [False, True])
+def test_a_life_goes_on_after_a_mirror_has_come_or_gone(shell, mirror):
+    schedule = [{"tick": 2, "set": {"scene.mirror": not mirror}}]
+    settings = {"preset": "tiny", "scene.mirror": mirror, "schedule": schedule}
+    episodes = api.start_life(f"mirror {mirror}", settings).live(3).live(5).episodes(truth=True)
+    is_there = episodes.truth_toys.sel(toy="mirror", xyz="z").notnull()
+    assert is_there.values.tolist() == [mirror] * 2 + [not mirror] * 3
+    assert len(set(episodes.truth_pose.count("coordinate").values)) == 1
+
+
 def test_a_life_may_meet_more_toys_than_a_byte_can_code():
     index = ToyIndex([(tick, (f"toy {tick}",)) for tick in range(300)], 300, 8)
     codes = np.tile(np.array([-1, 0, 1, 2], np.int16), (2, 1))
