@@ -1,6 +1,7 @@
 """A recording as an xarray dataset that reads only the ticks that are asked for."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from xarray.backends.locks import SerializableLock
 from xarray.core import indexing
 
 from uema.lifecycle.lives.life import Life
-from uema.lifecycle.reports.labelled import LabelledRecording
+from uema.lifecycle.reports.labelled import Coordinate, LabelledRecording, clock, named
 from uema.storage.records import StoredColumn
 from uema.storage.ticks import SEGMENT_TICKS
 
@@ -73,11 +74,20 @@ def _dataset(
         )
         for name, array in arrays.items()
     }
-    coordinates = {
-        name: (each.dimension, each.values, each.attributes)
-        for name, each in recording.coordinates(arrays, ticks).items()
-    }
-    return xarray.Dataset(variables, coordinates)
+    axes = _named_axes(tuple(recording.labels_for(arrays).items()))
+    return xarray.Dataset(variables, axes.assign(_coordinates(clock(ticks))))
+
+
+@lru_cache(maxsize=8)
+def _named_axes(labels: tuple[tuple[str, tuple[str, ...]], ...]) -> xarray.Coordinates:
+    """Building their indexes takes half as long as a tick, and `Agent.step` may ask on each."""
+    return _coordinates({axis: named(axis, names) for axis, names in labels})
+
+
+def _coordinates(given: Mapping[str, Coordinate]) -> xarray.Coordinates:
+    return xarray.Coordinates(
+        {name: (each.dimension, each.values, each.attributes) for name, each in given.items()}
+    )
 
 
 def _is_truth(name: str, column: StoredColumn) -> bool:

@@ -16,7 +16,7 @@ from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.lives import queries
 from uema.lifecycle.lives.branching import config_at
 from uema.lifecycle.lives.restore import OnProgress
-from uema.lifecycle.reports.labelled import Coordinate, LabelledRecording, named, widened
+from uema.lifecycle.reports.labelled import Coordinate, LabelledRecording, clock, named, widened
 from uema.storage import files, segments
 from uema.storage.lineage import Lineage
 from uema.storage.records import DreamRecord, StoredColumn
@@ -48,7 +48,8 @@ def export(
     with outputs.appearing(path) as folder:
         lacking = {"left_out": left_out(lineage, ticks, since, until)}
         group = zarr.create_group(folder, attributes=_attributes(lineage, ticks) | lacking)
-        for name, coordinate in recording.coordinates(chosen, ticks).items():
+        axes = {axis: named(axis, names) for axis, names in recording.labels_for(chosen).items()}
+        for name, coordinate in (clock(ticks) | axes).items():
             _write_coordinate(group, name, coordinate)
         arrays = {
             name: segments.create_array(

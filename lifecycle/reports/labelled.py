@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from uema.agent.body.columns import CLOCK, NO_PIXEL, THINGS
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.lifecycle.lives.descriptions import described_layout
-from uema.lifecycle.lives.layout import labels_of
+from uema.lifecycle.lives.layout import Labels, labels_of
 from uema.lifecycle.lives.toys import Scenes, ToyIndex, scenes_of
 from uema.storage.lineage import Lineage
 from uema.storage.recording import CACHE_BYTES, Recording
@@ -88,19 +88,10 @@ class LabelledRecording:
             found["recorded_ticks"] = [edge for span in spans for edge in span]
         return found
 
-    def coordinates(self, names: Iterable[str], ticks: range) -> dict[str, Coordinate]:
-        """Those of these columns."""
-        numbers, tick = np.arange(ticks.start, ticks.stop), CLOCK["tick"]
-        # Dividing by the whole number of ticks in a second gives 0.15, and not 0.15000000000000002.
-        seconds = numbers / round(1 / TICK_SECONDS)
-        axes = dict.fromkeys(axis for name in names for axis in self.columns[name].dimensions)
-        return {
-            "tick": Coordinate(
-                "tick", numbers, {"description": tick.description, "units": tick.unit}
-            ),
-            "time": Coordinate("tick", seconds, {"description": "Time since birth", "units": "s"}),
-            **{axis: named(axis, self.labels[axis]) for axis in axes if axis in self.labels},
-        }
+    def labels_for(self, names: Iterable[str]) -> Labels:
+        """Those on the axes of these columns."""
+        axes = (axis for name in names for axis in self.columns[name].dimensions)
+        return {axis: self.labels[axis] for axis in axes if axis in self.labels}
 
     def _presented(self, name: str, column: StoredColumn, toys: tuple[str, ...]) -> StoredColumn:
         sizes = zip(column.dimensions, column.shape, strict=True)
@@ -115,6 +106,16 @@ class LabelledRecording:
 
 def widened(column: StoredColumn) -> StoredColumn:
     return replace(column, dtype="float32") if column.dtype == "float16" else column
+
+
+def clock(ticks: range) -> dict[str, Coordinate]:
+    numbers, tick = np.arange(ticks.start, ticks.stop), CLOCK["tick"]
+    # Dividing by the whole number of ticks in a second gives 0.15, and not 0.15000000000000002.
+    seconds = numbers / round(1 / TICK_SECONDS)
+    return {
+        "tick": Coordinate("tick", numbers, {"description": tick.description, "units": tick.unit}),
+        "time": Coordinate("tick", seconds, {"description": "Time since birth", "units": "s"}),
+    }
 
 
 def named(axis: str, labels: Sequence[str]) -> Coordinate:

@@ -106,7 +106,11 @@ class Shell:
         target = self.path.parent / f"export-{time.monotonic_ns()}.zarr"
         self("export", name, target, "--truth", "--masks", *options)
         members = zarr.open_group(target, mode="r").members(max_depth=None)
-        return {key: (a.shape, a[...].tobytes()) for key, a in members if hasattr(a, "shape")}
+        arrays = {key: member[...] for key, member in members if hasattr(member, "shape")}
+        return {
+            key: a.tolist() if a.dtype.kind == "T" else (a.shape, a.tobytes())
+            for key, a in arrays.items()
+        }
 
     def spawn(self, *arguments, output=subprocess.DEVNULL, **variables):
         process = subprocess.Popen(
