@@ -7,7 +7,6 @@ EXTRAS := dev,gym,postgres,ray,tensorboard,view
 # An environment that exists keeps its own Python.
 install_into = $(if $(wildcard $(1)/bin/pip),$(1)/bin/python,$(PYTHON)) tests/tools/install.py \
 	--torch-index="$(TORCH_INDEX)" $(1)
-PACKAGES := agent api cli lifecycle migrations specialists storage
 LOWEST_TESTS := tests/api tests/lifecycle/test_configuration.py \
 	$(addprefix tests/cli/test_,commands.py outputs.py showing.py) \
 	tests/cli/test_viewer.py::test_every_request_needs_the_token_and_a_local_host \
@@ -25,11 +24,11 @@ test: install  ## Run the tests; ARGS passes options on to pytest
 
 install: $(VENV)/.installed  ## Install every extra, and the tools for development
 
-$(VENV)/.installed-view: pyproject.toml constraints.txt
+$(VENV)/.installed-view: pyproject.toml constraints.txt tests/tools/install.py
 	@$(call install_into,$(VENV)) view
 	@touch $@
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml constraints.txt tests/tools/install.py
 	@$(call install_into,$(VENV)) $(EXTRAS)
 	@touch $@ $(VENV)/.installed-view
 
@@ -38,8 +37,6 @@ check: lint test wheel-check
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p .links/uema
-	for package in $(PACKAGES); do ln -sfn ../../$$package .links/uema/$$package; done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -1,11 +1,24 @@
 """Finds components by name, through entry points. Imports neither torch nor mujoco itself."""
 
+import difflib
+import re
+import sys
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
-from uema.agent.settings import MindSettings
+from uema.agent.settings import ComponentSettings, MindSettings
+
+_OWN_PACKAGE = "uema-agent"
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+#: Besides the groups of `components`: built-in parts, and prefixes of columns and metrics.
+_RESERVED = (
+    *("consolidation", "information", "milestones", "perception", "slow_features", "specialists"),
+    *("dreams", "dynamics", "learning", "mode", "plugins", "precision", "readings", "self"),
+    *("selfhood", "sense", "skills", "sleep", "slots", "specialist", "tokens", "truth"),
+)
 
 
 @dataclass(frozen=True)
@@ -17,10 +30,16 @@ class Seam:
     #: The setting that names them, and those that a life has without being asked.
     setting: str
     always: tuple[str, ...] = ()
+    #: The built-in one, where a life has exactly one.
+    default: str | None = None
+
+    @property
+    def built_in(self) -> tuple[str, ...]:
+        return (self.default,) if self.default else self.always
 
 
-SLOT_ENCODER = Seam("slot encoder", "uema.slot_encoders", "mind.perception")
-DYNAMICS = Seam("dynamics model", "uema.dynamics", "mind.dynamics")
+SLOT_ENCODER = Seam("slot encoder", "uema.slot_encoders", "mind.perception", default="colour")
+DYNAMICS = Seam("dynamics model", "uema.dynamics", "mind.dynamics", default="causal")
 GOAL_SPACE = Seam("goal space", "uema.goal_spaces", "mind.goal_spaces", ("touch", "sight", "place"))
 DRIVE = Seam("drive", "uema.drives", "mind.drives", ("wellness", "novelty", "scene"))
 PROBE = Seam("probe", "uema.probes", "mind.probes", ("milestones",))
@@ -36,16 +55,80 @@ def chosen(seam: Seam, settings: MindSettings) -> tuple[str, ...]:
 
 def load(seam: Seam, name: str, base: type) -> Any:
     """The class that is registered under the name. Raises ValueError unless it extends `base`."""
-    installed = _installed(seam)
-    if name not in installed.names:
-        choices = ", ".join(sorted(installed.names)) or "none"
-        raise ValueError(f"unknown {seam.kind} {name!r}; installed: {choices}")
-    loaded = installed[name].load()
-    if not (isinstance(loaded, type) and issubclass(loaded, base)):
+    loaded = imported(seam, name)
+    if not issubclass(loaded, base):
         raise ValueError(f"the {seam.kind} {name!r} does not extend {base.__name__}")
     return loaded
 
 
-@cache
-def _installed(seam: Seam) -> metadata.EntryPoints:
-    return metadata.entry_points(group=seam.entry_points)
+def imported(seam: Seam, name: str) -> Any:
+    """A component's class, or a `Sense`. Raises ValueError, in one line, if it cannot be had."""
+    found = entries(seam, name)
+    if not found:
+        raise ValueError(_not_installed(seam, name))
+    if len(found) > 1:
+        packages = " and ".join(sorted(map(_package, found)))
+        raise ValueError(f"{packages} both supply a {seam.kind} {name!r}; uninstall one of them")
+    what = f"the {seam.kind} {name!r} of {_package(found[0])}"
+    try:
+        loaded = found[0].load()
+    except Exception as error:
+        raise ValueError(f"{what} cannot be imported: {type(error).__name__}: {error}") from error
+    if seam != SENSE and not isinstance(loaded, type):
+        raise ValueError(f"{what} must be a class, and {found[0].value} is not one")
+    if seam == SENSE and (isinstance(loaded, type) or not hasattr(loaded, "measure")):
+        raise ValueError(f"{what} is no uema.agent.senses.Sense")
+    return loaded
+
+
+def entries(seam: Seam, name: str) -> list[metadata.EntryPoint]:
+    """What is registered under the name. No package can displace a built-in component."""
+    named = installed(seam).select(name=name)
+    return [entry for entry in named if is_built_in(entry) or name not in seam.built_in]
+
+
+def is_built_in(entry: metadata.EntryPoint) -> bool:
+    return _package(entry) == _OWN_PACKAGE
+
+
+def is_plugin(name: str) -> bool:
+    """Whether a package other than this one supplies anything under the name."""
+    return any(not is_built_in(entry) for seam in SEAMS for entry in entries(seam, name))
+
+
+def name_problem(seam: Seam, name: str) -> str | None:
+    """Why a package's component cannot have this name, which begins its settings and metrics."""
+    if not (foreign := [e for e in installed(seam).select(name=name) if not is_built_in(e)]):
+        return None
+    what = f"the {seam.kind} {name!r} of {_package(foreign[0])} needs another name"
+    if name in _RESERVED or name in ComponentSettings.model_fields:
+        return f"{what}: a built-in part has this one"
+    if not _NAME.fullmatch(name):
+        return f"{what}: up to 40 lower-case letters, digits and _, beginning with a letter"
+    return None
+
+
+def installed(seam: Seam) -> metadata.EntryPoints:
+    # Installing a package changes its folder's time, so a notebook needs no restart for it.
+    folders = tuple((p, Path(p).stat().st_mtime_ns) for p in sys.path if p and Path(p).is_dir())
+    return _entry_points(folders).select(group=seam.entry_points)
+
+
+@lru_cache(maxsize=1)
+def _entry_points(_folders: object) -> metadata.EntryPoints:
+    groups = {seam.entry_points for seam in SEAMS}
+    every = metadata.entry_points()
+    return metadata.EntryPoints(entry for group in groups for entry in every.select(group=group))
+
+
+def _package(entry: metadata.EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module
+
+
+def _not_installed(seam: Seam, name: str) -> str:
+    choices = sorted(installed(seam).names)
+    message = f"unknown {seam.kind} {name[:100]!r}; installed: {', '.join(choices) or 'none'}"
+    if other := next((other for other in SEAMS if entries(other, name)), None):
+        return f"{message}; {name!r} is a {other.kind}, which {other.setting} chooses"
+    nearest = difflib.get_close_matches(name[:100], choices, n=1)
+    return f"{message}; did you mean {nearest[0]!r}?" if nearest else message

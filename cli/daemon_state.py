@@ -2,7 +2,6 @@
 
 from uema.cli import wording
 from uema.cli.printing import say
-from uema.lifecycle.config import configuration
 from uema.lifecycle.daemon import control
 from uema.lifecycle.daemon.run import Run
 from uema.lifecycle.lives import queries
@@ -14,7 +13,7 @@ from uema.storage.records import LifeRecord
 
 def detach_daemon(home: Home, life: LifeRecord, run: Run) -> None:
     """The daemon has no terminal, so its warning is given here."""
-    run.refuse_endless(configuration.stored_config(life.config), life.stage, life.tick)
+    run.refuse_impossible(home, life)
     control.detach(home, life, run)
     for event in Lineage.of(home, life_named(home, life.name)).events(["environment"]):
         if event.serial > life.serial:

@@ -29,6 +29,7 @@ EXAMPLES = {
     "pack": ("pack ada ada.pack",),
     "unpack": ("unpack ada.pack --name ada2",),
     "doctor": ("doctor",),
+    "plugins": ("plugins --json",),
 }
 
 

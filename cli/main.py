@@ -30,7 +30,7 @@ COMMANDS = (
     *("start", "pause", "resume", "stop", "list", "status", "history", "logs", "config"),
     *("specialists", "dreams", "branch", "assess", "export", "compare", "cohort", "experiment"),
     *("view", "report", "video", "verify", "gc", "delete", "rebuild", "pack", "unpack"),
-    *("doctor", "bench"),
+    *("doctor", "plugins", "bench"),
 )
 
 
@@ -86,7 +86,10 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("UEMA_TRACEBACK"):
             raise
-        return _fail(f"{type(error).__name__}: {error} (UEMA_TRACEBACK=1 shows where)", 1)
+        from uema.lifecycle.lives.plugin_packages import blame
+
+        cause = blame(error) or f"{type(error).__name__}: {error}"
+        return _fail(f"{cause} (UEMA_TRACEBACK=1 shows where)", 1)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What `cohort` and `experiment` share: their workers, and verdicts in words."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -40,11 +41,15 @@ def run_study(home: Home, study: Study, workers: Workers, reassess: bool) -> dic
     with cohort_display(len(study.members)) as on_progress:
         results = cohorts.run_study(home, study, workers, reassess, on_progress)
     today = loader.environment()["uema-agent"]
-    for version in sorted({v for result in results.values() for v in result.versions} - {today}):
-        names = [name for name, result in results.items() if version in result.versions]
+    by_remark = defaultdict(list)
+    for name, result in results.items():
+        versions = (f"uema-agent {v}, and this is {today}" for v in result.versions - {today})
+        for remark in (*versions, *result.changed_plugins):
+            by_remark[remark].append(name)
+    for remark, names in sorted(by_remark.items()):
         say(
             f"{len(names)} of {len(results)} lives, such as {names[0]}, were lived wholly or "
-            f"partly under uema-agent {version}, and this is {today}",
+            f"partly under {remark}",
             err=True,
         )
     return results

@@ -6,6 +6,7 @@ from typing import Any
 
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.cli.printing import age, brief, size, table
+from uema.lifecycle.lives.plugin_packages import title
 
 Json = dict[str, Any]
 
@@ -50,7 +51,23 @@ def status_lines(status: Json) -> list[str]:
         lines.append(("branch of", f"{status['parent']}@{status['branch_tick']}"))
     tick = f"{status['tick']} (age {age(status['tick'])}), committed {status['committed_tick']}"
     lines += [("tick", tick), *development(status), ("speed", speed(status["ticks_per_second"]))]
+    lines += [("plug-in", plugin_words(plugin)) for plugin in status["plugins"]]
     return table([*lines, ("disk", _disk(status["disk"])), ("digest", status["digest"])])
+
+
+def plugin_words(plugin: Json) -> str:
+    """A plug-in's record, and how it differs from what is installed if that is known."""
+    if plugin.get("state") == "missing":
+        return f"{title(plugin)} is not installed"
+    if plugin.get("state") == "changed":
+        return _changed_plugin(plugin, plugin["installed"])
+    return title(plugin)
+
+
+def _changed_plugin(was: Json, now: Json) -> str:
+    if title(was) == title(now):
+        return f"{title(was)} has changed: its source was edited"
+    return f"{title(was)} has changed: it is now {now['package']} {now['version']}"
 
 
 def _disk(disk: Json) -> str:
@@ -138,6 +155,10 @@ def story(entry: Json) -> str:
             return f"{details['id']} ({details['part']}) {details['change']}: " + brief(
                 details["evidence"]
             )
+        case "plugin" if "was" in details:
+            return _changed_plugin(details["was"], details["plugin"])
+        case "plugin":
+            return f"{details['change']} {title(details['plugin'])}"
         case "branch":
             return f"{entry['life']} parts from {details['parent']}"
         case "intervention" if "dropped" in details:

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from tests.support.plugin_packages import Site
 from tests.support.shell import Shell
 from uema.storage.database import parse_url
 
@@ -68,3 +69,12 @@ def real(tmp_path, monkeypatch):
     monkeypatch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
     with closing(Shell(tmp_path / "real", stand_in=False)) as shell:
         yield shell
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder on the path of this process, to install stand-in plug-ins into."""
+    (tmp_path / "site").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    with closing(Site(tmp_path / "site")) as found:
+        yield found

@@ -2,10 +2,11 @@
 
 import click
 
+from uema.cli import wording
 from uema.cli.options import MOMENT, set_option, with_home
 from uema.cli.printing import RELIVING, progress_bar, say
 from uema.lifecycle.config import configuration
-from uema.lifecycle.lives import branching
+from uema.lifecycle.lives import branching, plugin_history
 from uema.lifecycle.lives.names import lineage_at
 from uema.storage.home import Home
 
@@ -26,4 +27,7 @@ def branch(
     past = lineage_at(home, moment)
     with progress_bar(RELIVING) as on_progress:
         life = branching.branch(past, new, changes, on_progress)
+    for plugin in plugin_history.states(past):
+        if plugin["state"] == "changed":
+            say(f"warning: {wording.plugin_words(plugin)}", err=True)
     say(f"{life.name} parts from {past.life.name} at tick {life.tick}; `start` lets it live")

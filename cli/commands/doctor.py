@@ -2,6 +2,7 @@
 
 import click
 
+from uema.cli import wording
 from uema.cli.options import json_option, with_home
 from uema.cli.printing import say, say_json, size, table
 from uema.lifecycle.errors import LifeError
@@ -13,7 +14,7 @@ from uema.storage.home import Home
 @json_option
 @with_home
 def doctor(home: Home, as_json: bool) -> None:
-    """Report versions, device, free space and the state of the database."""
+    """Report versions, plug-ins, device, free space and the state of the database."""
     found = diagnose(home)
     if as_json:
         say_json(found)
@@ -21,6 +22,13 @@ def doctor(home: Home, as_json: bool) -> None:
         free = f"{found['home']['path']}, {size(found['home']['free_bytes'])} free"
         device = found["device"] | {"gpus": ", ".join(found["device"]["gpus"]) or "none"}
         rows = [*found["versions"].items(), *device.items(), ("home", free)]
-        say(*table([*rows, *((f"database {key}", v) for key, v in found["database"].items())]))
+        rows += [(f"database {key}", value) for key, value in found["database"].items()]
+        rows += [("plug-in", wording.plugin_words(plugin)) for plugin in found["plugins"]]
+        rows += [
+            ("warning", f"in {plugin['life']}, {wording.plugin_words(plugin)}")
+            for plugin in found["plugins_of_lives"]
+            if plugin["state"] != "ok"
+        ]
+        say(*table(rows))
     if found["problems"]:
         raise LifeError("; ".join(found["problems"]))

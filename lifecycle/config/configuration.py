@@ -1,43 +1,25 @@
 """Building a config from presets, files and `--set`, and changing one."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
+import math
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from uema.agent.common.vocabulary import STAGES
-from uema.lifecycle.config import disk, mind_size
+from uema.lifecycle.config import disk, mind_size, plugin_changes, plugin_settings
+from uema.lifecycle.config.changes import Changes as Changes
+from uema.lifecycle.config.changes import changed as changed
+from uema.lifecycle.config.changes import changes_from_table as changes_from_table
+from uema.lifecycle.config.changes import differences as differences
+from uema.lifecycle.config.changes import flattened as flattened
 from uema.lifecycle.config.development_settings import PRESETS
-from uema.lifecycle.config.setting_files import read_table, refuse_oversized
-from uema.lifecycle.config.setting_types import Setting, settings_of, validated
+from uema.lifecycle.config.setting_files import read_table
+from uema.lifecycle.config.setting_types import normalised, settings_of, validated
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError
 
-#: Dotted keys and their values, each already in its setting's type.
-Changes = dict[str, Any]
-
 BUILT_IN_BODY = "mimo"
-
-
-def changes_from_table(table: Mapping[str, Any], within: Setting | None = None) -> Changes:
-    """Keys may be nested, dotted or both."""
-    changes: Changes = {}
-    if within is None:
-        refuse_oversized(dict(table), "the settings")
-    for key, value in table.items():
-        setting = (within or settings_of(Config)).find(str(key))
-        if setting.is_group and not setting.optional and isinstance(value, dict | None):
-            found = changes_from_table(value or {}, setting)
-        elif setting.is_group and not setting.optional:
-            example = next(setting.leaves()).key
-            raise InputError(f"{setting.key} is a group of settings, such as {example}")
-        else:
-            found = {setting.key: setting.read(value)}
-        if twice := found.keys() & changes.keys():
-            raise InputError(f"{min(twice)} is given twice")
-        changes |= found
-    return changes
 
 
 def changes_from_words(assignments: Iterable[str]) -> Changes:
@@ -68,15 +50,15 @@ def changes_from_file(file: Path) -> Changes:
 
 def config_at_birth(changes: Changes) -> Config:
     preset = changes.get("preset", Config().preset)
-    config = changed(Config(), PRESETS[preset] | changes)
+    config = _with_given(Config(), PRESETS[preset] | changes, 0)
     mind_size.refuse_too_large(config)
     _check_schedule(config, 0)
     return config
 
 
 def config_of_branch(config: Config, changes: Changes, tick: int) -> Config:
-    new = changed(config, changes)
-    _refuse_fixed(differences(config, new))
+    new = _with_given(config, changes, tick)
+    _refuse_fixed(config, new)
     mind_size.refuse_too_large(new, config)
     for change in new.schedule:
         if change.tick < tick and change not in config.schedule:
@@ -96,17 +78,6 @@ def _check_schedule(config: Config, since: int) -> None:
             raise InputError(f"schedule: {error}") from None
 
 
-def changed(config: Config, changes: Changes) -> Config:
-    data = config.model_dump(mode="json")
-    for key, value in changes.items():
-        # A copy: a later key may reach into this value.
-        _put(data, key, json.loads(json.dumps(value, default=str)))
-    for entry in data["schedule"]:
-        if "set" in entry:
-            entry["set"] = changes_from_table(entry["set"])
-    return validated(Config, data)
-
-
 def scheduled_configs(config: Config, since: int) -> list[Config]:
     """Each config that the schedule leads to from a tick on. Refuses what could not apply.
 
@@ -117,15 +88,10 @@ def scheduled_configs(config: Config, since: int) -> list[Config]:
     for change in schedule:
         if change.tick < since:
             continue
-        try:
-            if never := [
-                key for key in change.set if key.startswith(("schedule", "daemon.", "yoke."))
-            ]:
-                raise InputError(f"{never[0]} cannot be scheduled")
+        with plugin_changes.in_schedule(change.tick):
+            plugin_changes.refuse_unschedulable(change)
             before, config = config, changed(config, change.set)
-            _refuse_fixed(differences(before, config))
-        except InputError as error:
-            raise InputError(f"schedule, at tick {change.tick}: {error}") from None
+            _refuse_fixed(before, config)
         configs.append(config)
     return configs
 
@@ -147,21 +113,6 @@ def refuse_unreachable(config: Config, goal: str, stage: str = STAGES[0], tick: 
         )
 
 
-def flattened(config: Config) -> Iterator[tuple[str, Any]]:
-    data = config.model_dump(mode="json")
-    for leaf in settings_of(Config).leaves():
-        yield leaf.key, reduce(lambda group, name: group[name], leaf.key.split("."), data)
-
-
-def differences(old: Config, new: Config) -> dict[str, dict[str, Any]]:
-    """What differs, by dotted key, apart from the `daemon` group, which is no part of a life."""
-    return {
-        key: {"from": before, "to": after}
-        for (key, before), (_, after) in zip(flattened(old), flattened(new), strict=True)
-        if before != after and not key.startswith("daemon.")
-    }
-
-
 def daemon_settings(changes: Changes) -> Changes:
     return {key: value for key, value in changes.items() if key.startswith("daemon.")}
 
@@ -171,19 +122,45 @@ def as_word(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def is_fixed(key: str) -> bool:
-    return settings_of(Config).find(key).fixed
+def contradictions(first: Config, now: Config, changes: Changes) -> tuple[Changes, list[str]]:
+    """The differences from `now` that `first` does not have either, and which of them are fixed."""
+    (as_first, unused), (as_now, still_unused) = (
+        plugin_changes.applied(config, changes, math.inf) for config in (first, now)
+    )
+    plugin_changes.refuse_unused({n: c for n, c in unused.items() if n in still_unused}, now)
+    from_first = differences(first, as_first)
+    # A default that a plug-in brings with it was not asked for.
+    asked = {_field(key) for key in changes}
+    clashes = {
+        key: pair
+        for key, pair in differences(now, as_now).items()
+        if key in from_first and (not plugin_settings.owner(key) or _field(key) in asked)
+    }
+    by_field = {_field(key): key for key in clashes}
+    fixed = (by_field.get(_field(key)) for key in _fixed_changes(now, as_now))
+    return clashes, [key for key in fixed if key]
 
 
-def _refuse_fixed(keys: Iterable[str]) -> None:
-    if fixed := [key for key in keys if is_fixed(key)]:
+def _field(key: str) -> str:
+    return normalised(".".join(key.split(".")[:3]))
+
+
+def _with_given(config: Config, changes: Changes, tick: int) -> Config:
+    new, unused = plugin_changes.applied(config, changes, tick)
+    plugin_changes.refuse_unused(unused, new)
+    return new
+
+
+def _fixed_changes(old: Config, new: Config) -> list[str]:
+    built_in = (key for key in differences(old, new) if not plugin_settings.owner(key))
+    fixed = [key for key in built_in if settings_of(Config).find(key).fixed]
+    return fixed + plugin_settings.fixed_changes(old, new)
+
+
+def _refuse_fixed(old: Config, new: Config) -> None:
+    if fixed := _fixed_changes(old, new):
         advice = "; use --reseed for another random path" if fixed[0] == "seed" else ""
-        raise InputError(f"{fixed[0]} cannot change after birth{advice}")
-
-
-def _put(data: Any, key: str, value: Any) -> None:
-    *groups, last = (int(part) if part.isdecimal() else part for part in key.split("."))
-    try:
-        reduce(lambda group, name: group[name], groups, data)[last] = value
-    except (IndexError, TypeError):
-        raise InputError(f"{key}: there is no such item yet; set the whole list") from None
+        when = (
+            "once the plug-in is switched on" if plugin_settings.owner(fixed[0]) else "after birth"
+        )
+        raise InputError(f"{fixed[0]} cannot change {when}{advice}")

@@ -3,13 +3,14 @@
 import math
 import re
 import reprlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from uema.agent import plugins
 from uema.lifecycle.config.setting_files import MAX_ITEMS, parse_value
 from uema.lifecycle.errors import InputError, unknown
 
@@ -48,15 +49,18 @@ class Setting:
     def find(self, key: str) -> Self:
         """The setting under a dotted key. A number picks an item of a list."""
         setting = self
-        for part in key.strip().lower().replace("-", "_").split("."):
-            child = setting.child(part.strip())
+        for part in key.split("."):
+            child = setting.child(normalised(part))
             if child is None:
                 raise self._unknown(key.strip())
             setting = child
         return setting
 
     def child(self, part: str) -> Self | None:
-        schema = self.schema.get("properties", {}).get(part)
+        properties = self.schema.get("properties", {})
+        if part not in properties:  # A plug-in's own key may have capitals.
+            part = next((name for name in properties if normalised(name) == part), part)
+        schema = properties.get(part)
         if self.is_list and re.fullmatch(r"\d{1,9}", part):
             by_position = self.schema.get("prefixItems", [])[int(part) :]
             schema = by_position[0] if by_position else self.schema.get("items")
@@ -75,6 +79,31 @@ class Setting:
         for name in self.schema["properties"]:
             child = self.find(name)
             yield from child.leaves() if child.is_group and not child.optional else [child]
+
+    def changes(
+        self,
+        table: Mapping[str, Any],
+        unread: Callable[[str, Any], dict[str, Any] | None] = lambda key, value: None,
+    ) -> dict[str, Any]:
+        """The values of a table within this group, read, under their dotted keys.
+
+        `unread` may answer for a key that the schema does not know.
+        """
+        changes: dict[str, Any] = {}
+        for key, value in table.items():
+            if (found := unread(self._below(str(key)), value)) is None:
+                setting = self.find(str(key))
+                if not setting.is_group or setting.optional:
+                    found = {setting.key: setting.read(value)}
+                elif isinstance(value, dict | None):
+                    found = setting.changes(value or {}, unread)
+                else:
+                    example = next(setting.leaves()).key
+                    raise InputError(f"{setting.key} is a group of settings, such as {example}")
+            if twice := found.keys() & changes.keys():
+                raise InputError(f"{min(twice)} is given twice")
+            changes |= found
+        return changes
 
     def allowed(self) -> str:
         """The values that this setting takes, in words."""
@@ -116,9 +145,9 @@ class Setting:
         if word and len(word) > MAX_TEXT:
             raise InputError(f"{self.key} holds at most {MAX_TEXT} characters, not {len(word)}")
         if "enum" in self.schema:
-            choices = {str(choice).lower(): choice for choice in self.schema["enum"]}
-            if (choice := str(value).strip().lower().replace("-", "_")) not in choices:
-                raise unknown(self.key, str(value), choices)
+            choices = {normalised(str(choice)): choice for choice in self.schema["enum"]}
+            if (choice := normalised(str(value))) not in choices:
+                raise unknown(self.key, str(value), map(str, self.schema["enum"]))
             return choices[choice]
         if kind == "boolean":
             if (truth := _TRUTH.get(str(value).strip().lower())) is None:
@@ -171,6 +200,9 @@ class Setting:
         if not self.is_group:
             return InputError(f"{self.key} is {self.allowed()}, and has no part {key[:100]!r}")
         keys = [leaf.key for leaf in self.leaves()]
+        group = normalised(key.partition(".")[0])
+        if not self.key and "." in key and plugins.is_plugin(group):
+            return InputError(f"unknown setting {key!r}; did you mean 'components.{key}'?")
         # A right name in the wrong group is the commonest slip, and the least alike as text.
         last = key.lower().rpartition(".")[2]
         if moved := [known for known in keys if known.rpartition(".")[2] == last]:
@@ -178,13 +210,34 @@ class Setting:
         return unknown("setting", self._below(key), keys)
 
 
+def normalised(word: str) -> str:
+    """Keys and choices may be typed in any letter case, and with - for _."""
+    return word.strip().lower().replace("-", "_")
+
+
+def put(data: Any, key: str, value: Any, prefix: str = "") -> None:
+    """Set a dotted key in nested tables and lists. `prefix` begins the key in a message."""
+
+    def within(group: Any, part: int | str) -> Any:
+        return group.setdefault(part, {}) if isinstance(group, dict) else group[part]
+
+    *groups, last = (int(part) if part.isdecimal() else part for part in key.split("."))
+    try:
+        reduce(within, groups, data)[last] = value
+    except (IndexError, TypeError):
+        raise InputError(f"{prefix}{key}: there is no such item yet; set the whole list") from None
+
+
 @cache
 def settings_of(model: type[BaseModel]) -> Setting:
     schema = model.model_json_schema()
-    return Setting("", schema, schema.get("$defs", {}))
+    definitions = schema.get("$defs", {})
+    # A model that holds itself is only a reference to its definition.
+    own = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    return Setting("", own, definitions)
 
 
-def validated(model: type[Model], data: dict[str, Any]) -> Model:
+def validated(model: type[Model], data: dict[str, Any], group: str = "") -> Model:
     """Build the model, or say in one line what is wrong with the first bad setting."""
     try:
         return model.model_validate(data)
@@ -192,7 +245,8 @@ def validated(model: type[Model], data: dict[str, Any]) -> Model:
         error = failure.errors()[0]
     key = ".".join(map(str, error["loc"]))
     if error["type"].startswith(("greater_than", "less_than")):
-        raise settings_of(model).find(key).wrong(error["input"])
+        raise replace(settings_of(model), key=group).find(key).wrong(error["input"])
+    key = ".".join(filter(None, (group, key)))
     if error["type"] == "missing":
         raise InputError(f"{key} is missing")
     message = error["msg"].removeprefix("Value error, ")

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from uema.lifecycle import interrupts
-from uema.lifecycle.config import configuration, disk
+from uema.lifecycle.config import disk
 from uema.lifecycle.contract import Event
 from uema.lifecycle.daemon import live_frame, wall_clock
 from uema.lifecycle.daemon.folder_watch import FolderWatch
@@ -16,6 +16,7 @@ from uema.lifecycle.daemon.run import Run as Run
 from uema.lifecycle.daemon.run import note_changes
 from uema.lifecycle.daemon.wall_clock import Flags
 from uema.lifecycle.errors import InputError, LifeError
+from uema.lifecycle.lives import plugin_packages
 from uema.lifecycle.lives.committer import Committer
 from uema.lifecycle.lives.restore import Restored, restored
 from uema.storage import daemons
@@ -38,7 +39,7 @@ _SPEED_WINDOW_BEATS = 15
 
 def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeRecord, str]:
     """Be the life's daemon. Returns the life as last committed, and why it stopped."""
-    run.refuse_endless(configuration.stored_config(life.config), life.stage, life.tick)
+    run.refuse_impossible(home, life)
     with (
         taking_over(home, life, "running") as writer,
         open_log(writer.folder.log) as log,
@@ -57,6 +58,11 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
                 error = LifeError(f"{life.name!r} stopped at tick {writer.life.tick}: {watch.loss}")
             elif isinstance(error, DamagedFileError):
                 error = LifeError(f"{error}; put it back, or run `uema-agent verify --repair`")
+            elif not isinstance(error, LifeError) and (fault := plugin_packages.blame(error)):
+                error = LifeError(
+                    f"{life.name!r} stopped, and is kept as at tick {writer.life.tick}: {fault}; "
+                    "`uema-agent logs` has the traceback"
+                )
             log.exception("failed", reason=str(error))
             _sign_off(writer, watch.loss or f"failed: {error}")
             raise error  # noqa: B904 (the cause is its context)

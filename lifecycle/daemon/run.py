@@ -8,10 +8,11 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.config.configuration import Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Event
-from uema.lifecycle.lives import exactness, loader
+from uema.lifecycle.lives import exactness, loader, plugin_history
 from uema.lifecycle.lives.restore import Restored
+from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.records import Json
+from uema.storage.records import Json, LifeRecord
 from uema.storage.retention import Spacing
 from uema.storage.writer import Writer
 
@@ -34,6 +35,12 @@ class Run:
     def is_done(self, tick: int, stage: str) -> bool:
         in_stage = self.stage is not None and STAGES.index(stage) >= STAGES.index(self.stage)
         return in_stage or (self.tick is not None and tick >= self.tick)
+
+    def refuse_impossible(self, home: Home, life: LifeRecord) -> None:
+        """Refuse to begin without a plug-in that the life needs, now or by its schedule."""
+        config = configuration.stored_config(life.config)
+        plugin_history.require(Lineage.of(home, life), config, life.tick)
+        self.refuse_endless(config, life.stage, life.tick)
 
     def refuse_endless(self, config: Config, stage: str, tick: int) -> None:
         """Refuse a run whose only limit is a stage that cannot come."""
@@ -58,7 +65,13 @@ def note_changes(found: Restored, writer: Writer, settings: Changes) -> Event | 
             remedy=f"lived again from the checkpoint at tick {found.source.start}",
         )
     now = loader.environment(life.device)
-    if not (changes := exactness.differences(stored.environment, now)):
+    lineage = Lineage.of(writer.home, stored)
+    recorded = plugin_history.recorded(lineage)
+    for details in plugin_history.events(recorded, plugin_history.installed(life.config)):
+        life.log(plugin_history.EVENT, **details)
+    then = stored.environment | plugin_history.as_environment(recorded.values())
+    with_plugins = now | plugin_history.present_environment(lineage)
+    if not (changes := exactness.differences(then, with_plugins)):
         return None
-    branchable = exactness.branchable(Lineage.of(writer.home, stored), now)
+    branchable = exactness.branchable(lineage, with_plugins)
     return life.log("environment", changes=changes, environment=now, branchable=branchable)

@@ -12,7 +12,7 @@ from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Past
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import loader, yoking
+from uema.lifecycle.lives import loader, plugin_history, plugin_packages, yoking
 from uema.lifecycle.lives.layout import continued
 from uema.lifecycle.lives.life import Life
 from uema.lifecycle.lives.names import checked_name, find_life
@@ -59,6 +59,8 @@ def give_birth(
             anatomy=organism.anatomy(),
             environment=loader.environment(),
         )
+        for details in plugin_history.events({}, plugin_history.installed(config)):
+            life.log(plugin_history.EVENT, **details)
         home.create()
         with creating(home, name) as writer:
             commit = life.write_commit(writer, with_checkpoint=True)
@@ -92,7 +94,7 @@ def dry_run_schedule(
                 organism.reconfigure(scheduled)
                 layout = continued(layout, organism.columns, tick + done + 1)
         except ValueError as error:
-            raise InputError(f"schedule: {error}") from error
+            raise InputError(f"schedule: {plugin_packages.explained(error)}") from error
 
 
 def split_off_model(changes: Changes) -> tuple[Changes, Path | None]:
@@ -111,12 +113,11 @@ def split_off_model(changes: Changes) -> tuple[Changes, Path | None]:
 def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> None:
     """An option may say what the life began with or what its schedule has since made of it."""
     changes, model_path = split_off_model(changes)
-    first, now = (
-        configuration.differences(config, configuration.changed(config, changes))
-        for config in map(configuration.stored_config, (life.first_config, life.config))
-    )
-    clashes = {key: pair for key, pair in now.items() if key in first}
-    if fixed := [key for key in clashes if configuration.is_fixed(key)]:
+    first, now = map(configuration.stored_config, (life.first_config, life.config))
+    if changes:
+        plugin_history.require(Lineage.of(home, life), now, life.tick)
+    clashes, fixed = configuration.contradictions(first, now, changes)
+    if fixed:
         reseed = f", or `{_branch_command(life)} --reseed N`" if fixed[0] == "seed" else ""
         raise InputError(
             f"{life.name!r} was born with {fixed[0]}={clashes[fixed[0]]['from']}, which cannot "

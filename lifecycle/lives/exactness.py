@@ -8,6 +8,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from uema.lifecycle.lives import plugin_history
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
 
@@ -49,9 +50,16 @@ def differences(then: Json, now: Json) -> dict[str, Json]:
 
 
 def environments(lineage: Lineage) -> list[tuple[int, Json]]:
-    """Each environment that the life was lived in, with its first tick."""
-    events = lineage.events(["birth", "branch", "environment"])
-    return [(event.tick, event.details.get("environment", {})) for event in events]
+    """Each environment that the life was lived in, its plug-ins included, with its first tick."""
+    found: dict[int, Json] = {}
+    machine: Json = {}
+    plugins: plugin_history.Records = {}
+    for event in lineage.events(["birth", "branch", "environment", plugin_history.EVENT]):
+        machine = event.details.get("environment", machine)
+        if event.kind == plugin_history.EVENT:
+            plugin_history.enter(plugins, event.details)
+        found[event.tick] = machine | plugin_history.as_environment(plugins.values())
+    return list(found.items())
 
 
 def branchable(lineage: Lineage, now: Json) -> Json:

@@ -9,7 +9,7 @@ from pathlib import Path
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Living, Past
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import exactness
+from uema.lifecycle.lives import exactness, plugin_packages
 
 #: Names a module with its own `Organism` and `assess`. The tests set it, to reach into daemons.
 STAND_IN_VARIABLE = "UEMA_TEST_STAND_IN"
@@ -20,7 +20,7 @@ def _as_input_error() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(str(error)) from error
+        raise InputError(plugin_packages.explained(error)) from error
 
 
 def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from uema.lifecycle.config import disk
 from uema.lifecycle.errors import InputError, unknown
+from uema.lifecycle.lives import plugin_history
 from uema.storage import catalogue, daemons, schema
 from uema.storage.daemons import DaemonRecord
 from uema.storage.home import Home
@@ -15,7 +16,7 @@ from uema.storage.records import Json, LifeRecord
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
     *("intervention", "fault", "environment", "milestone", "specialist", "slots", "self"),
-    *("unyoked", "upgrade", "file"),
+    *("unyoked", "upgrade", "file", plugin_history.EVENT),
 )
 
 
@@ -57,6 +58,7 @@ def status(home: Home, life: LifeRecord) -> Json:
         "ticks_per_second": speed,
         **progress,  # type: ignore[dict-item]
         "disk": disk.forecast(home, life, speed),
+        "plugins": plugin_history.states(Lineage.of(home, life)),
         "metrics": life.metrics,
     }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import InputError, LifeError
-from uema.lifecycle.lives import loader, regeneration
+from uema.lifecycle.lives import loader, plugin_history, regeneration
 from uema.lifecycle.lives.restore import OnProgress, dropped_for_budget, restored
 from uema.storage import catalogue, repair, strays, verification
 from uema.storage.errors import StorageError
@@ -130,6 +130,9 @@ def try_starting(home: Home, report: Report, only: LifeRecord | None) -> None:
         lineage = Lineage.of(home, _current(home, life))
         try:
             _go_on(lineage)
+        except plugin_history.UnusablePluginError as error:
+            # Nothing that is stored is wrong, and a backup is often verified elsewhere.
+            report.notes.append(str(error))
         except (InputError, LifeError, StorageError) as error:
             cause = getattr(error, "cause", error)
             report.problems.append(

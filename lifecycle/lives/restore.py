@@ -1,12 +1,12 @@
 """Bringing a life back at any tick: from the checkpoint before it, by living the rest again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from uema.lifecycle.config import configuration
+from uema.lifecycle.config import configuration, plugin_settings
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.lives import exactness, loader
+from uema.lifecycle.lives import exactness, loader, plugin_history, plugin_packages
 from uema.lifecycle.lives.layout import not_offered
 from uema.lifecycle.lives.life import Life
 from uema.storage import checkpoints, files
@@ -66,13 +66,18 @@ def restored(
     on_progress: OnProgress | None = None,
     parallel: bool = False,
     visit: Callable[[Life], None] = lambda life: None,
+    dispensable: Collection[plugin_history.Key] = (),
 ) -> Iterator[Restored]:
     """The life exactly as it was at the lineage's tick. Nothing stored is changed.
 
-    `visit` is shown the life at each earlier tick that it passes on the way.
+    `visit` is shown the life at each earlier tick that it passes on the way. Where no tick has to
+    be lived again, the life is built without the `dispensable` drives and probes.
     """
     source, state, context, damaged = _newest_readable_checkpoint(lineage)
     config = configuration.stored_config(context["config"])
+    if source.start == lineage.tick:
+        config = plugin_settings.without(config, dispensable)
+    plugin_history.require(lineage, config, source.start, lineage.tick)
     interventions = lineage.events(["intervention"])
     recording = recording_of(lineage)
     recording.length = source.start
@@ -96,6 +101,11 @@ def restored(
             raise _refusal(lineage, str(error), damaged) from error
         except DamagedFileError as error:
             raise _refusal(lineage, f"{error} (see `verify --repair`)", damaged) from error
+        except _UnfitStateError as error:
+            raise LifeError(
+                f"{lineage.life.name!r} cannot take up its stored state: {error}"
+                + changed_environment(lineage)
+            ) from error.__cause__
         except _MismatchError as error:
             raise _refusal(lineage, f"{error}{changed_environment(lineage)}", damaged) from None
         _go_on_without(life, recording.absent())
@@ -110,7 +120,11 @@ def restored(
 
 
 class _MismatchError(Exception):
-    pass
+    """A tick that was lived again differs from its recording."""
+
+
+class _UnfitStateError(Exception):
+    """The organism has refused a checkpoint."""
 
 
 def _newest_readable_checkpoint(
@@ -142,7 +156,7 @@ def _restore(life: Life, state: Arrays) -> None:
     try:
         life.organism.restore(state)
     except (KeyError, ValueError, RuntimeError) as error:
-        raise LifeError(f"this version cannot take up the stored state: {error}") from error
+        raise _UnfitStateError(plugin_packages.explained(error)) from error
 
 
 def _restore_without_absent_episodes(life: Life, state: Arrays, later: list[EventRecord]) -> None:
@@ -198,7 +212,7 @@ def _intervene(life: Life, interventions: list[EventRecord]) -> None:
 
 def changed_environment(lineage: Lineage) -> str:
     """What is not as it was when the life was lived, as a remark to end a message with."""
-    now, changed = loader.environment(), set()
+    now, changed = loader.environment() | plugin_history.present_environment(lineage), set()
     for _, then in exactness.environments(lineage):
         for key, pair in exactness.differences(then, now).items():
             changed.add(f"{key} was {pair['from']}, is {pair['to']}")

@@ -38,10 +38,10 @@ def compare(home: Home, moments: Sequence[str], assess: bool, on_progress: OnPro
         key for other in others for key in configuration.differences(configs[first], configs[other])
     )
     values = {moment: dict(configuration.flattened(config)) for moment, config in configs.items()}
-    settings = {key: {moment: values[moment][key] for moment in moments} for key in differing}
+    settings = {key: {moment: values[moment].get(key) for moment in moments} for key in differing}
     bodies = _bodies(whole)
     if len(set(bodies.values())) > 1:
-        settings["body"] = bodies
+        settings["body"] = dict(bodies)
     names = dict.fromkeys(name for found in figures.values() for name in found)
     return {
         "lives": [{"name": moment, "tick": lineage.tick} for moment, lineage in lineages.items()],

@@ -1,11 +1,14 @@
 """Learning curves, each with the baseline that it has to beat."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from uema.agent.common.readings import Array
+from uema.agent.plugins import SENSE
+from uema.agent.senses import column_of
+from uema.lifecycle.lives import plugin_history
 from uema.lifecycle.reports import scoring
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
@@ -76,6 +79,8 @@ def compared(lineages: Sequence[Lineage], since: int, until: int, most: int = PO
 def _curves(lineage: Lineage, edges: Array) -> Json:
     """Those that the life has any point of. Assessed ones come from `assess --every`."""
     assessments = scoring.assessed_ticks(lineage)
+    plugins = plugin_history.recorded(lineage, with_removed=True)
+    figures_taken = {name for figures in assessments.values() for name in figures}
 
     def recorded(name: str) -> Points:
         return _averaged(lineage.metric(name, int(edges[0]), int(edges[-1])), edges)
@@ -85,10 +90,10 @@ def _curves(lineage: Lineage, edges: Array) -> Json:
 
     found = [
         vars(curve) | {"source": "recorded", "points": recorded(curve.name)}
-        for curve in RECORDED
+        for curve in (*RECORDED, *_of_plugins(plugins, lineage.life.metrics))
         if curve.name in lineage.life.metrics
     ]
-    for curve in ASSESSED:
+    for curve in (*ASSESSED, *_of_plugins(plugins, figures_taken, "plugins.")):
         if any(figures.get(curve.name) is not None for figures in assessments.values()):
             base = assessed(curve.baseline) if isinstance(curve.baseline, str) else curve.baseline
             points = assessed(curve.name)
@@ -102,6 +107,25 @@ def _curves(lineage: Lineage, edges: Array) -> Json:
         "shares": {id: recorded(f"specialist.{id}.share") for id in ids},
         "branch_ticks": [span.life.branch_tick for span in branches],
     }
+
+
+def _of_plugins(
+    keys: Iterable[plugin_history.Key], names: Collection[str], prefix: str = ""
+) -> list[Curve]:
+    """One for each figure named `NAME.something` after the prefix, and for each added sense."""
+    found = []
+    for seam, plugin in keys:
+        if seam == SENSE:
+            name = f"tokens.vs_copy.{column_of(plugin)}"
+            found += [] if prefix else [Curve(name, f"Error of the next {plugin}", *_STILL)]
+            continue
+        start = f"{prefix}{plugin}."
+        found += [
+            Curve(name, f"{plugin}: {name.removeprefix(start).replace('_', ' ')}")
+            for name in sorted(names)
+            if name.startswith(start)
+        ]
+    return found
 
 
 def _averaged(points: Points, edges: Array) -> Points:

@@ -5,8 +5,9 @@ import subprocess
 import sys
 from importlib import metadata
 
+from uema.agent import plugins
 from uema.lifecycle import resources
-from uema.lifecycle.lives import loader, queries
+from uema.lifecycle.lives import loader, plugin_packages, queries
 from uema.storage.errors import StorageError
 from uema.storage.home import Home
 from uema.storage.records import Json
@@ -31,10 +32,12 @@ def diagnose(home: Home) -> Json:
         said = check.stderr.strip().rpartition("\n")[2] or f"status {check.returncode}"
         problems.append(f"torch or mujoco cannot be imported: {said}")
     database: Json = {"location": str(home.database), "state": "not created yet"}
+    lives: list[Json] = []
     try:
         if home.open(may_rebuild=False):
             home.database.check_integrity()
-            states = [life["state"] for life in queries.family(home)]
+            lives = queries.family(home)
+            states = [life["state"] for life in lives]
             database |= {"state": "ok", "schema": REVISIONS[-1]}
             database["lives"] = {state: states.count(state) for state in sorted(set(states))}
     except StorageError as error:
@@ -49,5 +52,17 @@ def diagnose(home: Home) -> Json:
         },
         "home": {"path": str(home.path), "free_bytes": home.free_bytes()},
         "database": database,
+        "plugins": [
+            plugin_packages.record_of(seam, entry)
+            for seam in plugins.SEAMS
+            for entry in plugins.installed(seam)
+            if not plugins.is_built_in(entry)
+        ],
+        "plugins_of_lives": [
+            {"life": life["name"]} | plugin
+            for life in lives
+            for plugin in life["plugins"]
+            if life["state"] != "deleted"
+        ],
         "problems": problems,
     }

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError, unknown
-from uema.lifecycle.lives import loader
+from uema.lifecycle.lives import loader, plugin_history
 from uema.lifecycle.lives.life import Life
 from uema.lifecycle.lives.restore import OnProgress, restored, stored_model
 from uema.lifecycle.output_kinds import SLOTS_PICTURE
@@ -72,11 +72,12 @@ def assess_every(
 
 
 def _keep(lineage: Lineage, figures: Figures, patterns: Sequence[str]) -> None:
+    version = _version(lineage)
     # Keeping them only saves time later, and a full or read-only home can still be assessed.
     with suppress(StorageError, OSError), lineage.home.database.write() as connection:
         kept = catalogue.saved_assessment(connection, lineage.life.id, lineage.tick) or {}
-        if not _is_current(kept):
-            kept = {_VERSION: _version(), _EARLIER: _all_figures(kept)}
+        if kept.get(_VERSION) != version:
+            kept = {_VERSION: version, _EARLIER: _all_figures(kept)}
         kept |= figures | {_ANSWERED: sorted({*kept.get(_ANSWERED, ()), *patterns})}
         catalogue.save_assessment(connection, lineage.life.id, lineage.tick, kept)
 
@@ -85,19 +86,22 @@ def last_assessment(lineage: Lineage, patterns: Sequence[str] = ()) -> Figures |
     """What this version has kept for this tick, if it answers the patterns."""
     with lineage.home.database.read() as connection:
         kept = catalogue.saved_assessment(connection, lineage.life.id, lineage.tick)
-    if kept is None or not _is_current(kept):
+    if kept is None or kept.get(_VERSION) != _version(lineage):
         return None
     is_answered = all(any(matches(p, a) for a in kept[_ANSWERED]) for p in patterns)
     return _own_figures(kept) if is_answered else None
 
 
+def _version(lineage: Lineage) -> str:
+    """Of all the code that an assessment runs. A missing plug-in counts as it was recorded."""
+    records = (each["installed"] or each for each in plugin_history.states(lineage))
+    plugins = (f"{name}: {text}" for name, text in plugin_history.as_environment(records).items())
+    return "; ".join((_own_version(), *sorted(plugins)))
+
+
 @cache
-def _version() -> str:
+def _own_version() -> str:
     return metadata.version("uema-agent")
-
-
-def _is_current(kept: Json) -> bool:
-    return kept.get(_VERSION) == _version()
 
 
 def _own_figures(kept: Json) -> Figures:

@@ -44,8 +44,11 @@ class StudyChecker:
                 self._note_reading(path, self._frozen[path], plan.member.name)
             return
         lineage, first = Lineage.of(plan.home, life), configuration.stored_config(life.first_config)
-        if differing := configuration.differences(first, wanted):
-            clash = f"another {next(iter(differing))} than the study gives it"
+        # A setting that a plug-in has gained since the life began is no other setting.
+        had = dict(configuration.flattened(first))
+        differing = [key for key in configuration.differences(first, wanted) if key in had]
+        if differing:
+            clash = f"another {differing[0]} than the study gives it"
         elif not _has_base(lineage, plan):
             clash = "another base than the study gives it"
         elif path and not self._has_body(lineage, path):

@@ -9,7 +9,7 @@ from uema.lifecycle.config.settings import Config
 from uema.lifecycle.daemon import loop
 from uema.lifecycle.daemon.wall_clock import signals_raising_flags
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import birth, branching, exactness, loader, yoking
+from uema.lifecycle.lives import birth, branching, exactness, loader, plugin_history, yoking
 from uema.lifecycle.lives.names import find_life, lineage_at, stage_ticks
 from uema.lifecycle.lives.restore import stored_model
 from uema.lifecycle.reports import scoring
@@ -36,6 +36,8 @@ class Result:
     problem: str | None = None
     #: The versions of uema-agent under which it was lived.
     versions: frozenset[str] = frozenset()
+    #: Each plug-in that was not always, in this life, what is installed now.
+    changed_plugins: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,7 @@ class MemberPlan:
         changes, _ = birth.split_off_model(self.member.changes)
         if self.base is None:
             return configuration.config_at_birth(changes)
-        at_base = branching.config_at(self.base)
-        return configuration.config_of_branch(at_base, changes, self.base.tick)
+        return branching.config_of(self.base, changes)
 
     def _end(self) -> Lineage | None:
         """The life up to where the study ends it, even if it has since lived on."""
@@ -143,6 +144,14 @@ class MemberPlan:
             if matches(name, pattern)
         }
         stalled = self.study.until is not None and self.study.until not in reached
-        versions = frozenset(then["uema-agent"] for _, then in exactness.environments(end))
+        environments = [then for _, then in exactness.environments(end)]
+        versions = frozenset(then["uema-agent"] for then in environments)
+        today = plugin_history.present_environment(end)
+        changed = frozenset(
+            f"the {name} as {pair['from']}, and it is now {pair['to']}"
+            for then in environments
+            for name, pair in exactness.differences(then, today).items()
+            if name in today
+        )
         outcome = "stalled" if stalled else "done"
-        return Result(outcome, end.tick, figures, tuple(available), versions=versions)
+        return Result(outcome, end.tick, figures, tuple(available), None, versions, changed)

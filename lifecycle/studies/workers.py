@@ -13,6 +13,7 @@ from typing import Protocol
 
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.interrupts import interrupting
+from uema.lifecycle.lives.plugin_packages import explained
 from uema.lifecycle.studies.cohort_member import MemberPlan, Result
 from uema.lifecycle.studies.study import Study
 from uema.storage.home import Home
@@ -37,7 +38,7 @@ class Job:
         except InputError as error:
             return InputError(f"{self.study.members[self.index].name}: {error}")
         except Exception as error:
-            return Result("unfinished", problem=str(error) or type(error).__name__)
+            return Result("unfinished", problem=explained(error) or type(error).__name__)
 
 
 class Workers(Protocol):

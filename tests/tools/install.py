@@ -87,6 +87,20 @@ def install_cpu_torch(pip, index):
         )
 
 
+def link_packages(venv):
+    """Show the folders under their `uema` names to tools that only read files, such as Pyright.
+
+    An editable install maps them with an import hook, which only Python itself can follow.
+    """
+    links = ROOT / ".links"
+    (links / "uema").mkdir(parents=True, exist_ok=True)
+    for folder in re.findall(r'^"uema\.\w+" = "(\w+)"$', PROJECT, re.MULTILINE):
+        if not (link := links / "uema" / folder).is_symlink():
+            link.symlink_to(Path("..", "..", folder))
+    for site_packages in venv.glob("lib/python*/site-packages"):
+        (site_packages / "uema_agent_links.pth").write_text(f"{links}\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("venv", type=Path)
@@ -107,6 +121,7 @@ def main():
     if options.torch_index and platform.system() == "Linux" and not has_gpu():
         install_cpu_torch(pip, options.torch_index)
     subprocess.check_call([*pip, "--editable", f"{ROOT}[{options.extras}]"])
+    link_packages(options.venv)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,13 @@ from uema.lifecycle.config.setting_types import settings_of
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.studies.study import StudyFile
 
+INTRODUCTIONS = {
+    "`components`": [
+        "The constants of each built-in component of the mind, for sweeps. A plug-in's settings\n"
+        "[stand beside them](#settings-of-plug-ins)."
+    ]
+}
+
 
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
@@ -20,7 +27,7 @@ def default(setting):
     return "unset" if value in (None, [], {}) else f"`{configuration.as_word(value)}`"
 
 
-def described(group, strip=""):
+def described(leaves, strip=""):
     rows = [
         [
             f"`{setting.key.removeprefix(strip)}`" + (" (fixed)" if setting.fixed else ""),
@@ -28,17 +35,24 @@ def described(group, strip=""):
             setting.allowed(),
             setting.schema["description"],
         ]
-        for setting in group.leaves()
+        for setting in leaves
     ]
     return table(["Key", "Default", "Values", "Meaning"], rows)
 
 
 def settings():
-    root = settings_of(Config)
-    parts = [described(root)]
-    for setting in root.leaves():
-        if setting.is_list and (item := setting.find("0")).is_group:
-            parts += [f"Each item of `{setting.key}` is a table:", described(item, f"{item.key}.")]
+    """A section for each group, so that the page has a table of contents."""
+    groups = {}
+    for setting in settings_of(Config).leaves():
+        group, dot, _ = setting.key.partition(".")
+        groups.setdefault(f"`{group}`" if dot else "Top level", []).append(setting)
+    parts = []
+    for title in sorted(groups, key=lambda title: title == "`components`"):
+        parts += [f"### {title}", *INTRODUCTIONS.get(title, ()), described(groups[title])]
+        for setting in groups[title]:
+            if setting.is_list and (item := setting.find("0")).is_group:
+                parts.append(f"Each item of `{setting.key}` is a table:")
+                parts.append(described(item.leaves(), f"{item.key}."))
     return "\n\n".join(parts)
 
 
@@ -61,7 +75,7 @@ def pages():
     for page, name, content in (
         ("configuration.md", "settings", settings()),
         ("configuration.md", "presets", presets()),
-        ("cohorts.md", "study", described(settings_of(StudyFile))),
+        ("cohorts.md", "study", described(settings_of(StudyFile).leaves())),
     ):
         path = ROOT / "docs" / page
         start, end = f"<!-- make reference: {name} -->", "<!-- end -->"

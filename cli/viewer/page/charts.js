@@ -62,7 +62,7 @@ function layOut(charts, hasShares) {
   places = new Map(keys.map((key) => [key, element("div", { className: "chart" })]));
   byId("curves").replaceChildren(...[...charts].map(([key, { curve }]) => element("div", {},
     element("h3", { title: curve.name }, curve.title),
-    element("small", {}, `${curve.source}; baseline: ${curve.baseline_title}`), places.get(key))));
+    element("small", {}, curve.baseline_title ? `${curve.source}; baseline: ${curve.baseline_title}` : curve.source), places.get(key))));
   byId("shares").replaceChildren(...(hasShares ? [places.get("shares")] : []));
 }
 
@@ -78,7 +78,7 @@ const drawCharts = lifeTask(async (own, asking) => {
     const key = `${curve.source} ${curve.name}`;
     if (!charts.has(key)) {
       const baseline = Array.isArray(curve.baseline) ? trace(inView(curve.baseline), GREY, "dash", true)
-        : { ...trace(charted.map((tick) => [tick, curve.baseline]), GREY, "dash"), hoverinfo: "skip", hovertemplate: "" };
+        : { ...trace(curve.baseline === null ? [] : charted.map((tick) => [tick, curve.baseline]), GREY, "dash"), hoverinfo: "skip", hovertemplate: "" };
       charts.set(key, { curve, baseline, traces: [] });
     }
     charts.get(key).traces.unshift(trace(inView(curve.points), colour(i), undefined, curve.source === "assessed"));
