@@ -128,14 +128,23 @@ def contradictions(first: Config, now: Config, changes: Changes) -> tuple[Change
         plugin_changes.applied(config, changes, math.inf) for config in (first, now)
     )
     plugin_changes.refuse_unused({n: c for n, c in unused.items() if n in still_unused}, now)
-    from_first = differences(first, as_first)
+    from_first, from_now = differences(first, as_first), differences(now, as_now)
     # A default that a plug-in brings with it was not asked for.
     asked = {_field(key) for key in changes}
-    clashes = {
-        key: pair
-        for key, pair in differences(now, as_now).items()
-        if key in from_first and (not plugin_settings.owner(key) or _field(key) in asked)
-    }
+    clashes = {}
+    for key, pair in (from_first | from_now).items():
+        if name := plugin_settings.owner(key):
+            # Where a config lacks the plug-in, its settings stand in the schedule or nowhere.
+            is_later = name not in plugin_settings.tables(as_first) and "schedule" in from_first
+            is_clash = (
+                _field(key) in asked
+                and (key in from_first or is_later or name in unused)
+                and (key in from_now or name in still_unused)
+            )
+        else:
+            is_clash = key in from_first and key in from_now
+        if is_clash:
+            clashes[key] = pair
     by_field = {_field(key): key for key in clashes}
     fixed = (by_field.get(_field(key)) for key in _fixed_changes(now, as_now))
     return clashes, [key for key in fixed if key]

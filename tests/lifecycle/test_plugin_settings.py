@@ -142,7 +142,7 @@ def test_a_scheduled_drive_keeps_the_defaults_of_the_day_it_was_scheduled(site, 
     uema("branch", "a@25", "b")
     assert uema.live("b", 60)["digest"] == uema.status("a")["digest"]
     file.write_text(SCHEDULED.replace("hidden = 4", "hidden = 5"))
-    assert "lives with schedule" in uema.refused("start", "a", "--until=1", "--config", file)
+    assert "components.keen.hidden=4" in uema.refused("start", "a", "--until=1", "--config", file)
 
 
 def test_a_study_checks_the_settings_of_a_plug_in(site, uema, tmp_path):

@@ -1,6 +1,7 @@
 """`make reference`: write each setting's description into the docs."""
 
 from tests.support.shell import ROOT
+from tests.tools.array_reference import ARRAY_HEADER, array_rows
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.development_settings import PRESETS
 from uema.lifecycle.config.setting_types import settings_of
@@ -75,6 +76,7 @@ def pages():
     for page, name, content in (
         ("configuration.md", "settings", settings()),
         ("configuration.md", "presets", presets()),
+        ("metrics.md", "arrays", table(ARRAY_HEADER, array_rows())),
         ("cohorts.md", "study", described(settings_of(StudyFile).leaves())),
     ):
         path = ROOT / "docs" / page
