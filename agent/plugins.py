@@ -1,24 +1,17 @@
-"""Finds components by name, through entry points. Imports neither torch nor mujoco itself."""
+"""Finds components by name, through entry points. `status` imports it, so it imports little."""
 
 import difflib
-import re
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from uema.agent.settings import ComponentSettings, MindSettings
+if TYPE_CHECKING:
+    from uema.agent.settings import MindSettings
 
 _OWN_PACKAGE = "uema-agent"
-_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-#: Besides the groups of `components`: built-in parts, and prefixes of columns and metrics.
-_RESERVED = (
-    *("consolidation", "information", "milestones", "perception", "slow_features", "specialists"),
-    *("dreams", "dynamics", "learning", "mode", "plugins", "precision", "readings", "self"),
-    *("selfhood", "sense", "skills", "sleep", "slots", "specialist", "tokens", "truth"),
-)
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,7 @@ SENSE = Seam("sense", "uema.senses", "body.senses")
 SEAMS = (SLOT_ENCODER, DYNAMICS, GOAL_SPACE, DRIVE, PROBE, SENSE)
 
 
-def chosen(seam: Seam, settings: MindSettings) -> tuple[str, ...]:
+def chosen(seam: Seam, settings: "MindSettings") -> tuple[str, ...]:
     """The names of the mind's components of that kind, built-in ones first."""
     named = getattr(settings, seam.setting.removeprefix("mind."))
     return tuple(dict.fromkeys((*seam.always, *([named] if isinstance(named, str) else named))))
@@ -67,9 +60,9 @@ def imported(seam: Seam, name: str) -> Any:
     if not found:
         raise ValueError(_not_installed(seam, name))
     if len(found) > 1:
-        packages = " and ".join(sorted(map(_package, found)))
+        packages = " and ".join(sorted(map(package_of, found)))
         raise ValueError(f"{packages} both supply a {seam.kind} {name!r}; uninstall one of them")
-    what = f"the {seam.kind} {name!r} of {_package(found[0])}"
+    what = f"the {seam.kind} {name!r} of {package_of(found[0])}"
     try:
         loaded = found[0].load()
     except Exception as error:
@@ -88,24 +81,12 @@ def entries(seam: Seam, name: str) -> list[metadata.EntryPoint]:
 
 
 def is_built_in(entry: metadata.EntryPoint) -> bool:
-    return _package(entry) == _OWN_PACKAGE
+    return package_of(entry) == _OWN_PACKAGE
 
 
 def is_plugin(name: str) -> bool:
     """Whether a package other than this one supplies anything under the name."""
     return any(not is_built_in(entry) for seam in SEAMS for entry in entries(seam, name))
-
-
-def name_problem(seam: Seam, name: str) -> str | None:
-    """Why a package's component cannot have this name, which begins its settings and metrics."""
-    if not (foreign := [e for e in installed(seam).select(name=name) if not is_built_in(e)]):
-        return None
-    what = f"the {seam.kind} {name!r} of {_package(foreign[0])} needs another name"
-    if name in _RESERVED or name in ComponentSettings.model_fields:
-        return f"{what}: a built-in part has this one"
-    if not _NAME.fullmatch(name):
-        return f"{what}: up to 40 lower-case letters, digits and _, beginning with a letter"
-    return None
 
 
 def installed(seam: Seam) -> metadata.EntryPoints:
@@ -121,7 +102,7 @@ def _entry_points(_folders: object) -> metadata.EntryPoints:
     return metadata.EntryPoints(entry for group in groups for entry in every.select(group=group))
 
 
-def _package(entry: metadata.EntryPoint) -> str:
+def package_of(entry: metadata.EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.module
 
 

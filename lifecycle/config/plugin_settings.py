@@ -5,6 +5,7 @@ class then reads and checks it. So a life can be queried where its plug-ins are 
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
@@ -22,6 +23,14 @@ from uema.lifecycle.errors import InputError, unknown
 
 GROUP = "components"
 Table = dict[str, Any]
+
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+#: Besides the groups of `components`: built-in parts, and prefixes of columns and metrics.
+_RESERVED = (
+    *("consolidation", "information", "milestones", "perception", "slow_features", "specialists"),
+    *("dreams", "dynamics", "learning", "mode", "plugins", "precision", "readings", "self"),
+    *("selfhood", "sense", "skills", "sleep", "slots", "specialist", "tokens", "truth"),
+)
 
 
 def owner(key: str) -> str | None:
@@ -161,8 +170,18 @@ def fixed_changes(old: Config, new: Config) -> list[str]:
 
 
 def name_problem(seam: Seam, name: str) -> str | None:
-    is_free = name not in seam.built_in and _is_exempt(seam, name)
-    return None if is_free else plugins.name_problem(seam, name)
+    """Why a package's component cannot have this name, which begins its settings and metrics."""
+    if name not in seam.built_in and _is_exempt(seam, name):
+        return None
+    named = plugins.installed(seam).select(name=name)
+    if not (foreign := [entry for entry in named if not plugins.is_built_in(entry)]):
+        return None
+    what = f"the {seam.kind} {name!r} of {plugins.package_of(foreign[0])} needs another name"
+    if name in _RESERVED or name in ComponentSettings.model_fields:
+        return f"{what}: a built-in part has this one"
+    if not _NAME.fullmatch(name):
+        return f"{what}: up to 40 lower-case letters, digits and _, beginning with a letter"
+    return None
 
 
 def refuse_bad_names(config: Config, before: Config) -> None:

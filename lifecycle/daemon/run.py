@@ -8,7 +8,7 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.config.configuration import Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Event
-from uema.lifecycle.lives import exactness, loader, plugin_history
+from uema.lifecycle.lives import exactness, loader, plugin_history, plugin_needs
 from uema.lifecycle.lives.restore import Restored
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
@@ -39,7 +39,7 @@ class Run:
     def refuse_impossible(self, home: Home, life: LifeRecord) -> None:
         """Refuse to begin without a plug-in that the life needs, now or by its schedule."""
         config = configuration.stored_config(life.config)
-        plugin_history.require(Lineage.of(home, life), config, life.tick)
+        plugin_needs.require(Lineage.of(home, life), config, life.tick)
         self.refuse_endless(config, life.stage, life.tick)
 
     def refuse_endless(self, config: Config, stage: str, tick: int) -> None:
@@ -67,7 +67,7 @@ def note_changes(found: Restored, writer: Writer, settings: Changes) -> Event | 
     now = loader.environment(life.device)
     lineage = Lineage.of(writer.home, stored)
     recorded = plugin_history.recorded(lineage)
-    for details in plugin_history.events(recorded, plugin_history.installed(life.config)):
+    for details in plugin_history.events(recorded, plugin_needs.installed(life.config)):
         life.log(plugin_history.EVENT, **details)
     then = stored.environment | plugin_history.as_environment(recorded.values())
     with_plugins = now | plugin_history.present_environment(lineage)

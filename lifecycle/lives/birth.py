@@ -12,7 +12,7 @@ from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Past
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import loader, plugin_history, plugin_packages, yoking
+from uema.lifecycle.lives import loader, plugin_history, plugin_needs, plugin_packages, yoking
 from uema.lifecycle.lives.layout import continued
 from uema.lifecycle.lives.life import Life
 from uema.lifecycle.lives.names import checked_name, find_life
@@ -59,7 +59,7 @@ def give_birth(
             anatomy=organism.anatomy(),
             environment=loader.environment(),
         )
-        for details in plugin_history.events({}, plugin_history.installed(config)):
+        for details in plugin_history.events({}, plugin_needs.installed(config)):
             life.log(plugin_history.EVENT, **details)
         home.create()
         with creating(home, name) as writer:
@@ -115,7 +115,7 @@ def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> Non
     changes, model_path = split_off_model(changes)
     first, now = map(configuration.stored_config, (life.first_config, life.config))
     if changes:
-        plugin_history.require(Lineage.of(home, life), now, life.tick)
+        plugin_needs.require(Lineage.of(home, life), now, life.tick)
     clashes, fixed = configuration.contradictions(first, now, changes)
     if fixed:
         reseed = f", or `{_branch_command(life)} --reseed N`" if fixed[0] == "seed" else ""

@@ -6,7 +6,7 @@ from uema.lifecycle.config import configuration, plugin_settings
 from uema.lifecycle.config.configuration import Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError, unknown
-from uema.lifecycle.lives import loader, plugin_history, plugin_packages, yoking
+from uema.lifecycle.lives import loader, plugin_history, plugin_needs, plugin_packages, yoking
 from uema.lifecycle.lives.birth import dry_run_schedule, split_off_model
 from uema.lifecycle.lives.names import checked_name
 from uema.lifecycle.lives.restore import OnProgress, restored, stored_model
@@ -57,7 +57,7 @@ def branch(
                 life.organism.tie(rows)
             if differences := configuration.differences(before, config):
                 life.log("intervention", cause="branch", changes=differences)
-            installed = plugin_history.installed(config)
+            installed = plugin_needs.installed(config)
             for details in plugin_history.events(plugin_history.recorded(past), installed):
                 life.log(plugin_history.EVENT, **details)
             commit = life.write_commit(writer, with_checkpoint=True)
@@ -73,5 +73,5 @@ def config_of(past: Lineage, changes: Changes) -> Config:
         [*plugin_settings.switched_on(config), *plugin_settings.scheduled(config, past.tick)]
         for config in (before, configuration.changed(before, built_in))
     )
-    plugin_history.require_installed(past, [key for key in kept if key in had])
+    plugin_needs.require_installed(past, [key for key in kept if key in had])
     return configuration.config_of_branch(before, changes, past.tick)

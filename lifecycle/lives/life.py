@@ -9,7 +9,7 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import loader, plugin_history
+from uema.lifecycle.lives import loader, plugin_history, plugin_needs
 from uema.lifecycle.lives.layout import continued, fitted
 from uema.lifecycle.lives.toys import Scenes
 from uema.storage import checkpoints, segments
@@ -67,11 +67,11 @@ class Life:
         events = []
         for change in self.config.schedule:
             if change.tick == self.tick:
-                had = plugin_history.installed(self.config)
+                had = plugin_needs.installed(self.config)
                 changes = self.reconfigure(configuration.changed(self.config, change.set))
                 details = {"cause": "schedule", "changes": changes}
                 events.append(Event(self.tick, "intervention", details))
-                for details in plugin_history.events(had, plugin_history.installed(self.config)):
+                for details in plugin_history.events(had, plugin_needs.installed(self.config)):
                     events.append(Event(self.tick, plugin_history.EVENT, details))
         moment = self.organism.step()
         row = fitted(moment.row, self.recording.layout, self.organism.columns)

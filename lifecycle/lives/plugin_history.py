@@ -1,15 +1,12 @@
 """A life's plug-ins: what its history records of them, and how that differs from what is installed.
 
-A `plugin` event has a `change` and the `plugin`'s record. Only `require` imports a plug-in.
+A `plugin` event has a `change` and the `plugin`'s record. Nothing here imports one.
 """
 
 from collections.abc import Iterable
 
 from uema.agent import plugins
 from uema.agent.plugins import Seam
-from uema.lifecycle.config import plugin_settings
-from uema.lifecycle.config.settings import Config
-from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.lives import plugin_packages
 from uema.lifecycle.lives.plugin_packages import release, title
 from uema.storage.lineage import Lineage
@@ -18,10 +15,6 @@ from uema.storage.records import Json
 EVENT = "plugin"
 Key = tuple[Seam, str]
 Records = dict[Key, Json]
-
-
-class UnusablePluginError(LifeError):
-    """A life needs a plug-in that is missing, or that cannot work with it."""
 
 
 def _key_of(record: Json) -> Key:
@@ -43,13 +36,6 @@ def enter(records: Records, details: Json) -> None:
     records[key := _key_of(details["plugin"])] = details["plugin"]
     if details["change"] == "removed":
         del records[key]
-
-
-def installed(config: Config) -> Records:
-    return {
-        key: plugin_packages.record(*key) or plugin_packages.unknown_record(*key)
-        for key in plugin_settings.switched_on(config)
-    }
 
 
 def events(before: Records, after: Records) -> list[Json]:
@@ -91,40 +77,13 @@ def present_environment(lineage: Lineage) -> dict[str, str]:
 
 def missing(lineage: Lineage, *seams: Seam) -> str | None:
     """Which of the life's plug-ins of these kinds are not installed, in words, if any."""
-    return _missing(lineage, [key for key in recorded(lineage) if key[0] in seams])
+    return missing_among(lineage, [key for key in recorded(lineage) if key[0] in seams])
 
 
-def require(lineage: Lineage, config: Config, since: int, until: float = float("inf")) -> None:
-    """Refuse unless the plug-ins of the config, and of its schedule in that range, can be used."""
-    keys = [*plugin_settings.switched_on(config), *plugin_settings.scheduled(config, since, until)]
-    require_installed(lineage, keys)
-    for seam, name in dict.fromkeys(keys):
-        try:
-            plugin_settings.model_of(seam, name)
-            if stored := plugin_settings.tables(config).get(name):
-                plugin_settings.completed(seam, name, stored, {})
-        except InputError as error:
-            was, now = _known(lineage, (seam, name)), plugin_packages.record(seam, name)
-            since_then = f", which is now {release(now)}" * (was != now)
-            raise UnusablePluginError(
-                f"{lineage.life.name!r} cannot use {title(was)}{since_then}: {error}"
-            ) from error
-
-
-def require_installed(lineage: Lineage, keys: Iterable[Key]) -> None:
-    if gone := [key for key in dict.fromkeys(keys) if not plugins.entries(*key)]:
-        is_optional = all(seam in (plugins.DRIVE, plugins.PROBE) for seam, _ in gone)
-        other_way = f", or branch from a checkpoint with another {gone[0][0].setting}" * is_optional
-        raise UnusablePluginError(
-            f"{lineage.life.name!r} cannot be run: {_missing(lineage, gone)}; "
-            f"install {'it' if len(gone) == 1 else 'them'}{other_way}"
-        )
-
-
-def _missing(lineage: Lineage, keys: list[Key]) -> str | None:
-    gone = [title(_known(lineage, key)) for key in keys if not plugins.entries(*key)]
+def missing_among(lineage: Lineage, keys: list[Key]) -> str | None:
+    gone = [title(last_record(lineage, key)) for key in keys if not plugins.entries(*key)]
     return f"{' and '.join(gone)} {'are' if gone[1:] else 'is'} not installed" if gone else None
 
 
-def _known(lineage: Lineage, key: Key) -> Json:
+def last_record(lineage: Lineage, key: Key) -> Json:
     return recorded(lineage, with_removed=True).get(key) or plugin_packages.unknown_record(*key)

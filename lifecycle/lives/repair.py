@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import InputError, LifeError
-from uema.lifecycle.lives import loader, plugin_history, regeneration
+from uema.lifecycle.lives import loader, plugin_needs, regeneration
 from uema.lifecycle.lives.restore import OnProgress, dropped_for_budget, restored
 from uema.storage import catalogue, repair, strays, verification
 from uema.storage.errors import StorageError
@@ -130,7 +130,7 @@ def try_starting(home: Home, report: Report, only: LifeRecord | None) -> None:
         lineage = Lineage.of(home, _current(home, life))
         try:
             _go_on(lineage)
-        except plugin_history.UnusablePluginError as error:
+        except plugin_needs.UnusablePluginError as error:
             # Nothing that is stored is wrong, and a backup is often verified elsewhere.
             report.notes.append(str(error))
         except (InputError, LifeError, StorageError) as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from uema.lifecycle.config import configuration, plugin_settings
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.lives import exactness, loader, plugin_history, plugin_packages
+from uema.lifecycle.lives import exactness, loader, plugin_history, plugin_needs, plugin_packages
 from uema.lifecycle.lives.layout import not_offered
 from uema.lifecycle.lives.life import Life
 from uema.storage import checkpoints, files
@@ -77,7 +77,7 @@ def restored(
     config = configuration.stored_config(context["config"])
     if source.start == lineage.tick:
         config = plugin_settings.without(config, dispensable)
-    plugin_history.require(lineage, config, source.start, lineage.tick)
+    plugin_needs.require(lineage, config, source.start, lineage.tick)
     interventions = lineage.events(["intervention"])
     recording = recording_of(lineage)
     recording.length = source.start

@@ -26,7 +26,7 @@ def _described(seam: Seam, entry: metadata.EntryPoint) -> Json:
     if is_built_in:
         group = settings_of(Config).find(plugin_settings.GROUP).child(entry.name)
     elif entry.name in seam.built_in:
-        problem = plugins.name_problem(seam, entry.name)
+        problem = plugin_settings.name_problem(seam, entry.name)
     else:
         try:
             group = plugin_settings.group_of(seam, entry.name)
