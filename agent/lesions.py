@@ -28,5 +28,7 @@ def shuffled_labels(
 
 def precision_distortion(slots: int, degree: float, streams: RandomStreams) -> Tensor:
     """A lasting factor on each slot's precision, from a quarter to four at the full degree."""
+    if not degree:
+        return torch.ones(slots)
     exponents = streams.stream("precision lesion").permutation(np.linspace(-1, 1, slots))
     return torch.tensor(4.0 ** (degree * exponents)).float()

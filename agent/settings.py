@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from uema.agent.action.settings import ActionSettings, GateSettings
 from uema.agent.body_model.settings import BodyModelSettings, SchemaSettings
@@ -27,7 +27,7 @@ from uema.agent.world_model.settings import CausalSettings, ImaginationSettings,
 SEATS = 8
 REPORTED = ("share", "unease", "miss")
 
-Group = TypeVar("Group", bound=Settings)
+Group = TypeVar("Group", bound=BaseModel)
 
 
 class BodySettings(Settings):

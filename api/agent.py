@@ -13,7 +13,7 @@ from uema.storage.records import Json
 
 if TYPE_CHECKING:
     from uema.agent.body.world import World
-    from uema.agent.knowledge import Knowledge
+    from uema.agent.components import Components
     from uema.lifecycle.organism.organism import Organism
 
 
@@ -32,9 +32,9 @@ class Agent:
         return self._organism.stage
 
     @property
-    def knowledge(self) -> "Knowledge":
-        """All that the acting mind has learned, as a torch module. Each lesson replaces it."""
-        return self._organism.scheduler.knowledge
+    def knowledge(self) -> "Components":
+        """The acting mind's components, as one torch module. Each lesson replaces their weights."""
+        return self._organism.components
 
     @property
     def world(self) -> "World":

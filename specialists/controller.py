@@ -35,9 +35,9 @@ class SpecialistController:
         self.goals: dict[int, OwnGoals] = {}
         self.seats = _Seats(*np.zeros((3, SEATS), np.float32))
 
-    def take(self, society: Arrays) -> None:
+    def take(self, saved: Arrays) -> None:
         """Act on what the last lesson made of the specialists."""
-        self.roster = roster_from(society, self.plan, self.width, self.roster, learns=False)
+        self.roster = roster_from(saved, self.plan, self.width, self.roster, learns=False)
         self.goals = {
             id: self.goals.get(id) or OwnGoals.none(each) for id, each in self.roster.items()
         }
@@ -123,16 +123,16 @@ def _proposal(
     specialist: Specialist, subgoal: Subgoal, senses: dict[str, Tensor], otherwise: Array
 ) -> tuple[Array, float]:
     """`otherwise` with the specialist's motors sent where its own model says, and how far from
-    the errand it expects to stay: from 0 to 1."""
+    the subgoal it expects to stay: from 0 to 1."""
     selection, plan = specialist.selection, specialist.plan
     now, rows = specialist.planning_state(selection.of(senses)), selection.rows
     wanted = torch.tensor(subgoal.angles[specialist.domain.joints])
     joints = torch.from_numpy(np.flatnonzero(specialist.own_joints))
-    mine = specialist.domain.parts[subgoal.parts]
-    parts = torch.from_numpy(np.searchsorted(rows["parts"], subgoal.parts[mine]))
+    mine = specialist.domain.parts[subgoal.points.parts]
+    parts = torch.from_numpy(np.searchsorted(rows["parts"], subgoal.points.parts[mine]))
     along, places, units = (
         torch.tensor(each[mine], dtype=torch.float32)
-        for each in (subgoal.along, subgoal.places, subgoal.units[:, None])
+        for each in (subgoal.points.along, subgoal.points.places, subgoal.points.units[:, None])
     )
     misses = []
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
+from uema.agent.common.batches import window_starts
 from uema.agent.common.readings import Array
-from uema.agent.learning.lesson import window_starts
 
 #: A domain is in use when its joints move this much in HORIZON ticks: the root mean square, in
 #: half ranges. Babbling moves them about four times as much.
@@ -39,7 +39,7 @@ class Trial:
         angles = fresh["proprioception"][..., 0]
         return Trial(ticks, targets, angles[ticks], angles[ticks + HORIZON])
 
-    def marks(self, horizon_head: HorizonHead, now: PlanningState) -> Array:
+    def errors(self, horizon_head: HorizonHead, now: PlanningState) -> Array:
         """(3, joint) squared errors: the model's, of "nothing changes", and of the joint's mean.
 
         Noise is best guessed by its mean, which has half the error of "nothing changes".
@@ -49,34 +49,34 @@ class Trial:
 
 
 def empty_record(joints: int) -> Array:
-    """(lesson, 3, joint) marks, oldest first. NaN until filled."""
+    """(lesson, 3, joint) errors, oldest first. NaN until filled."""
     return np.full((_KEPT, 3, joints), np.nan, np.float32)
 
 
-def with_marks(record: Array, marks: Array) -> Array:
-    return np.concatenate([record[1:], marks[None]])
+def with_errors(record: Array, errors: Array) -> Array:
+    return np.concatenate([record[1:], errors[None]])
 
 
-def in_use(marks: Array) -> Array:
-    return np.asarray(marks[..., 1, :].mean(-1) > IN_USE**2)
+def in_use(errors: Array) -> Array:
+    return np.asarray(errors[..., 1, :].mean(-1) > IN_USE**2)
 
 
-def relative_error(marks: Array) -> float:
-    """Of (lesson, 3, joint) marks: the error over that of the better guess, in the median lesson.
+def relative_error(errors: Array) -> float:
+    """Of (lesson, 3, joint) errors: the error over that of the better guess, in the median lesson.
 
     A limb that is jammed for a moment has many times its usual error, and would decide a mean.
     """
-    sums = marks[in_use(marks)].sum(2)
+    sums = errors[in_use(errors)].sum(2)
     return float(np.median(sums[:, 0] / (sums[:, 1:].min(1) + 1e-9)))
 
 
 def evidence_of_mastery(record: Array, patience: int, most: float) -> dict[str, float] | None:
     """The figures that show it, from the record of a domain's joints. None if they do not."""
-    marks = record[-2 * patience :]
-    if np.isnan(marks).any() or (used := float(in_use(marks).mean())) < USED_SHARE:
+    errors = record[-2 * patience :]
+    if np.isnan(errors).any() or (used := float(in_use(errors).mean())) < USED_SHARE:
         return None
-    earlier, error = (relative_error(half) for half in np.split(marks, 2))
+    earlier, error = (relative_error(half) for half in np.split(errors, 2))
     if error > most or abs(earlier - error) > LEVELLED * most:
         return None
     figures = {"error": error, "earlier_error": earlier, "share_of_lessons_in_use": used}
-    return {name: round(value, 4) for name, value in figures.items()} | {"lessons": len(marks)}
+    return {name: round(value, 4) for name, value in figures.items()} | {"lessons": len(errors)}

@@ -7,13 +7,15 @@ from torch import Tensor
 
 from uema.agent.body_model.wellness import wellness
 from uema.agent.common.readings import Array, Readings
-from uema.agent.common.vocabulary import Kind
-from uema.agent.goals.delegation import Subgoal
-from uema.agent.goals.search import EFFORT, END, JOINT
-from uema.agent.goals.selection import EASE, FAR, GOAL_TICKS
+from uema.agent.goals.delegation import Points, Subgoal
+from uema.agent.goals.drives import EASE
+from uema.agent.goals.place import RESTLESSNESS
+from uema.agent.goals.settings import GoalSpaceSettings
+from uema.agent.goals.space import END, JOINT, remoteness
 from uema.specialists.specialist import Specialist
 
 PLACES, _PLACE_TICKS = 16, 89
+_PLACE = GoalSpaceSettings()
 
 
 def wellness_of(specialist: Specialist, readings: Readings) -> float:
@@ -68,13 +70,13 @@ class OwnGoals:
     ) -> Subgoal:
         """A remembered place, picked as the whole mind picks one: well, and far from here."""
         end = specialist.selection.rows["parts"][-1:]
-        if not 0 < self.until - tick <= GOAL_TICKS[Kind.PLACE]:
+        if not 0 < self.until - tick <= _PLACE.ticks:
             known = slice(min(self.remembered, PLACES))
-            way = np.linalg.norm(self.ends[known] - senses["parts"][0, end, :3].numpy(), axis=1)
-            appeal = self.wellness[known] / EASE + 4 * np.log((way / FAR).clip(1e-3, 1))
-            self.wanted = int((appeal + random.gumbel(size=len(way))).argmax())
-            self.until = tick + GOAL_TICKS[Kind.PLACE]
+            far = remoteness(self.ends[known, None], senses["parts"][0, end, :3].numpy())
+            appeal = self.wellness[known] / EASE + RESTLESSNESS * far
+            self.wanted = int((appeal + random.gumbel(size=len(far))).argmax())
+            self.until = tick + _PLACE.ticks
+        points = Points.of_parts(end, self.ends[[self.wanted]], END)
         return Subgoal(
-            specialist.domain.motors, self.angles[self.wanted], JOINT, end, np.zeros((1, 3)),
-            self.ends[[self.wanted]], np.array([END]), EFFORT[Kind.PLACE],
-        )  # fmt: skip
+            specialist.domain.motors, self.angles[self.wanted], JOINT, points, _PLACE.effort
+        )

@@ -1,6 +1,8 @@
 """Settings of the specialists. Imports neither torch nor mujoco."""
 
-from uema.agent.settings import SEATS, Settings, setting
+from typing import Any, Self
+
+from uema.agent.settings import SEATS, AgentSettings, Settings, setting
 
 
 class SpecialistSettings(Settings):
@@ -18,3 +20,17 @@ class SpecialistSettings(Settings):
     overtaken: float = setting(1.5, "Or at this many times its parent's present error.", gt=0)
     useless: float = setting(0.2, "A confidence that lasts below this retires one.", ge=0, le=1)
     pace: float = setting(0.25, "Their step size, as a share of the root's highest.", gt=0, le=10)
+
+
+class LessonSettings(AgentSettings):
+    """All the settings that a lesson depends on."""
+
+    specialists: SpecialistSettings = SpecialistSettings()
+    #: By seat: the specialists that a lesion silences.
+    silenced: tuple[bool, ...] = (False,) * SEATS
+
+    @classmethod
+    def of(cls, config: AgentSettings, **changes: Any) -> Self:
+        """The part of a life's config that is here."""
+        own = {name: value for name, value in config if name in cls.model_fields}
+        return cls(**own | changes)

@@ -1,4 +1,4 @@
-"""One specialist: encoders of its own senses, its own forward model, and how it stands."""
+"""One specialist: encoders of its own senses, its own forward model, and its status."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
 from uema.agent.body_model.sense_encoders import SenseEncoders
-from uema.agent.common.devices import Device, to_device_of
+from uema.agent.common.batches import BodySequences, floats
+from uema.agent.common.devices import to_device_of
+from uema.agent.common.lesson import Lesson
 from uema.agent.common.optimiser import Optimiser
 from uema.agent.common.readings import Array, Arrays, BodyPlan
 from uema.agent.common.saved_state import (
@@ -20,9 +22,9 @@ from uema.agent.common.saved_state import (
     weights_of,
     within,
 )
-from uema.agent.learning.lesson import BodySequences, floats
 from uema.specialists.domains import Domain, Selection
 from uema.specialists.mastery import IN_USE, empty_record
+from uema.specialists.settings import SpecialistSettings
 
 _BATCH = 128
 
@@ -39,7 +41,7 @@ class SpecialistStatus:
     #: Its place in the recorded columns, and its generation: 1 for a child of the root.
     seat: int
     depth: int
-    #: Its marks on the lessons that used it, since it last began to learn.
+    #: Its errors on the lessons that used it, since it last began to learn.
     record: Array
     #: (joint,) running errors on fresh ticks: its own, and its parent's on the same.
     error: Array
@@ -68,8 +70,7 @@ class Specialist(nn.Module):
     def planning_state(self, senses: dict[str, Tensor]) -> PlanningState:
         """From a batch of its selected senses."""
         context = self.horizon_head.context(self.encoders(self.encoders.features(senses)))
-        angles = senses["proprioception"][..., 0]
-        return PlanningState(context, angles, senses["parts"], senses["target"], senses["pose"])
+        return PlanningState.of(context, senses)
 
     def odds(self) -> Array:
         """For each of its motors: its confidence over its parent's, which is 1 / error for both."""
@@ -79,16 +80,11 @@ class Specialist(nn.Module):
         )
 
     def train_on(
-        self,
-        sequences: BodySequences,
-        updates: int,
-        learning_rate: float,
-        random: np.random.Generator,
-        device: Device,
+        self, sequences: BodySequences, settings: SpecialistSettings, lesson: Lesson
     ) -> int:
-        """Learn from the passages in which it moved. Returns the updates made."""
-        course = floats(self.selection.of(sequences.course, 2))
-        angles = course["proprioception"][..., 0]
+        """Learn from the sequences in which it moved. Returns the updates made."""
+        trajectory = floats(self.selection.of(sequences.trajectory, 2))
+        angles = trajectory["proprioception"][..., 0]
         moves = (angles[:, HORIZON:] - angles[:, :-HORIZON])[
             ..., to_device_of(angles, self.own_joints)
         ]
@@ -96,35 +92,36 @@ class Specialist(nn.Module):
         if not len(used):
             return 0
         senses = floats(self.selection.of(sequences.senses, 2))
+        random = lesson.random(f"specialist {self.status.id}")
+
+        def loss(_update: int) -> Tensor:
+            sequence = used[to_device_of(used, random.integers(len(used), size=_BATCH))]
+            tick = to_device_of(used, random.integers(senses["pose"].shape[1], size=_BATCH))
+            targets = torch.stack([trajectory["target"][sequence, tick + k] for k in KNOTS], 1)
+            now = self.planning_state({name: s[sequence, tick] for name, s in senses.items()})
+            later, head = (sequence, tick + HORIZON), self.horizon_head
+            error = head.loss(now, targets, angles[later])
+            return error + head.map_loss(angles[later], trajectory["parts"][later])
+
         self.optimiser = self.optimiser or Optimiser([self])
-        with device.hosting(self.optimiser):
-            self.encoders.update_statistics(
-                {name: s[used].flatten(0, 1) for name, s in senses.items()}
+        self.optimiser.settings = lesson.settings.components.optimiser
+        with lesson.device.hosting(self.optimiser):
+            self.encoders.update_statistics({n: s[used].flatten(0, 1) for n, s in senses.items()})
+            self.optimiser.descend(
+                loss, range(settings.updates), settings.pace * lesson.learning_rate
             )
-            for _ in range(updates):
-                passage = used[to_device_of(used, random.integers(len(used), size=_BATCH))]
-                tick = to_device_of(used, random.integers(senses["pose"].shape[1], size=_BATCH))
-                targets = torch.stack([course["target"][passage, tick + k] for k in KNOTS], 1)
-                later = (passage, tick + HORIZON)
-                with torch.enable_grad():
-                    now = self.planning_state(
-                        {name: s[passage, tick] for name, s in senses.items()}
-                    )
-                    loss = self.horizon_head.loss(now, targets, angles[later])
-                    loss = loss + self.horizon_head.map_loss(angles[later], course["parts"][later])
-                self.optimiser.step(loss, learning_rate)
-        return updates
+        return settings.updates
 
     def state(self) -> Arrays:
         return (
             under("domain", record_arrays(self.domain))
-            | under("standing", record_arrays(self.status))
+            | under("status", record_arrays(self.status))
             | weights_of(self, "weights/")
             | under("adam", self.optimiser.state() if self.optimiser else {})
         )
 
     def take(self, state: Arrays, learns: bool) -> None:
-        self.status = record_from(self.status, within("standing", state))
+        self.status = record_from(self.status, within("status", state))
         load_weights(self, state, "weights/")
         self.optimiser = None
         if learns and (moments := within("adam", state)):

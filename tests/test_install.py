@@ -113,16 +113,3 @@ def test_every_requirement_has_a_pin_that_fits_and_the_product_names_its_lowest_
         for wanted in map(Requirement, lines):
             assert pins[wanted.name] in wanted.specifier
             assert group == "dev" or lowest[wanted.name] in wanted.specifier
-
-
-def test_every_package_can_be_found_by_reading_files_alone(tmp_path, monkeypatch):
-    folders = tomllib.loads(install.PROJECT)["tool"]["setuptools"]["package-dir"]
-    for folder in folders.values():
-        (tmp_path / folder).mkdir()
-    (site_packages := tmp_path / ".venv/lib/python3.12/site-packages").mkdir(parents=True)
-    monkeypatch.setattr(install, "ROOT", tmp_path)
-    for _ in range(2):
-        install.link_packages(tmp_path / ".venv")
-    (entry,) = (path.read_text().strip() for path in site_packages.glob("*.pth"))
-    for package, folder in folders.items():
-        assert (tmp_path / folder).samefile(f"{entry}/{package.replace('.', '/')}")

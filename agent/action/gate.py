@@ -3,17 +3,39 @@
 import numpy as np
 from scipy.special import expit
 
+from uema.agent.action.settings import GateSettings
+from uema.agent.common.component import Component
+from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.readings import Array, BodyPlan
+from uema.agent.common.stages import STARTS_AT
 
-#: Kappa of eq. 3.
-STEEPNESS = 6.0
+_SHUT_TICKS = 4
 
 
-def gate(surprise: float, midpoint: float, context: float, reflex: bool) -> float:
-    """g, of which the motors get (1 - g) times the command."""
-    if reflex:
-        return 0.0
-    return max(float(expit(STEEPNESS * (surprise - midpoint))), context)
+class SuppressionGate(Component):
+    """motor = (1 - g) * command, with g = max(sigmoid(kappa * (surprise - midpoint)), context).
+
+    The context is sleep, a pause to imagine, or a hesitation. A reflex opens the gate wholly.
+    """
+
+    Settings = GateSettings
+    starts_at = STARTS_AT["choice"]
+    settings: GateSettings
+
+    def forward(self, surprise: float, midpoint: float, context: float, reflex: bool) -> float:
+        if reflex:
+            return 0.0
+        return max(float(expit(self.settings.steepness * (surprise - midpoint))), context)
+
+    def evaluate(self, lesson: Lesson) -> Metrics:
+        """How fast the body really moves after the gate has been shut, and after it was open."""
+        gates, poses = lesson.fresh_windows(_SHUT_TICKS + 1, 1, "gate", "pose")
+        speed = (poses[:, -1] - poses[:, -2]).abs().mean(1)
+        shut, open_ = (gates[:, :-1] > 0.9).all(1), (gates[:, :-1] < 0.1).all(1)
+        if not open_.any():
+            return {}
+        usual = shut.sum() * speed[open_].mean()
+        return {"gate.stillness": (float(speed[shut].sum()), float(usual))}
 
 
 def withdraw(plan: BodyPlan, goal: Array, pain: Array, lately: Array) -> Array:

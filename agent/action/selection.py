@@ -4,21 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uema.agent.action.evaluation import Situation, choose, scores, steered
+from uema.agent.action.evaluation import ActionEvaluator, Situation, choose
 from uema.agent.common.babbling import Babbling
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array
+from uema.agent.common.stages import Stage
 from uema.agent.common.vocabulary import Mode
-from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.settings import MindSettings
+from uema.agent.settings import AgentSettings
 
-#: Ticks of a plan, of a response to large surprise, and of a hesitation.
-PLAN_TICKS, RESPONSE_TICKS, HESITATION_TICKS = 6, 8, 4
+#: Ticks of a response to large surprise, and of a hesitation.
+RESPONSE_TICKS, HESITATION_TICKS = 8, 4
 #: Every so often the gate shuts for a moment, in which longer movements are imagined.
-PAUSE_EVERY, PAUSE_TICKS, IMAGINED_TICKS = 150, 6, 20
+PAUSE_TICKS, IMAGINED_TICKS = 6, 20
 HESITATION_GATE = 0.95
-#: The movement under way is this many temperatures better than it scores, so that it flows.
-PERSISTENCE = 3.5
 
 
 @dataclass(frozen=True)
@@ -60,65 +58,69 @@ class MotorPlan:
 
 
 class ActionSelector:
-    def __init__(
-        self, knowledge: Knowledge, settings: MindSettings, streams: RandomStreams
-    ) -> None:
-        self.knowledge, self.settings, self.streams = knowledge, settings, streams
-        self.babbling = Babbling(knowledge.plan, streams)
+    """Draws a movement from softmax(q / temperature), among takes of babbling, intention's
+    proposals, and in a response to surprise, movements that follow the gradient of q."""
 
-    def decide(self, course: MotorPlan, now: Situation, tick: int, stage: Stage) -> MotorPlan:
-        """The course for this tick. `now.mode` is what this tick's surprise asks for."""
-        if stage < Stage.DYNAMICS:
-            return course.following(self.babbling.goals(tick, 1))
-        under_way = Mode(course.mode) if course.ticks_left else Mode.CALM
-        # A response runs its course, unless a stronger one is called for.
+    def __init__(
+        self, evaluator: ActionEvaluator, settings: AgentSettings, streams: RandomStreams
+    ) -> None:
+        self.evaluator, self.streams = evaluator, streams
+        self.mind, self.settings = settings.mind, settings.components.action
+        self.babbling = Babbling(evaluator.plan, streams, settings=settings.components.babbling)
+
+    def decide(self, plan: MotorPlan, now: Situation, tick: int, stage: Stage) -> MotorPlan:
+        """The plan for this tick. `now.mode` is what this tick's surprise asks for."""
+        if not stage.runs("choice"):
+            return plan.following(self.babbling.goals(tick, 1))
+        under_way = Mode(plan.mode) if plan.ticks_left else Mode.CALM
+        # A response runs to its end, unless a stronger one is called for.
         if now.mode > under_way:
-            return self._respond(course, now, tick)
+            return self._respond(plan, now, tick)
         calm = replace(now, mode=Mode.CALM)
-        if tick % PAUSE_EVERY == 0 and under_way == Mode.CALM:
-            imagines = stage >= Stage.IMAGINATION
-            ticks = IMAGINED_TICKS if imagines else PLAN_TICKS
+        if tick % self.settings.pause_every == 0 and under_way == Mode.CALM:
+            imagines = stage.runs("imagination")
+            ticks = IMAGINED_TICKS if imagines else self.settings.plan_ticks
             leisurely = replace(calm, at_leisure=imagines)
-            goals, take, intended = self._pick(course, leisurely, tick + PAUSE_TICKS, ticks)
+            goals, take, intended = self._pick(plan, leisurely, tick + PAUSE_TICKS, ticks)
             held_back = np.concatenate([goals[:1].repeat(PAUSE_TICKS, 0), goals])
-            return course.following(
+            return plan.following(
                 held_back, intended, take=take, mode=Mode.CALM, pausing=PAUSE_TICKS
             )
-        if course.ticks_left:
-            return course
-        goals, take, intended = self._pick(course, calm, tick, PLAN_TICKS)
-        return course.following(goals, intended, take=take, mode=Mode.CALM, pausing=0)
+        if plan.ticks_left:
+            return plan
+        goals, take, intended = self._pick(plan, calm, tick, self.settings.plan_ticks)
+        return plan.following(goals, intended, take=take, mode=Mode.CALM, pausing=0)
 
-    def _respond(self, course: MotorPlan, now: Situation, tick: int) -> MotorPlan:
+    def _respond(self, plan: MotorPlan, now: Situation, tick: int) -> MotorPlan:
         if now.mode == Mode.HESITANCE:
-            goals = self.babbling.goals(tick, HESITATION_TICKS, course.take)
+            goals = self.babbling.goals(tick, HESITATION_TICKS, plan.take)
         else:
             candidates = np.concatenate(
-                [self._takes(tick, RESPONSE_TICKS), steered(self.knowledge, now, RESPONSE_TICKS)]
+                [self._takes(tick, RESPONSE_TICKS), self.evaluator.steered(now, RESPONSE_TICKS)]
             )
-            worth = scores(self.knowledge, now, candidates)
+            worth = self.evaluator.scores(now, candidates)
             random = self.streams.stream("choice", tick)
-            goals = candidates[choose(worth, self.settings.temperature, random)]
-        return course.following(goals, mode=now.mode, focus=now.focus, pausing=0)
+            goals = candidates[choose(worth, self.mind.temperature, random)]
+        return plan.following(goals, mode=now.mode, focus=now.focus, pausing=0)
 
     def _pick(
-        self, course: MotorPlan, now: Situation, tick: int, ticks: int
+        self, plan: MotorPlan, now: Situation, tick: int, ticks: int
     ) -> tuple[Array, int, bool]:
-        candidates, temperature = self._takes(tick, ticks), self.settings.temperature
-        takes, under_way = len(candidates), course.take % len(candidates)
+        candidates, temperature = self._takes(tick, ticks), self.mind.temperature
+        takes, under_way = len(candidates), plan.take % len(candidates)
         if now.pursuit:
             candidates = np.concatenate([candidates, now.pursuit.proposals(candidates[under_way])])
-        worth = scores(self.knowledge, now, candidates)
+        worth = self.evaluator.scores(now, candidates)
         if now.pursuit:
-            worth += now.pursuit.worth(candidates)
+            worth += now.pursuit.worth(candidates, self.settings.resolve)
         else:
-            worth[under_way] += PERSISTENCE * temperature
+            worth[under_way] += self.settings.persistence * temperature
         chosen = choose(worth, temperature, self.streams.stream("choice", tick))
         if chosen < takes:
             return candidates[chosen], chosen, False
         # A search holds only for the near future, however far ahead it was imagined.
-        return candidates[chosen, :PLAN_TICKS], under_way, True
+        return candidates[chosen, : self.settings.plan_ticks], under_way, True
 
     def _takes(self, tick: int, ticks: int) -> Array:
-        takes = range(self.settings.candidates)
+        takes = range(self.mind.candidates)
         return np.stack([self.babbling.goals(tick, ticks, take) for take in takes])

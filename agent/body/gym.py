@@ -11,9 +11,10 @@ from gymnasium import spaces
 from uema.agent.body.model_file import freeze
 from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.setting_up import new_world
-from uema.agent.body_model.wellness import accustomed, wellness
+from uema.agent.body_model.wellness import habituated, wellness
 from uema.agent.common.readings import Array, Arrays
 from uema.agent.common.vocabulary import TICK_SECONDS
+from uema.agent.goals.settings import WellnessSettings
 from uema.agent.settings import BodySettings, LesionSettings, SceneSettings
 
 #: A reset puts the scene's clock anywhere in this many seconds, and with it drift and light.
@@ -87,14 +88,14 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
     def _observe(self) -> tuple[Arrays, float, dict[str, Any]]:
         readings, truth = self.world.sense()
         well = wellness(readings)
-        self._usual = accustomed(self._usual, well)
+        ease, self._usual = habituated(self._usual, well, WellnessSettings().habituation)
         # Bytes are images, and depth gains the channel axis by which learners know one.
         observation = {
             name: np.atleast_3d(array) if array.dtype == np.uint8 else array.astype(np.float32)
             for name, array in (readings.by_column() | {"pain": readings.pain}).items()
         }
         info = {"wellness": well, "truth_hands": truth.hands, "truth_toys": truth.toys}
-        return observation, well - self._usual + readings.treat, info
+        return observation, ease + readings.treat, info
 
 
 def _space(example: Array) -> spaces.Box:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from uema.agent.body_model.model import BodyModel, BodyModelOutput, Understand, Window, Wiring
+from uema.agent.body_model.model import BodyModel, BodyModelCall, BodyModelOutput, Window, Wiring
 from uema.agent.body_model.persistent_memory import Events
 from uema.agent.body_model.self_state import condition_of
 from uema.agent.settings import REPORTED, SEATS
@@ -40,9 +40,9 @@ def take_in(
     tick: int,
     settled: bool,
     wiring: Wiring,
-    twin: Understand | None = None,
+    runner: BodyModelCall | None = None,
 ) -> tuple[Recent, BodyModelOutput]:
-    """`senses` is a batch of one tick. A `twin` works the window in the model's place."""
+    """`senses` is a batch of one tick. A `runner` works the window in the model's place."""
     token = model.encoders(model.encoders.features(senses))
     recent = slid_on(model, recent, token[0], tick, settled)
     window = Window(
@@ -53,7 +53,7 @@ def take_in(
         recent.retained[None],
         senses.get("specialist_state", torch.zeros(1, SEATS, len(REPORTED)))[None],
     )
-    output: BodyModelOutput = (twin or model)(window, wiring)
+    output: BodyModelOutput = (runner or model)(window, wiring)
     return replace(recent, retained=output.retained[0, 0].half().float()), output
 
 

@@ -5,34 +5,51 @@ running statistics expect from the sizes of the commands.
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from uema.agent.body_model import columns
 from uema.agent.body_model.seen_membership import SeenMembership
-from uema.agent.common.readings import BodyPlan
+from uema.agent.body_model.settings import SchemaSettings
+from uema.agent.common.columns import Columns
+from uema.agent.common.component import Component, Context
+from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.running_moments import RunningMoments, regression
 
 #: Ticks of statistics before which every part counts as the body's.
 LEAST_TICKS = 500
-#: Membership from which a thing begins to count toward the extent of the self, and counts fully.
-DOUBTFUL, SURE = 0.3, 0.55
 #: Metres of a part's shift that are as much as a radian of its turn.
 _LEVER = 0.1
 
 
-class BodySchema(nn.Module):
+class BodySchema(Component):
+    """Membership of the body, from 0 to 1, for what is felt and for what is seen."""
+
+    Settings = SchemaSettings
+    settings: SchemaSettings
     #: The membership of each part, and of each slot.
     parts: Tensor
     objects: Tensor
 
-    def __init__(self, plan: BodyPlan, slots: int) -> None:
-        super().__init__()
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        plan, slots = context.plan, context.layout.slots
         self._motors = len(plan.motors)
         self.sizes = RunningMoments(self._motors + len(plan.parts))
         self.seen = SeenMembership(plan, slots)
         self.register_buffer("parts", torch.ones(len(plan.parts)))
         self.register_buffer("objects", torch.zeros(slots))
 
-    def update(self, efference: Tensor, parts: Tensor, slots: Tensor, pairs: Tensor) -> None:
+    def columns(self) -> Columns:
+        return columns.SCHEMA
+
+    def update(self, lesson: Lesson) -> Metrics:
+        if lesson.settings.body_schema_updates == "on":
+            fresh = lesson.fresh
+            unbroken = (fresh["settled"][1:] * fresh["settled"][:-1]) > 0
+            self.learn(fresh["efference"], fresh["parts"], fresh["slots"], unbroken)
+        return {}
+
+    def learn(self, efference: Tensor, parts: Tensor, slots: Tensor, pairs: Tensor) -> None:
         """Take in ticks in a row. `pairs` says which of them lead unbroken to the next."""
         if pairs.sum() < 2:
             return
@@ -58,7 +75,8 @@ class BodySchema(nn.Module):
         """
         parts = self.parts[self.seen.on_limb]
         members = torch.cat([parts * (1 - disowned), self.objects[~is_self]])
-        counted = ((members - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
+        doubtful, sure = self.settings.doubtful, self.settings.sure
+        counted = ((members - doubtful) / (sure - doubtful)).clamp(0, 1)
         return min(float(counted.sum()) / len(parts), 1.0)
 
     def _agreement(self, found: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ Intention needs more than one tick, and in the units of readings, which mean the
 One network gives the joints' change. A second has learned how the parts' poses go with the joints.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -28,6 +29,11 @@ class PlanningState:
     parts: Tensor
     target: Tensor
     pose: Tensor
+
+    @staticmethod
+    def of(context: Tensor, senses: Mapping[str, Tensor]) -> "PlanningState":
+        angles = senses["proprioception"][..., 0]
+        return PlanningState(context, angles, senses["parts"], senses["target"], senses["pose"])
 
 
 class HorizonHead(nn.Module):

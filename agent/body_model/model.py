@@ -60,7 +60,7 @@ class BodyModelOutput:
     retained: Tensor
 
 
-Understand = Callable[[Window, Wiring], BodyModelOutput]
+BodyModelCall = Callable[[Window, Wiring], BodyModelOutput]
 
 
 class BodyModel(nn.Module):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from uema.agent.common.readings import BodyPlan
 from uema.agent.common.running_moments import RunningMoments, regression
-from uema.agent.slots.colour_mixture import SIZE
+from uema.agent.common.slot_layout import SIZE
 
 #: Ticks before anything is expected, and for which it is remembered, since a cord can be untied.
 _LEAST_TICKS, _MEMORY = 500, 2400

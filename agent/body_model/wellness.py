@@ -5,9 +5,6 @@ from torch import Tensor
 
 from uema.agent.common.readings import Readings
 
-#: Ticks in which the body gets used to being less well.
-_HABITUATION = 200
-
 
 def wellness(readings: Readings, extent: float = 1.0) -> float:
     """From 0 to 1: the product of comfort, sensing quality, motor capacity, freedom from joint
@@ -27,6 +24,7 @@ def forecast_wellness(wear: Tensor, distress_logits: Tensor, sites: int) -> Tens
     return sensing * (1 - wear[..., sites:].mean(-1)) * spared
 
 
-def accustomed(usual: float, now: float) -> float:
-    """The wellness that reward is measured from: the best of late."""
-    return max(now, usual + (now - usual) / _HABITUATION)
+def habituated(usual: float, now: float, ticks: int) -> tuple[float, float]:
+    """Ease, which is wellness less the best of late, and that best. It fades in `ticks`."""
+    usual = max(now, usual + (now - usual) / ticks)
+    return now - usual, usual

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from uema.agent.settings import LesionSettings
+
 #: W of eq. 4, in ticks.
 COHERENCE_WINDOW = 40
 
@@ -22,6 +24,14 @@ def coherence_index(mean_surprises: Tensor) -> float:
     return float(1 / torch.nanmean(mean_surprises).clamp(min=1e-3))
 
 
-def memory_mixing(coherence: float) -> float:
-    """Lambda. When the model stops fitting the world, memory gives way to the senses."""
-    return min(coherence, 1.0) ** 2
+def memory_mixing(coherence: float, asleep: bool, lesions: LesionSettings) -> float:
+    """Lambda. When the model stops fitting the world, memory gives way to the senses, unless the
+    eyes are shut."""
+    mixing = min(coherence, 1.0) ** 2
+    mixing += lesions.coherence * (1 - mixing)
+    return (1.0 if asleep else mixing) * (1 - lesions.memory)
+
+
+def focus_of(surprises: Tensor, things: Tensor, is_self: Tensor) -> int:
+    """The slot to respond to: the most surprising that is neither self nor the backdrop."""
+    return int((surprises.nan_to_num(0.0) + 1e3 * (things & ~is_self) + 1e2 * things).argmax())

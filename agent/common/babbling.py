@@ -9,22 +9,29 @@ from functools import lru_cache
 import numpy as np
 
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.common.readings import TARGET_STEP, Array, BodyPlan, clipped
+from uema.agent.common.readings import TARGET_STEP, Array, BodyPlan, clipped, moved_target
+from uema.agent.common.settings import BabblingSettings
 from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Ticks that a limb keeps to one pattern, and that the eyes hold one fixation.
 BOUT_TICKS, FIXATION_TICKS = 24, 12
 #: Ticks over which a limb passes from one pattern into the next.
 BLEND_TICKS = 14
-#: The largest turns of the gaze, in radians, by the eyes and by the head and trunk together.
-SACCADE, BOB = 0.17, 0.12
 #: The share of the way to its goal that a command covers in one tick.
 EAGERNESS = 0.45
+_USUAL = BabblingSettings()
 
 
 class Babbling:
-    def __init__(self, plan: BodyPlan, streams: RandomStreams, name: str = "babbling") -> None:
+    def __init__(
+        self,
+        plan: BodyPlan,
+        streams: RandomStreams,
+        name: str = "babbling",
+        settings: BabblingSettings = _USUAL,
+    ) -> None:
         self.plan, self.streams, self.name = plan, streams, name
+        self.settings = settings
         self._pattern = lru_cache(maxsize=256)(self._draw_pattern)
         self._bout = lru_cache(maxsize=256)(self._blend_bout)
         turns = np.linalg.norm(plan.gaze_axes, axis=1)
@@ -53,7 +60,7 @@ class Babbling:
     def _draw_pattern(self, bout: int, take: int) -> Array:
         """Goals for a bout, and on into the start of the next."""
         plan, random = self.plan, self.streams.stream(f"{self.name} {take}", bout)
-        motors, limbs = len(plan.motors), len(plan.limbs)
+        motors, limbs, settings = len(plan.motors), len(plan.limbs), self.settings
         seconds = np.arange(BOUT_TICKS + BLEND_TICKS)[:, None] * TICK_SECONDS
         phase = 2 * np.pi * seconds * random.uniform(0.4, 1.0, limbs)[plan.motor_limb]
         # Cycling swings a limb's joints out of step. Probing pokes them out and back together.
@@ -61,16 +68,18 @@ class Babbling:
         probing = 2 * np.sin(phase / 2) ** 4 - 0.75
         rhythm = np.where((random.random(limbs) < 0.5)[plan.motor_limb], cycling, probing)
         posture, swing = random.uniform(-1, 1, (2, motors))
-        offsets = plan.roam * (0.8 * posture + 0.5 * swing * rhythm)
+        offsets = settings.size * plan.roam * (0.8 * posture + 0.5 * swing * rhythm)
 
         tilts_most = np.array([1, 1, 0.2])
-        fixations = random.uniform(-SACCADE, SACCADE, (len(seconds) // FIXATION_TICKS + 1, 3))
+        fixations = random.uniform(
+            -settings.saccade, settings.saccade, (len(seconds) // FIXATION_TICKS + 1, 3)
+        )
         saccades = (
             np.repeat(fixations * tilts_most, FIXATION_TICKS, 0)[: len(seconds)]
             @ self._per_radian.T
         )
         nod = np.sin(2 * np.pi * seconds * random.uniform(0.4, 1.0) + random.uniform(0, 7, 3))
-        bobbing = (nod * random.uniform(0, BOB, 3) * tilts_most) @ self._per_radian.T
+        bobbing = (nod * random.uniform(0, settings.bob, 3) * tilts_most) @ self._per_radian.T
         gaze = np.where(plan.eye_motors, saccades, bobbing * self._head_share)
         goals: Array = (plan.rest + np.where(self._aims, gaze, offsets)).clip(-1, 1)
         return goals.astype(np.float32)
@@ -85,5 +94,13 @@ def commands_toward(plan: BodyPlan, goals: Array, target: Array) -> Array:
     for tick in range(goals.shape[-2]):
         command = clipped(EAGERNESS / TARGET_STEP * (goals[..., tick, :] - reached), 1)
         commands[..., tick, :] = command
-        reached = reached + TARGET_STEP * command
+        reached = moved_target(reached, command, direct_torque=False)
     return commands
+
+
+def targets_along(plan: BodyPlan, goals: Array, target: Array, ticks: int) -> Array:
+    """The motors' targets on each of `ticks`, under (plan, tick, motor) goals. The last is held."""
+    held = goals[:, np.minimum(np.arange(ticks), goals.shape[1] - 1)]
+    commands = commands_toward(plan, held, target)
+    sent = commands if plan.direct_torque else commands.cumsum(1)
+    return np.asarray(moved_target(target, sent, plan.direct_torque), np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.common.readings import TARGET_STEP, BodyPlan
+from uema.agent.common.readings import BodyPlan, moved_target
 
 _FOLLOWING = 0.4
 #: Radians of gaze that count as one unit.
@@ -33,7 +33,7 @@ class Efference:
     def advance(self, state: Tensor, motor: Tensor) -> tuple[Tensor, Tensor]:
         """The (..., width) copy of a tick on which `motor` is sent, and the state after it."""
         target, trace, slower = state.unbind(-2)
-        target = (motor if self.direct_torque else target + TARGET_STEP * motor).clamp(-1, 1)
+        target = moved_target(target, motor, self.direct_torque).clamp(-1, 1)
         copy = torch.stack([trace - self.rest, 2 * (trace - slower), 2 * (target - trace)], -2)
         after = torch.stack(
             [target, trace.lerp(target, _FOLLOWING), slower.lerp(trace, _FOLLOWING)], -2

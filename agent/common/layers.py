@@ -1,9 +1,13 @@
-"""The pieces that the networks of the body model are built from."""
+"""The pieces that networks are built from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+
+from uema.agent.common.random_streams import RandomStreams
 
 HEADS = 4
 #: A softmax along a last axis that is shorter than a processor's vector is slow.
@@ -103,3 +107,11 @@ def layers(*widths: int) -> nn.Sequential:
 
 def normalised(tokens: Tensor) -> Tensor:
     return nn.functional.layer_norm(tokens, tokens.shape[-1:])
+
+
+@contextmanager
+def seeded(streams: RandomStreams, part: str, tick: int = 0) -> Iterator[None]:
+    """torch's own random numbers come from that stream meanwhile, so any draw is repeatable."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(streams.stream(part, tick).integers(2**32)))
+        yield

@@ -85,6 +85,12 @@ class Readings:
         return arrays | ({"skin_precision": self.skin_precision} if "touch" in arrays else {})
 
 
+def moved_target(target: Any, command: Any, direct_torque: bool) -> Any:
+    """A motor's target after a command, or after the sum of several, before any limit. It works on
+    arrays and on tensors. Under torque control the command is the target."""
+    return command if direct_torque else target + TARGET_STEP * command
+
+
 def clipped(values: Array, bound: float) -> Array:
     """For a few values, numpy's `clip` takes several times as long."""
     held: Array = np.minimum(np.maximum(values, -bound), bound)

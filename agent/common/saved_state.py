@@ -6,9 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from uema.agent.common.readings import Arrays
+
+#: What a component hands from one tick to the next: tensors under names of its own choosing.
+Carry = dict[str, Tensor]
 
 
 class Part(Protocol):
@@ -49,18 +52,32 @@ def weights_of(network: nn.Module, prefix: str = "") -> Arrays:
 
 def load_weights(network: nn.Module, arrays: Arrays, prefix: str = "") -> None:
     for name, tensor in network.state_dict(prefix=prefix).items():
+        if name not in arrays or arrays[name].shape != tensor.shape:
+            stored = f"has shape {arrays[name].shape}" if name in arrays else "is not"
+            raise ValueError(f"{name} {stored} in the stored state, and is now {(*tensor.shape,)}")
         np.copyto(tensor.numpy(), arrays[name], "no")
 
 
+def as_arrays(values: Mapping[str, Any]) -> Arrays:
+    """Copies of tensors, arrays or numbers."""
+    return {k: np.array(v.numpy() if torch.is_tensor(v) else v) for k, v in values.items()}
+
+
+def carry_from(arrays: Arrays) -> Carry:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
 def record_arrays(record: Any) -> Arrays:
-    """Every field of a dataclass of tensors, arrays, numbers and other such dataclasses."""
+    """Every field of a dataclass of tensors, arrays, numbers, tables of them, and dataclasses."""
     arrays: Arrays = {}
     for field in fields(record):
         value = getattr(record, field.name)
         if is_dataclass(value):
             arrays |= under(field.name, record_arrays(value))
+        elif isinstance(value, dict):
+            arrays |= under(field.name, as_arrays(value))
         else:
-            arrays[field.name] = np.array(value.numpy() if torch.is_tensor(value) else value)
+            arrays |= as_arrays({field.name: value})
     return arrays
 
 
@@ -71,6 +88,9 @@ def record_from(like: Any, arrays: Arrays) -> Any:
         example = getattr(like, field.name)
         if is_dataclass(example):
             values[field.name] = record_from(example, within(field.name, arrays))
+        elif isinstance(example, dict):
+            own = within(field.name, arrays)
+            values[field.name] = carry_from(own) if field.type == Carry else as_arrays(own)
         elif torch.is_tensor(example):
             values[field.name] = torch.tensor(arrays[field.name])
         else:

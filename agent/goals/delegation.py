@@ -4,11 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 from torch import Tensor
 
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays, Readings
 from uema.agent.settings import LesionSettings
+
+
+@dataclass(frozen=True)
+class Points:
+    """Points of the body: each one's part, its place on that part, where it should be, and the
+    metres that count as one unit of mismatch."""
+
+    parts: Array
+    along: Array
+    places: Array
+    units: Array
+
+    @staticmethod
+    def of_parts(parts: Array, places: Array, unit: float) -> "Points":
+        return Points(parts, np.zeros((len(parts), 3)), places, np.full(len(parts), unit))
 
 
 @dataclass(frozen=True)
@@ -19,16 +35,14 @@ class Subgoal:
     motors: Array
     angles: Array
     joint_unit: float
-    #: Points of the body: each one's part, its place on that part, and where it should be.
-    parts: Array
-    along: Array
-    places: Array
-    units: Array
+    points: Points
     #: How far a target may lead its joint for one unit.
     effort: float
 
 
 class Delegates(Protocol):
+    """The specialists, as the mind sees them."""
+
     def report(self, readings: Readings, tick: int, settled: bool) -> Array:
         """Let them feel this tick. Returns their (seat, figure) state."""
 

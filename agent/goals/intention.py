@@ -1,26 +1,32 @@
 """UEMA's intention: it keeps a goal, and offers layer 4 the movements that would reach it."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from uema.agent.body_model.horizon_head import HorizonHead
-from uema.agent.body_model.self_state import STRIDE, Condition
+from uema.agent.body_model.self_state import STRIDE, Condition, SelfState
 from uema.agent.body_model.wellness import forecast_wellness
+from uema.agent.common.babbling import targets_along
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.common.readings import Array, Readings
+from uema.agent.common.readings import Array, Arrays
+from uema.agent.common.saved_state import record_arrays, record_from, under, within
 from uema.agent.common.vocabulary import Kind
-from uema.agent.goals.outcomes import Remembered, remember
-from uema.agent.goals.search import Search, targets_along
-from uema.agent.goals.selection import GOAL_TICKS, PLAY_TICKS, Goal, pick, played_with
-from uema.agent.goals.skin_geometry import SkinGeometry
+from uema.agent.goals.drives import Drive
+from uema.agent.goals.goal import Goal
+from uema.agent.goals.percept import Percept
+from uema.agent.goals.search import Search
+from uema.agent.goals.space import GoalSpace
+from uema.agent.settings import AgentSettings
 
-#: What the candidate that comes nearest the goal is worth, in valence, over the farthest.
-RESOLVE = 0.4
 #: How far each tick of pursuit moves an outcome's ease toward what is felt.
 _REAPPRAISAL = 0.05
+#: Ticks of babbling before a babbled lesson, to get back to rest, and after finding no goal.
+_RETURN_TICKS, _IDLE_TICKS = 12, 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Pursuit:
     """A goal as seen from one tick."""
 
     search: Search
+    model: SelfState
     self_state: Tensor
     condition: Condition
     grounded: bool
@@ -40,69 +47,130 @@ class Pursuit:
         halfway = (best + self.condition.target[0].numpy()) / 2
         return np.stack([best, np.where(self.search.motors, halfway, best)])
 
-    def worth(self, candidates: Array) -> Tensor:
-        """Predicted nearness to the goal, and forecast wellness, for each candidate."""
-        search, count = self.search, len(candidates)
+    def worth(self, candidates: Array, resolve: float) -> Tensor:
+        """`resolve` times predicted nearness to the goal, plus forecast wellness, by candidate."""
+        search, model, count = self.search, self.model, len(candidates)
         distance = search.predicted(candidates).norm(dim=1)
         nearness: Tensor = (distance.max() - distance) / (distance.max() - distance.min() + 1e-6)
         nearness = 0.8 * nearness + 0.2 * (distance == distance.min())
         target = self.condition.target[0].numpy()
-        targets = targets_along(search.plan, candidates, target, 2 * STRIDE)
+        targets = torch.from_numpy(targets_along(search.space.plan, candidates, target, 2 * STRIDE))
         now = Condition(*(each.expand(count, -1) for each in vars(self.condition).values()))
-        model = search.model.self_state
         forecast = model.forecast(self.self_state.expand(count, -1), now, targets, self.grounded)
-        return RESOLVE * nearness + forecast_wellness(*forecast, model.sites).mean(1)
+        return resolve * nearness + forecast_wellness(*forecast, model.sites).mean(1)
 
 
-@dataclass(frozen=True)
 class Intention:
-    """What is remembered, and what is wanted now."""
+    """What each goal space remembers, and the goal that is wanted now.
 
-    memory: Remembered
-    goal: Goal
+    A new goal comes from the first space that is due, and within it from a draw of the softmax of
+    the space's appeal plus the drives'.
+    """
 
-    @staticmethod
-    def at_birth(geometry: SkinGeometry) -> "Intention":
-        return Intention(Remembered.nothing_yet(geometry), Goal.none(geometry.plan))
+    def __init__(self, spaces: Sequence[GoalSpace], model: HorizonHead) -> None:
+        self.spaces, self.model, self.plan = spaces, model, spaces[0].plan
+        self.memories = [space.nothing_yet() for space in spaces]
+        self.goal = Goal.none(self.plan)
+        #: Goals are readings of joints, so a body without any has none.
+        self._has_goals = len(self.plan.joint_limb) > 0
 
-    def noting(
-        self,
-        geometry: SkinGeometry,
-        readings: Readings,
-        sight: tuple[float, float],
-        ease: float,
-        tick: int,
-        babbling: bool,
-    ) -> "Intention":
-        """Remember this tick, and let the goal run on. A touch is over once it is felt."""
-        memory, goal = self.memory, self.goal
+    @property
+    def space(self) -> GoalSpace:
+        """That of the goal, if there is one."""
+        return self.spaces[self.goal.space - 1]
+
+    def babbles(self, tick: int, settings: AgentSettings) -> bool:
+        """Whether to go without a goal. The self is told from the world in such spells only."""
+        lesson, every = settings.mind.lesson_ticks, settings.components.intention.babble_every
+        return (tick + _RETURN_TICKS) % (every * lesson) < _RETURN_TICKS + lesson
+
+    def observe(self, percept: Percept, settings: AgentSettings) -> None:
+        """Remember a waking tick, and let the goal run on until it is achieved or given up."""
+        if not self._has_goals:
+            return
+        goal = self.goal
+        calm = all(self.babbles(percept.tick - ago, settings) for ago in (0, 2 * _RETURN_TICKS))
+        babbling = calm or goal.space == Kind.NONE
         pursued = goal.outcome if goal.ticks_left and not babbling else -1
-        remember(memory, geometry, readings, sight, ease, tick, pursued, babbling)
+        for number, (space, memory) in enumerate(zip(self.spaces, self.memories, strict=True), 1):
+            space.observe(percept, memory, pursued if number == goal.space else -1, babbling)
         ticks_left = max(goal.ticks_left - 1, 0)
         if pursued >= 0:
-            memory.ease[goal.outcome] += _REAPPRAISAL * (ease - memory.ease[goal.outcome])
-            ticks_left *= int(memory.last_had[goal.outcome] != tick)
-        return replace(self, goal=replace(goal, ticks_left=ticks_left))
+            memory = self.memories[goal.space - 1]
+            memory.ease[pursued] += _REAPPRAISAL * (percept.ease - memory.ease[pursued])
+            ticks_left *= not self.space.achieved(goal, percept, memory)
+        self.goal = replace(goal, ticks_left=ticks_left)
 
-    def renewed(
+    def renew(
         self,
-        geometry: SkinGeometry,
-        horizon_head: HorizonHead,
-        readings: Readings,
-        by_wellness: bool,
+        percept: Percept,
+        drives: Sequence[Drive],
+        settings: AgentSettings,
         lesion: float,
         streams: RandomStreams,
-        tick: int,
-    ) -> "Intention":
-        """With a new goal if the last is over, and with new play now and then."""
-        goal, memory = self.goal, self.memory
-        if goal.ticks_left and (goal.ticks_left % PLAY_TICKS or goal.kind != Kind.TOUCH):
-            return self
-        random = streams.stream("goals", tick)
-        if not goal.ticks_left:
-            if streams.stream("intention lesion", tick).random() < lesion:
-                return replace(self, goal=Goal.none(geometry.plan, GOAL_TICKS[Kind.NONE]))
-            ends = readings.senses["parts"][geometry.plan.limb_ends, :3].astype(np.float32)
-            misses = geometry.misses(readings)
-            goal = pick(memory, geometry, ends, misses, by_wellness, tick, random)
-        return replace(self, goal=played_with(goal, memory, geometry, horizon_head, random))
+    ) -> bool:
+        """Pick a goal if the last is over, or revise it. Returns whether there is one to pursue."""
+        tick, left = percept.tick, self.goal.ticks_left
+        if not self._has_goals or self.babbles(tick, settings):
+            return False
+        every = self.space.revise_every if self.goal.space else 0
+        if not left or (every and left % every == 0):
+            random = streams.stream("goals", tick)
+            if not left:
+                is_lost = streams.stream("intention lesion", tick).random() < lesion
+                picked = None if is_lost else self._pick(percept, drives, random)
+                self.goal = picked or Goal.none(self.plan, _IDLE_TICKS)
+            if self.goal.space:
+                memory = self.memories[self.goal.space - 1]
+                self.goal = self.space.revise(self.goal, memory, self.model, random)
+        return self.goal.space != Kind.NONE
+
+    def _pick(
+        self, percept: Percept, drives: Sequence[Drive], random: np.random.Generator
+    ) -> Goal | None:
+        usable = [
+            number
+            for number, space in enumerate(self.spaces)
+            if space.settings.enabled and len(self.memories[number].known)
+        ]
+        if not usable:
+            return None
+        number = min(usable, key=lambda each: self._turn(each, percept.tick))
+        space, memory = self.spaces[number], self.memories[number]
+        appeal = space.appeal(percept, memory) + sum(
+            drive.settings.weight * drive.appeal(percept, space, memory) for drive in drives
+        )
+        known = memory.known
+        ranked = known[np.argsort(-appeal[known] - random.gumbel(size=len(known)), kind="stable")]
+        goal = space.propose(percept, memory, ranked)
+        return replace(goal, space=number + 1, ticks_left=space.settings.ticks)
+
+    def _turn(self, number: int, tick: int) -> tuple[int, float]:
+        """Spaces that are due go first, then those that have no period, then the rarest."""
+        every, waited = (
+            self.spaces[number].settings.every,
+            tick - self.memories[number].last_tried.max(),
+        )
+        if every is None:
+            return 1, waited * -1.0
+        return (0, number) if waited >= every else (2, -every)
+
+    def view(self, pursuing: bool) -> dict[str, Array | float]:
+        if not pursuing:
+            return {"goal": Kind.NONE}
+        goal = self.goal
+        places = np.where(goal.limbs[1:, None], goal.ends, math.nan)
+        return {"goal": goal.space, "goal_tick": goal.remembered_tick, "goal_place": places}
+
+    def state(self) -> Arrays:
+        state = under("goal", record_arrays(self.goal))
+        for space, memory in zip(self.spaces, self.memories, strict=True):
+            state |= under(f"outcomes/{space.name}", record_arrays(memory))
+        return state
+
+    def restore(self, state: Arrays) -> None:
+        self.goal = record_from(self.goal, within("goal", state))
+        self.memories = [
+            record_from(memory, within(f"outcomes/{space.name}", state))
+            for space, memory in zip(self.spaces, self.memories, strict=True)
+        ]

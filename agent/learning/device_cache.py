@@ -1,6 +1,6 @@
 """Replayed ticks, held where the learner works, so that each crosses over to a GPU only once.
 
-The lifecycle keeps a ledger of each shelf, and sends only what is not on it. What lies on a shelf
+The lifecycle keeps an index of each cache, and sends only what is not in it. What lies in a cache
 is what the recording holds, so no lesson depends on which ticks happened to be there.
 """
 
@@ -16,7 +16,7 @@ from uema.agent.common.readings import Array, Arrays
 
 @dataclass(frozen=True)
 class CacheUpdate:
-    #: The shelf's number of places, the place of each tick that is wanted, and those to fill first.
+    #: The cache's number of places, the place of each tick that is wanted, and those to fill first.
     size: int
     places: Array
     new_places: Array
@@ -25,10 +25,10 @@ class CacheUpdate:
 
 class CacheIndex:
     def __init__(self, room: int) -> None:
-        """The shelf holds `room` ticks, or as many as one lesson needs. With 0 it holds none."""
+        """The cache holds `room` ticks, or as many as one lesson needs. With 0 it holds none."""
         self._ticks, self._last_wanted = np.full((2, room), -1)
 
-    def deliver(self, ticks: Array, read: Callable[[Array], Arrays]) -> CacheUpdate:
+    def update_for(self, ticks: Array, read: Callable[[Array], Arrays]) -> CacheUpdate:
         """`read` gives the rows of rising ticks. They take the places that were longest unused."""
         wanted = np.unique(ticks)
         if not len(self._ticks):
@@ -49,19 +49,18 @@ class DeviceCache:
         self._device = device
         self._columns: dict[str, Tensor] = {}
 
-    def fetch(self, delivery: CacheUpdate) -> dict[str, Tensor]:
+    def fetch(self, update: CacheUpdate) -> dict[str, Tensor]:
         """The wanted ticks, in the shape of their places and in their stored types."""
         places, new_places = (
-            torch.from_numpy(each).to(self._device)
-            for each in (delivery.places, delivery.new_places)
+            torch.from_numpy(each).to(self._device) for each in (update.places, update.new_places)
         )
-        for name, rows in delivery.new_rows.items():
+        for name, rows in update.new_rows.items():
             new = torch.from_numpy(rows).to(self._device)
-            if not delivery.size:
+            if not update.size:
                 self._columns[name] = new
                 continue
-            if len(self._columns.get(name, ())) != delivery.size:
-                self._columns[name] = new.new_empty(delivery.size, *new.shape[1:])
+            if len(self._columns.get(name, ())) != update.size:
+                self._columns[name] = new.new_empty(update.size, *new.shape[1:])
             self._columns[name].index_copy_(0, new_places, new)
         return {
             name: torch.unflatten(column.index_select(0, places.flatten()), 0, places.shape)

@@ -6,30 +6,15 @@ body. The others compete for a half share of each token, which goes to the slot 
 predicts it, if any does well enough. So a seen arm and a felt arm become one thing.
 """
 
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uema.agent.common.readings import Array, BodyPlan
+from uema.agent.common.component import Component, Context
+from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.running_moments import RunningMoments
-
-#: A body with more limbs than this shares tokens among them.
-MOST_LIMBS = 6
-PATCHES = 4
-#: The share of a token's variance that a slot must explain to win it, and a holder's advantage.
-WORTH_BINDING, LOYALTY = 0.17, 0.08
-#: Brings each reading to about the size of a slot's seen features.
-_SCALES = {"proprioception": (1, 0.03, 0.03), "pose": 0.5, "target": 0.5, "touch": 0.03}
-
-
-@dataclass(frozen=True)
-class Token:
-    name: str
-    inputs: Array
-    width: int
+from uema.agent.common.slot_layout import PATCHES, felt_tokens
+from uema.agent.slots.information import LEAST_SAMPLES, SlotInformation
+from uema.agent.slots.settings import FeltSettings
 
 
 class _Encoder(nn.Module):
@@ -49,23 +34,28 @@ class _Encoder(nn.Module):
         self.axes = left @ right
 
 
-class FeltTokens(nn.Module):
+class FeltTokens(Component):
+    """felt[k] = attention[k] * (readings @ weight - offset), of shape (slot, felt feature)."""
+
+    Settings = FeltSettings
+    settings: FeltSettings
+    #: (token,): the slot that shares each token with slot 0.
     holder: Tensor
     lessons: Tensor
     weight: Tensor
     offset: Tensor
 
-    def __init__(self, plan: BodyPlan, slots: int) -> None:
-        super().__init__()
-        self.plan, self.slots = plan, slots
-        self.senses, self.tokens, scale = _layout(plan)
+    def __init__(self, context: Context, information: SlotInformation) -> None:
+        super().__init__(context)
+        self.information, self.slots = information, context.layout.slots
+        self.senses, self.tokens, scale = felt_tokens(context.plan)
         self.scale = torch.tensor(scale).float()
         self._encoders = [_Encoder(len(token.inputs), token.width) for token in self.tokens]
         self.encoders = nn.ModuleList(self._encoders)
         #: The token that each feature of a slot's felt part comes from.
         self.token_of = torch.tensor([i for i, t in enumerate(self.tokens) for _ in range(t.width)])
         self.width = len(self.token_of)
-        self.from_eye = torch.tensor([t.name == "other eye" for t in self.tokens])[self.token_of]
+        self.from_eye = torch.tensor([t.kind == "other_eye" for t in self.tokens])[self.token_of]
         self.register_buffer("holder", torch.zeros(len(self.tokens), dtype=torch.long))
         self.register_buffer("lessons", torch.zeros(()))
         self.register_buffer("weight", torch.zeros(len(scale), self.width))
@@ -91,7 +81,29 @@ class FeltTokens(nn.Module):
         weights[0] += 0.5
         return weights
 
-    def update(self, readings: Tensor) -> None:
+    def rebound(self, slots: Tensor) -> Tensor:
+        """(..., slot, feature) slots of any age, with each felt token in its present holder."""
+        seen = self.layout.seen
+        felt = slots[..., seen:].sum(-2, keepdim=True) * self.attention()
+        return torch.cat([slots[..., :seen], felt.to(slots.dtype)], -1)
+
+    def evaluate(self, lesson: Lesson) -> Metrics:
+        """The share of the readings' variance that the tokens lose."""
+        readings = self.flatten(lesson.fresh)[lesson.fresh["settled"] > 0]
+        centred = readings - readings.mean(0)
+        total, kept = centred.square().sum(), (centred @ self.weight).square().sum()
+        return {"slots.felt_reconstruction": (float(total - kept), float(total))}
+
+    def update(self, lesson: Lesson) -> Metrics:
+        if (settled := lesson.fresh["settled"] > 0).any():
+            self.learn(self.flatten(lesson.fresh)[settled])
+        if lesson.pairs.any() and self.information.samples >= 2 * LEAST_SAMPLES:
+            before = self.holder
+            self.compete(*self.information.felt_explained())
+            lesson.rebound = not torch.equal(before, self.holder)
+        return {}
+
+    def learn(self, readings: Tensor) -> None:
         self.lessons += 1
         for token, encoder in zip(self.tokens, self._encoders, strict=True):
             # The axes settle quickly, because all that is learned later is written in them.
@@ -102,38 +114,12 @@ class FeltTokens(nn.Module):
         """Bind by the (slot, felt feature) variance explained, out of (felt feature,) in all."""
         membership = nn.functional.one_hot(self.token_of).float()
         claims = (explained @ membership) / (variance @ membership + 1e-3)
-        claims[0] = WORTH_BINDING
-        self.holder = (claims + LOYALTY * nn.functional.one_hot(self.holder, self.slots).T).argmax(
-            0
-        )
+        claims[0] = self.settings.binding
+        held = nn.functional.one_hot(self.holder, self.slots).T
+        self.holder = (claims + self.settings.loyalty * held).argmax(0)
 
     def _gather_weights(self) -> None:
         for number, (token, encoder) in enumerate(zip(self.tokens, self._encoders, strict=True)):
             features = torch.nonzero(self.token_of == number)[:, 0]
             self.weight[torch.from_numpy(token.inputs)[:, None], features] = encoder.axes
             self.offset[features] = encoder.moments.mean @ encoder.axes
-
-
-def _layout(plan: BodyPlan) -> tuple[list[str], list[Token], Array]:
-    """The senses that this body has, their tokens, and the scale of each flattened reading."""
-    limbs = {
-        "proprioception": np.repeat(plan.joint_limb, 3),
-        "pose": plan.motor_limb,
-        "target": plan.motor_limb,
-        "touch": np.repeat(plan.skin_limb, 3),
-    }
-    names: dict[str, list[str]] = {
-        sense: [f"{'skin' if sense == 'touch' else 'joints'} {limb % MOST_LIMBS}" for limb in of]
-        for sense, of in limbs.items()
-    }
-    names["vestibular"] = ["balance"] * plan.balance_readings
-    names["eye_right"] = ["other eye"] * (3 * PATCHES**2 * (plan.eyes > 1))
-    scales: dict[str, Any] = {**_SCALES, "vestibular": 0.015, "eye_right": 0.4 / 255}
-    scale = np.concatenate([np.resize(scales[sense], len(of)) for sense, of in names.items()])
-    flat = np.array([name for of in names.values() for name in of])
-    widths = {"joints": 4, "skin": 1, "balance": 2, "other": 2}
-    tokens = []
-    for name in dict.fromkeys(flat.tolist()):
-        inputs = np.flatnonzero(flat == name)
-        tokens.append(Token(name, inputs, min(widths[name.split()[0]], len(inputs))))
-    return [sense for sense, of in names.items() if of], tokens, scale

@@ -6,8 +6,9 @@ that the next query is made from.
 """
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import torch
 from torch import Tensor
@@ -25,11 +26,24 @@ _DEPTH_SCALE = 0.7
 
 @dataclass(frozen=True)
 class PixelTokens:
+    """What the leading eye sees, pixel by pixel, in rows from the top left.
+
+    Colour is (red - green, yellow - blue, brightness), of the logs of the channels over mid-grey.
+    """
+
     #: (..., pixel, 3) each. A place is x to the right and y up, in [-1, 1], and log distance.
     colour: Tensor
     place: Tensor
     #: (..., pixel): 0 where the eye is shut or blind.
     seeing: Tensor
+
+    @cached_property
+    def place_keys(self) -> Tensor:
+        return keys(self.place)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "PixelTokens":
+        """With the leading axes of each tensor changed, as by an index."""
+        return PixelTokens(change(self.colour), change(self.place), change(self.seeing))
 
 
 def pixel_tokens(image: Tensor, depth: Tensor) -> PixelTokens:
@@ -40,6 +54,14 @@ def pixel_tokens(image: Tensor, depth: Tensor) -> PixelTokens:
     place = torch.broadcast_tensors(across, up, distance)
     colour = torch.log((image.flatten(-3, -2) + _DARK) / 128) @ _OPPONENTS
     return PixelTokens(colour, torch.stack(place, -1), (depth.flatten(-2) > 0).float())
+
+
+def leading_eye(senses: Mapping[str, Tensor]) -> PixelTokens:
+    """From a batch of readings. A body without eyes has one pixel, which is blind."""
+    if "eye_left" in senses:
+        return pixel_tokens(senses["eye_left"], senses["depth_left"])
+    batch = senses["target"].shape[:-1]
+    return pixel_tokens(torch.zeros(*batch, 1, 1, 3), torch.zeros(*batch, 1, 1))
 
 
 @cache

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uema.agent.common.efference import Efference
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, BodyPlan
-from uema.agent.knowledge import Knowledge
-from uema.agent.world_model.causal_dynamics import CAUSES, changeable
+from uema.agent.world_model.imagination import Imagination
 
 TWITCH_EVERY, TWITCH_TICKS = 48, 10
 DREAM_TICKS = 20
@@ -46,7 +46,7 @@ def dream_is_due(tick: int) -> bool:
 
 
 def dream(
-    knowledge: Knowledge,
+    imagination: Imagination,
     slots: Tensor,
     observed: Tensor,
     is_self: Tensor,
@@ -54,20 +54,20 @@ def dream(
     limb: int,
 ) -> DreamContent:
     """`limb` is only noted down. The dream knows no more of the twitch than what was felt."""
-    memory, efference = knowledge.memory, knowledge.efference
-    missing = changeable(slots) & ~observed
+    memory, efference = imagination.memory, Efference(imagination.plan)
+    missing = imagination.layout.changeable(slots) & ~observed
     by_nearness = (
         memory.recall(slots[None], missing).weights[0].argsort(descending=True, stable=True)
     )
     # A moment that was perceived anew may be stored twice.
     nearest = list(dict.fromkeys(memory.ticks[by_nearness].tolist()))[:NEAREST_MEMORIES]
     completed = memory.complete(slots[None], missing, mixing)
-    suppressed = torch.zeros(1, DREAM_TICKS, len(knowledge.plan.motors))
+    suppressed = torch.zeros(1, DREAM_TICKS, len(imagination.plan.motors))
     copies = efference.along(efference.at_rest(), suppressed)
-    causes = torch.zeros(1, len(slots), CAUSES)
-    rollout = knowledge.imagine(completed, causes, is_self, copies, mixing)
+    carry = imagination.dynamics.initial_carry(completed)
+    rollout = imagination.rollout(completed, carry, is_self, copies, mixing)
     return DreamContent(
-        knowledge.plan.limbs[limb],
+        imagination.plan.limbs[limb],
         (slots * observed).half().numpy(),
         torch.cat([completed, rollout[0]]).half().numpy(),
         nearest,

@@ -9,39 +9,65 @@ known ones, solved from the patterns' own covariance.
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from uema.agent.slots.colour_mixture import HOME
-
-#: The width of a pattern's basin, as a share of the keys' variance: the inverse of Hopfield's beta.
-BASIN = 0.05
-_RIDGE = 0.05
+from uema.agent.common.columns import Columns
+from uema.agent.common.component import Component, Context
+from uema.agent.common.lesson import Lesson, Metrics
+from uema.agent.common.stages import STARTS_AT
+from uema.agent.slots.felt_tokens import FeltTokens
+from uema.agent.world_model import columns
+from uema.agent.world_model.settings import MemorySettings
 
 
 @dataclass(frozen=True)
 class Recall:
+    """The completed (batch, slot, feature) cues, and how much each pattern went into them."""
+
     slots: Tensor
     #: (batch, pattern)
     weights: Tensor
 
 
-class HopfieldMemory(nn.Module):
+class HopfieldMemory(Component):
+    """recalled = softmax(beta * (key(cue) . keys - |keys|^2 / 2)) @ patterns."""
+
+    Settings = MemorySettings
+    starts_at = STARTS_AT["prediction"]
+    settings: MemorySettings
+    #: (pattern, slot, feature), the tick of each, and how many have ever been stored.
     patterns: Tensor
     ticks: Tensor
     written: Tensor
     #: (pattern, slot): whether the slot still stands for what it did when the pattern was stored.
     known: Tensor
 
-    def __init__(self, capacity: int, slots: int, features: int) -> None:
-        super().__init__()
+    def __init__(self, context: Context, felt: FeltTokens) -> None:
+        super().__init__(context)
+        self.felt, capacity = felt, context.settings.mind.memory_patterns
+        slots, features = self.layout.slots, self.layout.width
         self.register_buffer("patterns", torch.zeros(capacity, slots, features, dtype=torch.half))
         self.register_buffer("ticks", torch.zeros(capacity, dtype=torch.long))
         self.register_buffer("known", torch.ones(capacity, slots, dtype=torch.bool))
         self.register_buffer("written", torch.zeros((), dtype=torch.long))
-        self.index()
+        self.prepare()
 
     def __len__(self) -> int:
         return min(int(self.written), len(self.patterns))
+
+    def columns(self) -> Columns:
+        return columns.MEMORY
+
+    def update(self, lesson: Lesson) -> Metrics:
+        if lesson.rebound:
+            self.patterns = self.felt.rebound(self.patterns)
+            self.prepare()
+        if lesson.pairs.any():
+            settings, usable = self.settings, lesson.usable
+            every = settings.every_pursuing if lesson.pursuing else settings.every_babbling
+            moments = self.felt.rebound(lesson.fresh["slots"][usable][::every])
+            self.store(moments, lesson.fresh_ticks[usable][::every])
+        return {}
 
     def store(self, slots: Tensor, ticks: Tensor) -> None:
         """Write over the patterns that were encoded longest ago."""
@@ -50,23 +76,23 @@ class HopfieldMemory(nn.Module):
         self.patterns[places], self.ticks[places] = slots.half(), ticks
         self.known[places] = True
         self.written += len(slots)
-        self.index()
+        self.prepare()
 
-    def blur(self, slots: list[int]) -> None:
-        """These slots now stand for something else. Until patterns are stored anew, nothing is
-        known of them."""
+    def forget(self, slots: list[int], lesson: Lesson) -> None:
+        """Until patterns are stored anew, nothing is known of them."""
         self.patterns[:, slots] = 0
         self.known[:, slots] = False
-        self.index()
+        self.prepare()
 
-    def index(self) -> None:
+    def prepare(self) -> None:
         """Derive from the patterns what retrieval needs. Constant features are left out, and so
-        are homes: they drift, and would have a cue recall whatever was stored at the same age."""
+        is a constant code: it drifts, and would have a cue recall whatever was stored at the same
+        age."""
         stored, known = (each[: max(len(self), 1)] for each in (self.patterns, self.known))
         mean = stored.float().sum(0) / known.sum(0).clamp(min=1)[:, None]
         stored, self.mean = torch.where(known[..., None], stored, mean).flatten(1), mean.flatten()
         variance = (stored - self.mean).square().mean(0)
-        variance.view_as(mean)[:, HOME] = 0
+        variance.view_as(mean)[:, self.layout.constant] = 0
         self._live = torch.nonzero(variance > 1e-6)[:, 0]
         self._centred = (stored - self.mean)[:, self._live]
         self._covariance = self._centred.T @ self._centred / len(stored)
@@ -86,12 +112,12 @@ class HopfieldMemory(nn.Module):
     @torch.inference_mode(False)
     def _keys_for(self, sought: Tensor) -> tuple[Tensor, ...]:
         known = self._covariance[~sought][:, ~sought]
-        known = known + torch.diag(_RIDGE * known.diagonal() + 1e-4)
+        known = known + torch.diag(self.settings.ridge * known.diagonal() + 1e-4)
         projection = torch.zeros(len(sought), int(sought.sum()))
         projection[~sought] = torch.linalg.solve(known, self._covariance[~sought][:, sought])
         keys = self._centred @ projection
         sizes = keys.square().sum(1)
-        beta = 1 / (BASIN * sizes.mean() + 1e-9)
+        beta = 1 / (self.settings.basin * sizes.mean() + 1e-9)
         values = self._centred[:, sought]
         return projection, beta * keys, beta * sizes / 2, self._live[sought], values
 

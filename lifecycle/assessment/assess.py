@@ -7,11 +7,13 @@ from contextlib import suppress
 
 import torch
 
-from uema.agent.knowledge import Stage
+from uema.agent.common.layers import seeded
+from uema.agent.common.stages import Stage
 from uema.lifecycle.assessment import body_model, five_layers
 from uema.lifecycle.assessment.dreams import dreams
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.free_play import FREE_PLAY, free_play
+from uema.lifecycle.assessment.plug_ins import own_metrics
 from uema.lifecycle.assessment.reaching import reaching
 from uema.lifecycle.assessment.readings import errors_on_readings
 from uema.lifecycle.assessment.responses import responses
@@ -39,6 +41,7 @@ GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Subject], Figures]], ...] 
     (Stage.IMAGINATION, ("dreams.",), dreams),
     (Stage.COHERENCE, ("skills.reach", "intention.gain", "intention.stillness"), reaching),
     (Stage.COHERENCE, FREE_PLAY, free_play),
+    (Stage.SLOTS, ("plugins.",), own_metrics),
     (Stage.DYNAMICS, ("trial:fineness.",), representation.fineness),
     (Stage.CONTINGENCY, ("trial:body.",), representation.own_body),
     (Stage.CONTINGENCY, ("trial:rival.",), representation.rivals),
@@ -66,8 +69,13 @@ def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
         else None
         for stage, beginnings, take in GROUPS
         if any(_could_match(head, beginning) for head in heads for beginning in beginnings)
-        for name, value in take(subject).items()
+        for name, value in _taken(take, subject).items()
     }
+
+
+def _taken(take: Callable[[Subject], Figures], subject: Subject) -> Figures:
+    with seeded(subject.streams, "assessment"):
+        return take(subject)
 
 
 def _could_match(head: str, beginning: str) -> bool:

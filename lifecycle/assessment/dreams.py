@@ -9,9 +9,10 @@ from torch import Tensor
 
 from uema.agent.common.babbling import commands_toward
 from uema.agent.common.readings import Array
-from uema.agent.knowledge import Stage
-from uema.agent.mind import Mind
-from uema.agent.slots.colour_mixture import GEOMETRY, SEEN, decode
+from uema.agent.common.slot_layout import GEOMETRY
+from uema.agent.common.stages import Stage
+from uema.agent.mind import Circumstances, Mind
+from uema.agent.slots.decoding import decode
 from uema.agent.world_model.dreaming import DREAM_TICKS, TWITCH_EVERY, dream_is_due, twitch
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.subject import Subject
@@ -35,8 +36,8 @@ class _Night:
 
 
 def dreams(subject: Subject) -> Figures:
-    dreams_yet = subject.organism.development.stage >= Stage.IMAGINATION and len(
-        subject.knowledge.memory
+    dreams_yet = subject.organism.development.stage.runs("dreams") and len(
+        subject.components.memory
     )
     if not dreams_yet or not subject.world.plan.eyes:
         return {f"dreams.{name}": None for name in _NAMES}
@@ -69,7 +70,7 @@ def _sleep(subject: Subject, gate: float, count: int) -> _Night:
         if dream_is_due(tick):
             readings = world.sense(eyes_open=False)[0]
             bare, whole = (
-                mind.think(readings, tick, Stage.IMAGINATION, True, lesions).dream
+                mind.think(readings, Circumstances(tick, Stage.IMAGINATION, True, lesions)).dream
                 for lesions in (forgetful, subject.lesions)
             )
             assert bare and whole
@@ -95,7 +96,7 @@ def _nearest(moments: Tensor, waking: Tensor) -> Tensor:
 
 def _read_out(dreamt: Tensor, labellings: list[Array]) -> list[float]:
     """How often ridge regression on the dreams' pictures names the limb of one left out."""
-    pixels = torch.stack([decode(dream[::2, :, :SEEN], _PIXELS) for dream in dreamt]).flatten(1)
+    pixels = torch.stack([decode(dream[::2], _PIXELS) for dream in dreamt]).flatten(1)
     pixels = (pixels - pixels.mean(0)).double()
     among = pixels @ pixels.T
     inverse = torch.linalg.inv(

@@ -11,15 +11,17 @@ from uema.agent.body.lamp import answer_begins
 from uema.agent.body.observer import Observer
 from uema.agent.body.world import World
 from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.efference import Efference
+from uema.agent.common.layers import seeded
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays
-from uema.agent.knowledge import Knowledge
+from uema.agent.components import Components
 from uema.agent.settings import LesionSettings
-from uema.agent.slots.perception import as_tensors, perceive
 
 Figures = dict[str, float | None]
 
-#: Seconds on the scene's clock at which a clip begins: no life has seen its drift and its light.
+#: Seconds on the scene's clock at which an episode begins: no life has seen its drift and its
+#: light.
 _START_SECONDS = -7777.0
 _SETTLING_TICKS = 10
 #: Ticks between two saved moments, and for which one limb is held.
@@ -55,14 +57,15 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Percept:
+class Watched:
+    """The (tick, slot, feature) slots of an episode, and each (tick, pixel)'s slot."""
+
     slots: Tensor
     masks: Array
 
 
 def record(
     world: World,
-    knowledge: Knowledge,
     seed: int,
     ticks: int,
     lesions: LesionSettings,
@@ -78,7 +81,8 @@ def record(
     ends = world.survey.hands()
     data.time = _START_SECONDS
     world.impair(lesions)
-    state, held, moments = knowledge.efference.at_rest(), 0, {}
+    efference = Efference(plan)
+    state, held, moments = efference.at_rest(), 0, {}
     rows: list[dict[str, Any]] = []
     for tick in range(-_SETTLING_TICKS, ticks):
         if resisted and tick % _HOLD_TICKS == 0:
@@ -93,7 +97,7 @@ def record(
             goal = (plan.rest + boldness * (goal - plan.rest)).clip(-1, 1)
         motor = commands_toward(plan, goal, readings.target)[0]
         state[0] = torch.tensor(readings.target)
-        copy, state = knowledge.efference.advance(state, torch.from_numpy(motor))
+        copy, state = efference.advance(state, torch.from_numpy(motor))
         rows.append({
             **readings.by_column(), "efference": copy.numpy(), "pain": readings.pain.max(),
             "true_masks": truth.mask, "touching": truth.touching, "poses": truth.pose,
@@ -112,15 +116,9 @@ def record(
     return Episode(senses=senses, moments=moments, **columns)
 
 
-def watch(knowledge: Knowledge, episode: Episode) -> Percept:
-    """Perceive the clip from its first tick to its last, as the waking mind would."""
-    tracks, slots, masks = knowledge.attention.at_home(1), [], []
-    for tick in range(len(episode.efference)):
-        senses = as_tensors(
-            {name: sense[tick : tick + 1] for name, sense in episode.senses.items()}
-        )
-        perceived, glance, _ = perceive(knowledge, senses, tracks)
-        tracks = glance.tracks
-        slots.append(perceived)
-        masks.append(glance.mask.byte())
-    return Percept(torch.cat(slots), torch.cat(masks).numpy())
+def watch(components: Components, episode: Episode) -> Watched:
+    """Perceive the episode from its first tick to its last, as the waking mind would."""
+    senses = {name: sense[None] for name, sense in episode.senses.items()}
+    with seeded(RandomStreams(0), "watching"):
+        slots, masks = components.perception.watch(senses)
+    return Watched(slots[0], masks[0].numpy())

@@ -5,9 +5,7 @@ import torch
 from torch import Tensor
 
 from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.slots.colour_mixture import SEEN
-from uema.agent.world_model.causal_dynamics import LEAD_IN, changeable
-from uema.agent.world_model.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS, Windows
+from uema.agent.world_model.scoring import DYNAMICS_TICKS, IMAGINATION_TICKS
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.read_outs import auc
 from uema.lifecycle.assessment.segmentation import colour_clusterings, identity_switches, match
@@ -20,17 +18,6 @@ _MI_TICKS = 200
 
 def _ratio(top: Tensor, bottom: Tensor) -> float:
     return float(top.sum() / bottom.sum())
-
-
-def sliding(column: Tensor, ahead: int, stride: int) -> Tensor:
-    """(window, LEAD_IN + 1 + ahead, ...) out of (tick, ...)."""
-    return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)
-
-
-def windows_of(subject: Subject, ahead: int, stride: int) -> Windows:
-    return Windows(
-        *(sliding(c, ahead, stride) for c in (subject.percept.slots, subject.episode.efference))
-    )
 
 
 def slots(subject: Subject) -> Figures:
@@ -61,18 +48,18 @@ def slots(subject: Subject) -> Figures:
 
 def information(subject: Subject, shift: int = 0) -> Tensor:
     """Nats by slot, with the limbs' commands taken from `shift` ticks away."""
-    knowledge, efference = subject.knowledge, subject.episode.efference
-    is_gaze, slots = knowledge.dynamics.is_gaze, subject.percept.slots
+    components, efference = subject.components, subject.episode.efference
+    is_gaze, slots = components.context.is_gaze, subject.percept.slots
     copies = torch.where(is_gaze, efference, efference.roll(shift, 0))
     blocks = zip(copies.split(_MI_TICKS), slots.split(_MI_TICKS), strict=True)
-    by_block = [knowledge.nats(*block) for block in blocks]
+    by_block = [components.information.nats(*block) for block in blocks]
     return torch.stack(by_block).mean(0)
 
 
 def self_and_world(subject: Subject) -> Figures:
-    world, knowledge, matching = subject.world, subject.knowledge, subject.matching
+    world, components, matching = subject.world, subject.components, subject.matching
     nats, null = information(subject), information(subject, subject.ticks // 2)
-    seeing, body = knowledge.attention.active, matching.slots.get(BODY, [])
+    seeing, body = components.encoder.active, matching.slots.get(BODY, [])
 
     def best(slots: list[int], of: Tensor = nats) -> float | None:
         return float(of[slots].max()) if slots else None
@@ -82,7 +69,7 @@ def self_and_world(subject: Subject) -> Figures:
         things = [thing for thing, name in toys if world.scene.motions.get(name) == motion]
         return [slot for thing in things for slot in matching.slots.get(thing, [])]
 
-    labelled = knowledge.labels.is_self & seeing
+    labelled = components.labels.is_self & seeing
     matched = {slot for slots in matching.slots.values() for slot in slots}
     return {
         "self.body_rank": 1 + int((nats[seeing] > nats[body].max()).sum()) if body else None,
@@ -101,65 +88,85 @@ def self_and_world(subject: Subject) -> Figures:
 
 
 def dynamics(subject: Subject) -> Figures:
-    knowledge, matching, windows = (
-        subject.knowledge,
+    components, matching, windows = (
+        subject.components,
         subject.matching,
-        windows_of(subject, DYNAMICS_TICKS, 4),
+        subject.fresh_windows(DYNAMICS_TICKS, 4),
     )
     error, copy = (
-        windows.errors(windows.rollout(knowledge, 0.0))[:, -1],
+        windows.errors(subject.rollout(windows))[:, -1],
         windows.copy_errors()[:, -1],
     )
     # Only the limbs' commands come from another time: a wrong gaze would spoil any slot.
     other_time = windows.efference.roll(len(error) // 2, 0)
-    swapped = torch.where(knowledge.dynamics.is_gaze, windows.efference, other_time)
-    misled = windows.errors(windows.rollout(knowledge, 0.0, swapped))[:, -1]
-    own, body = knowledge.labels.is_self, matching.slots.get(BODY, [])
+    swapped = torch.where(components.context.is_gaze, windows.efference, other_time)
+    misled = windows.errors(
+        components.dynamics.open_loop(windows, components.labels.is_self, swapped)
+    )[:, -1]
+    own, body = components.labels.is_self, matching.slots.get(BODY, [])
     return {
         "dynamics.vs_copy": _ratio(error, copy),
-        "dynamics.vs_copy_seen": _ratio(error[..., :SEEN], copy[..., :SEEN]),
+        "dynamics.vs_copy_seen": _ratio(
+            error[..., : subject.components.layout.seen],
+            copy[..., : subject.components.layout.seen],
+        ),
         "dynamics.velocity_vs_copy": _ratio(windows.velocity_errors()[:, -1], copy),
         "dynamics.command_gain": _ratio(misled[:, own], error[:, own]) - 1,
-        "dynamics.command_gain_seen": _ratio(misled[:, body, :SEEN], error[:, body, :SEEN]) - 1,
-        "dynamics.coverage": _ratio(*windows.coverage(knowledge)),
+        "dynamics.command_gain_seen": _ratio(
+            misled[:, body, : subject.components.layout.seen],
+            error[:, body, : subject.components.layout.seen],
+        )
+        - 1,
+        "dynamics.coverage": _ratio(*components.dynamics.coverage(windows, own)),
     }
 
 
 def completion(subject: Subject) -> Figures:
     """Each slot in turn is hidden whole, and filled in from the others."""
-    knowledge, mixing, slots = subject.knowledge, subject.mixing, subject.percept.slots[::8]
-    used, usual = changeable(slots).all(0), knowledge.memory.mean.view_as(slots[0])
-    completed = usual.lerp(knowledge.memory.each_from_the_rest(slots, used), mixing)
+    components, mixing, slots = subject.components, subject.mixing, subject.percept.slots[::8]
+    used, usual = (
+        components.layout.changeable(slots).all(0),
+        components.memory.mean.view_as(slots[0]),
+    )
+    completed = usual.lerp(components.memory.each_from_the_rest(slots, used), mixing)
     error = (completed - slots).square().mean(0) * used
     spread = slots.var(0, correction=0) * used
     return {
         "memory.completion": _ratio(error, spread),
-        "memory.completion_seen": _ratio(error[:, :SEEN], spread[:, :SEEN]),
+        "memory.completion_seen": _ratio(
+            error[:, : subject.components.layout.seen], spread[:, : subject.components.layout.seen]
+        ),
     }
 
 
 def imagination(subject: Subject) -> Figures:
-    knowledge, mixing, percept = subject.knowledge, subject.mixing, subject.percept
-    windows = windows_of(subject, IMAGINATION_TICKS, 20)
-    baselines = (windows.copy_errors(), windows.errors(percept.slots.mean(0)))
+    windows = subject.fresh_windows(IMAGINATION_TICKS, 20)
+    baselines = (windows.copy_errors(), windows.errors(subject.percept.slots.mean(0)))
 
     def over_baseline(errors: Tensor, part: slice) -> float:
         by_tick = [each[..., part].sum((0, 2, 3)) for each in (errors, *baselines)]
         return _ratio(by_tick[0], by_tick[1].minimum(by_tick[2]))
 
-    completed, bare = (windows.errors(windows.rollout(knowledge, m)) for m in (mixing, 0.0))
+    completed, bare = (windows.errors(subject.rollout(windows, m)) for m in (subject.mixing, 0.0))
     return {
         "imagination.vs_baseline": over_baseline(completed, slice(None)),
         "imagination.without_memory": over_baseline(bare, slice(None)),
-        "imagination.vs_baseline_seen": over_baseline(completed, slice(SEEN)),
-        "imagination.without_memory_seen": over_baseline(bare, slice(SEEN)),
+        "imagination.vs_baseline_seen": over_baseline(
+            completed, slice(subject.components.layout.seen)
+        ),
+        "imagination.without_memory_seen": over_baseline(
+            bare, slice(subject.components.layout.seen)
+        ),
     }
 
 
 def precision(subject: Subject) -> Figures:
     """Alpha of the goal toy's slot, beside that of toys which neither reward nor hurt."""
     world, toys = subject.world, subject.toy_slots
-    alpha, names = subject.knowledge.valence.precision(subject.lesions.coherence), world.survey.toys
+    alpha, names = (
+        subject.components.valence.precision(subject.lesions.coherence),
+        world.survey.toys,
+    )
     by_toy = {thing - FIRST_TOY: float(alpha[slot]) for thing, slot in toys.items()}
     goal = None if world.goal is None else by_toy.pop(world.goal, None)
     neutral = [value for toy, value in by_toy.items() if names[toy] not in world.scene.sharpness]
@@ -172,7 +179,9 @@ def precision(subject: Subject) -> Figures:
 def valence(subject: Subject) -> Figures:
     """Contacts with toys that begin while nothing hurts: does valence know which are going to?"""
     episode = subject.episode
-    valence = subject.knowledge.valence(subject.percept.slots, episode.efference.roll(1, 0)).numpy()
+    valence = subject.components.valence(
+        subject.percept.slots, episode.efference.roll(1, 0)
+    ).numpy()
     onsets = np.array([
         tick
         for tick in range(CLEAR_TICKS, len(valence) - CLEAR_TICKS)

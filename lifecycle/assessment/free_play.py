@@ -11,7 +11,7 @@ from uema.agent.body_model.wellness import wellness
 from uema.agent.common.babbling import Babbling
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array
-from uema.agent.knowledge import Stage
+from uema.agent.common.stages import Stage
 from uema.agent.mind import Mind
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.policies import Policy, by_babbling, by_mind

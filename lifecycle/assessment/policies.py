@@ -7,15 +7,17 @@ import numpy as np
 from uema.agent.body.world import World
 from uema.agent.common.babbling import Babbling, commands_toward
 from uema.agent.common.readings import Array
-from uema.agent.knowledge import Stage
-from uema.agent.mind import Mind
+from uema.agent.common.stages import Stage
+from uema.agent.mind import Circumstances, Mind
 
 Policy = Callable[[int], Array]
 
 
 def by_mind(world: World, mind: Mind, age: int = 0) -> Policy:
     def policy(tick: int) -> Array:
-        return mind.think(world.sense()[0], age + tick, Stage.COHERENCE, False, world.lesions).motor
+        return mind.think(
+            world.sense()[0], Circumstances(age + tick, Stage.COHERENCE, False, world.lesions)
+        ).motor
 
     return policy
 

@@ -14,16 +14,14 @@ from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Obse
 from uema.agent.body.world import World
 from uema.agent.body_model.horizon_head import HORIZON
 from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.batches import as_tensors
 from uema.agent.common.readings import Array, Readings
 from uema.agent.common.saved_state import Part, restore_parts, save_parts
 from uema.agent.common.vocabulary import TICK_SECONDS
-from uema.agent.embodiment import Embodiment
-from uema.agent.goals.intention import Pursuit
-from uema.agent.goals.selection import Goal
-from uema.agent.knowledge import Stage
+from uema.agent.goals.goal import Goal
+from uema.agent.goals.intention import Intention, Pursuit
 from uema.agent.mind import Mind
-from uema.agent.settings import MindSettings
-from uema.agent.slots.perception import as_tensors
+from uema.agent.settings import AgentSettings
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.policies import by_babbling, by_mind
 from uema.lifecycle.assessment.servo import by_servo
@@ -37,8 +35,8 @@ _NAMES = (
 )
 
 
-class _Eager(Embodiment):
-    def at_ease(self, tick: int, settings: MindSettings) -> bool:
+class _Eager(Intention):
+    def babbles(self, tick: int, settings: AgentSettings) -> bool:
         return False
 
 
@@ -48,9 +46,7 @@ class _Directed(Mind):
     pursuit: Pursuit | None = None
 
     def direct(self, goal: Goal) -> None:
-        carried = self.embodiment.carried
-        goal = replace(goal, ticks_left=REACH_TICKS + 1)
-        self.embodiment.carried = replace(carried, intention=replace(carried.intention, goal=goal))
+        self.intention.goal = replace(goal, ticks_left=REACH_TICKS + 1)
 
     def _act(self, readings: Readings, now: Situation, *rest: Any, **options: Any) -> Any:
         self.pursuit = now.pursuit
@@ -62,12 +58,12 @@ def reaching(subject: Subject) -> Figures:
     world, mind = subject.new_world(), subject.new_mind(_Directed)
     plan, hands = world.plan, Observer(world.survey).hand_ends
     if (
-        subject.organism.development.stage < Stage.COHERENCE
+        not subject.organism.development.stage.runs("goals")
         or not hands
         or not len(plan.joint_limb)
     ):
         return dict.fromkeys(_NAMES)
-    mind.embodiment = _Eager(mind.knowledge, mind.delegates)
+    mind.intention = _Eager(mind.intention.spaces, mind.intention.model)
     trials = [_trial(subject, world, mind, n) for n in range(subject.ticks // _TICKS_A_TRIAL)]
     ticks, planning = (np.ma.masked_invalid(each) for each in zip(*trials, strict=True))
     arrived = ticks < REACH_TICKS
@@ -110,7 +106,8 @@ def _trial(
     parts: dict[str, Part] = {"world": world, "mind": mind}
     before = save_parts(parts)
     agent(start)
-    planning = _one_plan(world, mind.pursuit) if mind.pursuit else [np.nan] * 3
+    resolve = subject.config.components.action.resolve
+    planning = _one_plan(world, mind.pursuit, resolve) if mind.pursuit else [np.nan] * 3
     babble = by_babbling(world, Babbling(plan, streams, "between reaches"))
     servo, still = by_servo(world, episode.ends[moment]), np.zeros(len(plan.motors), np.float32)
     policies = (agent, servo, babble, lambda _tick: still)
@@ -127,7 +124,7 @@ def _trial(
     return ticks, planning
 
 
-def _one_plan(world: World, pursuit: Pursuit) -> list[float]:
+def _one_plan(world: World, pursuit: Pursuit, resolve: float) -> list[float]:
     """Whether a plan promises to beat holding still, whether it does, and whether layer 4 would
     rather hold still. A planner can promise a gain every time, and deliver none."""
     search, target, before = pursuit.search, world.muscles.target, world.state()
@@ -138,9 +135,11 @@ def _one_plan(world: World, pursuit: Pursuit) -> list[float]:
         for command in commands:
             world.act(command)
         felt = as_tensors(world.sense(eyes_open=False)[0].senses)
-        mismatch = search.mismatch(felt["proprioception"][None, :, 0], felt["parts"][None])
+        mismatch = search.space.residual(
+            search.goal, felt["proprioception"][None, :, 0], felt["parts"][None]
+        )
         achieved.append(float(mismatch.norm()))
-    predicted, worth = search.predicted(plans).norm(dim=1), pursuit.worth(plans)
+    predicted, worth = search.predicted(plans).norm(dim=1), pursuit.worth(plans, resolve)
     return [
         float(predicted[0] < predicted[1]),
         achieved[0] < achieved[1],

@@ -5,12 +5,10 @@ import torch
 from torch import Tensor
 
 from uema.agent.body_model.horizon_head import PlanningState
-from uema.agent.slots.colour_mixture import SIZE
-from uema.agent.slots.perception import as_tensors
-from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.agent.common.batches import LEAD_IN, as_tensors
+from uema.agent.common.slot_layout import SIZE
 from uema.agent.world_model.scoring import DYNAMICS_TICKS
 from uema.lifecycle.assessment.episode import Figures
-from uema.lifecycle.assessment.five_layers import windows_of
 from uema.lifecycle.assessment.read_outs import explained
 from uema.lifecycle.assessment.subject import Subject
 from uema.specialists.mastery import Trial
@@ -28,7 +26,11 @@ def errors_on_readings(subject: Subject) -> Figures:
 
 def _eye(subject: Subject) -> float | None:
     """The share of the next picture's variance that the predicted token does not hold."""
-    model, followed, episode = subject.knowledge.body, subject.followed, subject.episode
+    model, followed, episode = (
+        subject.components.body_model.network,
+        subject.followed,
+        subject.episode,
+    )
     if "vision" not in model.senses:
         return None
     foreseen = followed.tokens + model.heads(followed.final, followed.trends, episode.motor)
@@ -41,7 +43,7 @@ def _things(subject: Subject) -> float | None:
     """Where T has each thing four ticks on, against the middle of its true pixels."""
     if (masks := subject.episode.true_masks) is None:
         return None
-    foreseen = windows_of(subject, DYNAMICS_TICKS, 1).rollout(subject.knowledge, 0.0)[:, -1]
+    foreseen = subject.rollout(subject.fresh_windows(DYNAMICS_TICKS, 1))[:, -1]
     steps = (torch.arange(masks.shape[-1]) + 0.5) * 2 / masks.shape[-1] - 1
     grid = torch.stack(torch.meshgrid(steps, -steps, indexing="xy"), -1).flatten(0, 1)
     ratios = []
@@ -69,11 +71,11 @@ def _joints(subject: Subject) -> float | None:
         {n: subject.episode.senses[n] for n in ("proprioception", "parts", "target", "pose")}
     )
     trial = Trial.of(felt | {"settled": torch.ones(subject.ticks)})
-    assert trial, "a clip is unbroken"
-    horizon_head, at = subject.knowledge.body.horizon_head, trial.ticks
+    assert trial, "an episode is unbroken"
+    horizon_head, at = subject.components.body_model.network.horizon_head, trial.ticks
     context = horizon_head.context(subject.followed.final[at])
     now = PlanningState(
         context, trial.before, felt["parts"][at], felt["target"][at], felt["pose"][at]
     )
-    error, copy, _ = trial.marks(horizon_head, now).sum(1)
+    error, copy, _ = trial.errors(horizon_head, now).sum(1)
     return float(error / copy) if copy else None

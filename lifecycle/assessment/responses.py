@@ -10,9 +10,9 @@ from uema.agent.action.selection import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.body.survey import BODY, FIRST_TOY
 from uema.agent.body.truth import Truth
 from uema.agent.common.saved_state import Part, restore_parts, save_parts
+from uema.agent.common.stages import Stage
 from uema.agent.common.vocabulary import Mode
-from uema.agent.knowledge import Stage
-from uema.agent.mind import Mind
+from uema.agent.mind import Circumstances, Mind
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.subject import Subject
 
@@ -24,9 +24,9 @@ class _Provoked(Mind):
 
     provocation: tuple[Mode, int] = (Mode.CALM, 0)
 
-    def _situation(self, *arguments: Any, **options: Any) -> Situation:
+    def _appraise(self, *arguments: Any) -> Situation:
         mode, focus = self.provocation
-        return replace(super()._situation(*arguments, **options), mode=mode, focus=focus)
+        return replace(super()._appraise(*arguments), mode=mode, focus=focus)
 
 
 def responses(subject: Subject) -> Figures:
@@ -36,10 +36,7 @@ def responses(subject: Subject) -> Figures:
     has_modes = subject.organism.development.stage == Stage.COHERENCE and len(world.survey.hands())
     if not has_modes or not (toy_slots := subject.toy_slots):
         return {f"modes.{name}": None for name in names}
-    mind = subject.new_mind(_Provoked)
-    mind.configure(
-        mind.settings.model_copy(update={"reflex": False}), mind.switches, subject.streams
-    )
+    mind = subject.new_mind(_Provoked, reflex=False)
     without_goals = world.lesions.model_copy(update={"intention": 1.0})
     parts: dict[str, Part] = {"world": world, "mind": mind}
 
@@ -48,7 +45,11 @@ def responses(subject: Subject) -> Figures:
         for tick in range(start, start + ticks):
             mind.provocation = (mode if tick == start else Mode.CALM, focus)
             readings, truth = world.sense()
-            world.act(mind.think(readings, tick, Stage.COHERENCE, False, without_goals).motor)
+            world.act(
+                mind.think(
+                    readings, Circumstances(tick, Stage.COHERENCE, False, without_goals)
+                ).motor
+            )
             truths.append(truth)
         return truths
 

@@ -1,4 +1,4 @@
-"""Scores masks against Truth, with one matching of slots to things for the whole clip."""
+"""Scores masks against Truth, with one matching of slots to things for the whole episode."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ _IN_VIEW = 0.004
 
 @dataclass(frozen=True)
 class Matching:
-    #: By thing that was ever in view: its slots, and their IoU with it over the clip.
+    #: By thing that was ever in view: its slots, and their IoU with it over the episode.
     slots: dict[int, list[int]]
     iou: dict[int, float]
 

@@ -15,12 +15,11 @@ from uema.agent.body_model.self_state import (
     condition_of,
 )
 from uema.agent.body_model.wellness import forecast_wellness, wellness
-from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.babbling import Babbling, commands_toward, targets_along
+from uema.agent.common.batches import as_tensors
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array
-from uema.agent.goals.search import targets_along
-from uema.agent.knowledge import Knowledge
-from uema.agent.slots.perception import as_tensors
+from uema.agent.components import Components
 from uema.lifecycle.assessment.episode import Episode, Figures
 from uema.lifecycle.assessment.read_outs import auc
 from uema.lifecycle.assessment.segmentation import Matching
@@ -76,7 +75,7 @@ def ranking(
     grounded: bool,
     streams: RandomStreams,
 ) -> Figures:
-    """From moments of the clip, each command is forecast, and then really carried out."""
+    """From moments of the episode, each command is forecast, and then really carried out."""
     plan, babbling, agreements = world.plan, Babbling(world.plan, streams, "ranking"), []
     for tick, moment in episode.moments.items():
         takes = np.stack([babbling.goals(tick, FORECAST_TICKS, n) for n in range(len(SIZES))])
@@ -84,7 +83,7 @@ def ranking(
             -1, 1
         )
         target, same = episode.senses["target"][tick], torch.full((len(SIZES),), tick)
-        path = targets_along(plan, goals, target, FORECAST_TICKS)
+        path = torch.from_numpy(targets_along(plan, goals, target, FORECAST_TICKS))
         forecast = model.forecast(states[same], _condition(episode, same), path, grounded)
         commands, measured = commands_toward(plan, goals, target), []
         for command in commands:
@@ -108,10 +107,10 @@ def _wellness_under(world: World, commands: Array) -> float:
 
 
 def schema(
-    world: World, knowledge: Knowledge, episode: Episode, slots: Tensor, matching: Matching
+    world: World, components: Components, episode: Episode, slots: Tensor, matching: Matching
 ) -> Figures:
-    """The life's statistics, tried on the clip. The first part is a member by definition."""
-    learned, parts = knowledge.schema, torch.tensor(episode.senses["parts"]).float()
+    """The life's statistics, tried on the episode. The first part is a member by definition."""
+    learned, parts = components.body_schema, torch.tensor(episode.senses["parts"]).float()
     toys: dict[bool, list[int]] = {False: [], True: []}
     for thing, name in enumerate(world.survey.toys, start=FIRST_TOY):
         toys[world.scene.motions.get(name) == "tethered"] += matching.slots.get(thing, [])

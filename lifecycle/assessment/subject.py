@@ -4,31 +4,38 @@ from copy import deepcopy
 from functools import cached_property
 from typing import TypeVar
 
+from torch import Tensor
+
 from uema.agent.body.survey import FIRST_TOY
 from uema.agent.body.world import World
 from uema.agent.body_model.model import Wiring
+from uema.agent.common.batches import LEAD_IN
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.lesions import in_force, shuffled_labels
 from uema.agent.mind import Mind
-from uema.lifecycle.assessment.episode import BOLD, Episode, Percept, record, watch
+from uema.agent.world_model.scoring import Windows
+from uema.lifecycle.assessment.episode import BOLD, Episode, Watched, record, watch
 from uema.lifecycle.assessment.segmentation import Matching, match
 from uema.lifecycle.assessment.tokens import Followed, follow
 from uema.lifecycle.organism.organism import Organism
 
 #: Four minutes, which hold about 150 contacts. The `tiny` preset is only for tests.
-CLIP_TICKS, TINY_CLIP_TICKS = 4800, 160
+EPISODE_TICKS, TINY_EPISODE_TICKS = 4800, 160
 
 Kind = TypeVar("Kind", bound=Mind)
 
 
 class Subject:
-    """No figure depends on which others are taken: each gets its own world and its own mind."""
+    """A life under assessment, and the fresh experience that its figures share.
+
+    No figure depends on which others are taken: each gets its own world and its own mind.
+    """
 
     def __init__(self, organism: Organism, ticks: int | None = None) -> None:
         """Uses the organism up."""
-        config, knowledge = organism.config, organism.scheduler.knowledge
-        self.organism, self.config, self.knowledge = organism, config, knowledge
-        self.ticks = ticks or (TINY_CLIP_TICKS if config.preset == "tiny" else CLIP_TICKS)
+        config, components = organism.config, organism.components
+        self.organism, self.config, self.components = organism, config, components
+        self.ticks = ticks or (TINY_EPISODE_TICKS if config.preset == "tiny" else EPISODE_TICKS)
         self.lesions, self.streams = (
             in_force(config.lesions, organism.tick),
             RandomStreams(config.seed),
@@ -37,10 +44,10 @@ class Subject:
         #: For its plan and its names. It is never moved.
         self.world = self.new_world()
         if self.lesions.labels:
-            used = knowledge.attention.active | (knowledge.labels.information > 0)
+            used = components.encoder.active | (components.labels.information > 0)
             random = RandomStreams(config.seed, config.reseed).stream("label lesion", organism.tick)
-            knowledge.labels.is_self = shuffled_labels(
-                knowledge.labels.is_self, used, self.lesions.labels, random
+            components.labels.is_self = shuffled_labels(
+                components.labels.is_self, used, self.lesions.labels, random
             )
 
     def new_world(self) -> World:
@@ -48,14 +55,26 @@ class Subject:
         world.impair(self.lesions)
         return world
 
-    def new_mind(self, kind: type[Kind]) -> Kind:
+    def new_mind(self, kind: type[Kind], reflex: bool = True) -> Kind:
         """With all that the life's mind has learned, and nothing of its present moment."""
-        like = self.organism.mind
-        delegates = deepcopy(like.delegates)
-        return kind(self.knowledge, delegates, like.settings, like.switches, like.streams)
+        mind = self.config.mind.model_copy(update={"reflex": reflex and self.config.mind.reflex})
+        settings = self.config.model_copy(update={"mind": mind})
+        return kind(self.components, deepcopy(self.organism.controller), settings)
+
+    def windows(self, slots: Tensor, efference: Tensor, ahead: int, stride: int) -> Windows:
+        """Out of (tick, ...) slots and efference copies."""
+        cuts = (sliding(column, ahead, stride) for column in (slots, efference))
+        return Windows(next(cuts), next(cuts), self.components.layout)
+
+    def fresh_windows(self, ahead: int, stride: int) -> Windows:
+        return self.windows(self.percept.slots, self.episode.efference, ahead, stride)
+
+    def rollout(self, windows: Windows, mixing: float = 0.0) -> Tensor:
+        parts = self.components
+        return parts.imagination.open_loop(windows, parts.labels.is_self, mixing)
 
     def record(self, world: World, resisted: bool = False) -> Episode:
-        given = (world, self.knowledge, self.config.seed, self.ticks, self.lesions)
+        given = (world, self.config.seed, self.ticks, self.lesions)
         return record(*given, resisted, BOLD if resisted else 1.0)
 
     @cached_property
@@ -63,12 +82,17 @@ class Subject:
         return self.record(self.new_world())
 
     @cached_property
-    def percept(self) -> Percept:
-        return watch(self.knowledge, self.episode)
+    def percept(self) -> Watched:
+        return watch(self.components, self.episode)
 
     @cached_property
     def followed(self) -> Followed:
-        return follow(self.knowledge.body, self.episode, self.wiring, self.knowledge.twin)
+        return follow(
+            self.components.body_model.network,
+            self.episode,
+            self.wiring,
+            self.components.body_model.runner,
+        )
 
     @cached_property
     def matching(self) -> Matching:
@@ -79,3 +103,8 @@ class Subject:
     @property
     def toy_slots(self) -> dict[int, int]:
         return {t: s[0] for t, s in self.matching.slots.items() if t >= FIRST_TOY and s}
+
+
+def sliding(column: Tensor, ahead: int, stride: int) -> Tensor:
+    """(window, LEAD_IN + 1 + ahead, ...) out of (tick, ...)."""
+    return column.unfold(0, LEAD_IN + 1 + ahead, stride).movedim(-1, 1)

@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 
 from uema.agent.body_model.acting import Recent, take_in
-from uema.agent.body_model.model import BodyModel, Understand, Wiring
+from uema.agent.body_model.model import BodyModel, BodyModelCall, Wiring
 from uema.agent.body_model.training import encoded
-from uema.agent.slots.perception import as_tensors
+from uema.agent.common.batches import as_tensors
 from uema.lifecycle.assessment.episode import Episode, Figures
 
 
 @dataclass(frozen=True)
 class Followed:
-    """(tick, ...): what the body model made of a clip."""
+    """(tick, ...): what the body model made of an episode."""
 
     tokens: Tensor
     final: Tensor
@@ -28,14 +28,16 @@ def tokens_of(model: BodyModel, episode: Episode) -> Tensor:
     return encoded(model, {n: torch.from_numpy(s[None]) for n, s in episode.senses.items()})[1][0]
 
 
-def follow(model: BodyModel, episode: Episode, wiring: Wiring, twin: Understand | None) -> Followed:
-    """From the clip's first tick to its last, as the waking mind would."""
+def follow(
+    model: BodyModel, episode: Episode, wiring: Wiring, runner: BodyModelCall | None
+) -> Followed:
+    """From the episode's first tick to its last, as the waking mind would."""
     recent, moments = Recent.at_birth(model), []
     for tick in range(len(episode.motor)):
         senses = as_tensors(
             {name: sense[tick : tick + 1] for name, sense in episode.senses.items()}
         )
-        recent, now = take_in(model, recent, senses, tick, tick > 0, wiring, twin)
+        recent, now = take_in(model, recent, senses, tick, tick > 0, wiring, runner)
         made = (now.final, now.trends, now.recalled, now.self_state)
         moments.append((recent.tokens[-1], *(each[0, 0] for each in made)))
     return Followed(*(torch.stack(each) for each in zip(*moments, strict=True)))

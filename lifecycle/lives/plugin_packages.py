@@ -65,8 +65,7 @@ def blame(error: BaseException) -> str | None:
         files = {entry: _code_files(entry) for _, entry in imported}
         for frame, line in frames:
             path = Path(frame.f_code.co_filename)
-            # A method that the plug-in inherits stands in a file of ours.
-            if suspects := [(s, e) for s, e in imported if path in files[e] or _runs_in(frame, e)]:
+            if suspects := [(seam, entry) for seam, entry in imported if path in files[entry]]:
                 # One package may hold several plug-ins, and the innermost call tells which it was.
                 called = (s for each, _ in frames for s in suspects if _runs_in(each, s[1]))
                 suspects = [first] if (first := next(called, None)) else suspects

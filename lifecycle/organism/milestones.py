@@ -1,5 +1,6 @@
-"""An onlooker who notes the first time that a life shows each skill. The mind never hears of it."""
+"""The probe that notes the first time that a life shows each skill. The mind never hears of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from uema.agent.body.world import World
 from uema.agent.common.readings import Array
 from uema.agent.common.saved_state import record_arrays, record_from
 from uema.agent.common.vocabulary import Kind
-from uema.lifecycle.contract import Arrays, Event
+from uema.agent.probe import Observation, Probe
+from uema.lifecycle.contract import Arrays
 
 SKILLS = ("reach", "self_touch", "hand_regard")
 #: Five minutes awake, over which self-touch and hand regard are scored.
@@ -37,27 +39,32 @@ class _Notes:
     regard: float = 0.0
 
 
-class Milestones:
-    version = 1
+class Milestones(Probe):
+    """Logs a `milestone` event when reaching, self-touch or hand regard first meets its
+    criterion."""
 
-    def __init__(self, world: World) -> None:
-        self.watch(world)
-        hands = len(self.observer.hands)
-        self.notes = _Notes(
-            np.zeros(len(SKILLS), bool),
-            np.full(self.observer.self_touches(world.data).shape, -SPAN),
-            np.zeros(REACHES),
-            np.zeros((hands, 3), np.float16),
-            np.zeros(hands, int),
-        )
+    notes: _Notes
+
+    @property
+    def event_kind(self) -> str:
+        return "milestone"
 
     def watch(self, world: World) -> None:
         self.world, self.observer = world, Observer(world.survey)
+        if not hasattr(self, "notes"):
+            hands = len(self.observer.hands)
+            self.notes = _Notes(
+                np.zeros(len(SKILLS), bool),
+                np.full(self.observer.self_touches(world.data).shape, -SPAN),
+                np.zeros(REACHES),
+                np.zeros((hands, 3), np.float16),
+                np.zeros(hands, int),
+            )
 
-    def observe(self, row: Arrays) -> list[Event]:
-        """Called on the tick of `row`, before the body moves."""
+    def observe(self, seen: Observation) -> dict[str, float]:
+        row = seen.row
         if row["asleep"] or not self.observer.hands or self.notes.reached.all():
-            return []
+            return {}
         notes = self.notes = self._with_regard(has_goals=bool(np.isfinite(row["goal"])))
         notes.touched[self.observer.self_touches(self.world.data)] = notes.waking
         self._follow_reaches(row)
@@ -70,14 +77,9 @@ class Milestones:
         new = np.flatnonzero((np.array(figures) >= needs) & ~notes.reached)
         shown, needed = np.round([figures, needs], 3).tolist()
         notes.reached[new] = True
-        return [
-            Event(
-                int(row["tick"]),
-                "milestone",
-                {"skill": SKILLS[n], "figure": shown[n], "needs": needed[n]},
-            )
-            for n in new
-        ]
+        for n in new:
+            seen.log({"skill": SKILLS[n], "figure": shown[n], "needs": needed[n]})
+        return {}
 
     def _with_regard(self, has_goals: bool) -> _Notes:
         notes = replace(self.notes, waking=self.notes.waking + 1)
@@ -88,7 +90,7 @@ class Milestones:
         mean = notes.babbling_regard + (regard - notes.babbling_regard) / ticks
         return replace(notes, babbling_ticks=ticks, babbling_regard=mean)
 
-    def _follow_reaches(self, row: Arrays) -> None:
+    def _follow_reaches(self, row: Mapping[str, Array]) -> None:
         notes, ends = self.notes, self.observer.hand_ends
         hands = row["parts"][self.world.plan.limb_ends[ends], :3].astype(float)
         for hand, (at, wanted) in enumerate(zip(hands, row["goal_place"][ends], strict=True)):

@@ -37,9 +37,9 @@ def decoded(slots: Array, pixels: int = CELL) -> Array:
     """(..., pixels, pixels, 3) bytes: what (..., slot, feature) slots see."""
     import torch
 
-    from uema.agent.slots.colour_mixture import SEEN, decode
+    from uema.agent.slots.decoding import decode
 
-    return (255 * decode(torch.tensor(slots[..., :SEEN]).float(), pixels)).byte().numpy()
+    return (255 * decode(torch.tensor(slots).float(), pixels)).byte().numpy()
 
 
 def sheet(rows: Mapping[str, Iterable[Array]], captions: Sequence[str] = ()) -> Image.Image:

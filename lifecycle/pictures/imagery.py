@@ -1,16 +1,17 @@
 """What a checkpoint's mind imagines from a recorded moment, under the commands that followed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
+from uema.agent.common.batches import LEAD_IN, as_tensors
+from uema.agent.common.component import load_components
+from uema.agent.common.layers import seeded
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, BodyPlan
 from uema.agent.common.saved_state import within
-from uema.agent.knowledge import Knowledge
-from uema.agent.slots.perception import as_tensors
-from uema.agent.world_model.causal_dynamics import LEAD_IN
+from uema.agent.components import Components
 from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.organism.upgrades import upgraded
@@ -20,7 +21,7 @@ from uema.storage.recording import Recording
 
 EVERY = 4
 #: The last mind that was loaded, by its file.
-_loaded: dict[Path, Knowledge] = {}
+_loaded: dict[Path, Components] = {}
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,21 @@ def imagined(
         return None
     if checkpoint not in _loaded:
         _loaded.clear()
-        knowledge = Knowledge(plan, config.mind, RandomStreams(0))
-        learned = within("schooling/learned/knowledge", upgraded(checkpoints.load(checkpoint)[0]))
-        # The body model plays no part, and may have senses that are not installed here.
-        knowledge.take_layers(learned)
-        _loaded[checkpoint] = knowledge
-    knowledge, lived = _loaded[checkpoint], as_tensors(rows)
-    windows = Windows(knowledge.rebound(lived["slots"])[None], lived["efference"][None])
-    rollout = torch.cat([windows.start, windows.rollout(knowledge, 1 - config.lesions.memory)[0]])
+        # Goals and drives play no part, nor do added senses, and they may not be installed here.
+        mind = config.mind.model_copy(update={"goal_spaces": (), "drives": ()})
+        parts = Components(replace(plan, added_senses={}), config.model_copy(update={"mind": mind}))
+        state = upgraded(checkpoints.load(checkpoint)[0], config)
+        load_components(parts.layers, within("training/learned", state), learns=False)
+        _loaded[checkpoint] = parts
+    parts, lived = _loaded[checkpoint], as_tensors(rows)
+    windows = Windows(
+        parts.felt.rebound(lived["slots"])[None], lived["efference"][None], parts.layout
+    )
+    with seeded(RandomStreams(config.seed), "imagery", tick):
+        rollout = parts.imagination.open_loop(
+            windows, parts.labels.is_self, 1 - config.lesions.memory
+        )
+    rollout = torch.cat([windows.start, rollout[0]])
     shown = slice(LEAD_IN, None, EVERY)
     return Imagery(
         then,

@@ -148,8 +148,8 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
     mind, scheduler, settings = organism.mind, organism.scheduler, life.config.mind
     watch.time("body", organism.world, "sense", "act")
     watch.time("five_layers", mind, "think")
-    watch.time("body_model", mind.embodiment, "feel", "expect")
-    watch.time("choice", mind.conduct, "decide")
+    watch.time("body_model", mind, "_feel")
+    watch.time("choice", mind.selector, "decide")
     watch.time("specialists", organism.controller, "report", "blend")
     watch.time("replay", scheduler, "_read")
     watch.time("lessons_on_this_core", scheduler, "_teach")

@@ -12,13 +12,11 @@ from typing import Any
 import torch
 
 from uema.agent.common.devices import Device
-from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Arrays, BodyPlan
-from uema.agent.learning.lesson import Lesson
-from uema.agent.settings import MindSettings
+from uema.agent.learning.lesson_data import LessonData
+from uema.agent.settings import AgentSettings
 from uema.lifecycle.resources import usable_cores
 from uema.lifecycle.training.trainer import LearnerGroup, Trainer, UpdateResult
-from uema.specialists.trainer import SpecialistUpdateConfig
 
 #: Beside a GPU nothing is exact anyway, and what stays on the CPU must keep up.
 _THREADS_BESIDE_A_GPU = 6
@@ -53,7 +51,9 @@ class _Link:
 
 
 class LearnerProcess:
-    def __init__(self, plan: BodyPlan, settings: MindSettings, device: Device) -> None:
+    """A `Trainer` in a process of its own."""
+
+    def __init__(self, plan: BodyPlan, settings: AgentSettings, device: Device) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -69,21 +69,15 @@ class LearnerProcess:
         #: The arrays that the process came to last, and so need not be sent.
         self._known: Arrays = {}
 
-    def begin(
-        self,
-        subjects: LearnerGroup,
-        state: Arrays,
-        lesson: Lesson,
-        settings: SpecialistUpdateConfig,
-    ) -> None:
-        if LearnerGroup.LAYERS not in subjects:
-            lesson = replace(lesson, stretches={}, clips={})
+    def begin(self, groups: LearnerGroup, state: Arrays, lesson: LessonData) -> None:
+        if LearnerGroup.LAYERS not in groups:
+            lesson = replace(lesson, slot_sequences={}, frame_sequences={}, replayed={})
         news = {
             name: None if self._known.get(name) is array else array
-            for name, array in subjects.share_of(state).items()
+            for name, array in groups.share_of(state).items()
         }
         with contextlib.suppress(OSError):
-            self._link.send((subjects, news, lesson, settings))
+            self._link.send((groups, news, lesson))
 
     def finish(self) -> UpdateResult | None:
         """The outcome of the lesson begun last, or None if the process has died."""
@@ -110,12 +104,12 @@ def _serve(link: _Link) -> None:
         plan, settings, device = link.recv()
         if device.name == "cuda":
             torch.set_num_threads(min(_THREADS_BESIDE_A_GPU, max(usable_cores() - 1, 1)))
-        trainer = Trainer(plan, settings, RandomStreams(0), device)
+        trainer = Trainer(plan, settings, device)
         known: Arrays = {}
         while True:
-            subjects, news, lesson, settings = link.recv()
+            groups, news, lesson = link.recv()
             state = {name: known[name] if new is None else new for name, new in news.items()}
-            outcome = trainer.teach(subjects, state, lesson, settings)
+            outcome = trainer.teach(groups, state, lesson)
             known = outcome.state or {}
             link.send(outcome)
 

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uema.agent.body_model.model import BodyModel
+from uema.agent.body_model.training import body_sequence_ticks
 from uema.agent.common.devices import Device
 from uema.agent.common.readings import Array
+from uema.agent.components import Components
 from uema.agent.learning.device_cache import CacheIndex, CacheUpdate
-from uema.agent.learning.lesson import (
-    CLIP_TICKS,
-    FRESH_COLUMNS,
+from uema.agent.learning.lesson_data import (
+    FRAME_SEQUENCE_TICKS,
     SLOT_SEQUENCE_COLUMNS,
     SLOT_SEQUENCE_TICKS,
     TRAJECTORY_COLUMNS,
-    Lesson,
+    LessonData,
     PackedBatch,
-    body_sequence_ticks,
+    UpdateConfig,
 )
 from uema.lifecycle.contract import Arrays, Past
 from uema.lifecycle.training.replay_indices import ReplayIndices, readable
@@ -30,25 +30,32 @@ class Replay:
     """Supplies one learner, which must be given every lesson that is read here."""
 
     def __init__(
-        self, past: Past, readings: Sequence[str], model: BodyModel, device: Device
+        self, past: Past, readings: Sequence[str], components: Components, device: Device
     ) -> None:
+        model, self._components = components.body_model.network, components
         self._past, self._readings, self._window = past, readings, model.window
         self._senses = [encoder.columns for encoder in model.encoders.by_sense.values()]
         room = CACHED_TICKS * device.tuned
-        self._ledgers: dict[Sequence[str], CacheIndex] = defaultdict(lambda: CacheIndex(room))
+        self._indexes: dict[Sequence[str], CacheIndex] = defaultdict(lambda: CacheIndex(room))
 
-    def read(self, indices: ReplayIndices, fresh_ticks: int) -> Lesson:
-        """What has been dropped from the disk since the syllabus was set is left out."""
-        now, readings = indices.terms.tick, self._readings
-        anew = (*readings, "goal") * indices.terms.asleep
-        return Lesson(
-            indices.terms,
-            self._past.read(
-                (*readings, *SLOT_SEQUENCE_COLUMNS, *FRESH_COLUMNS), now - fresh_ticks, now
-            ),
-            self._gather((*SLOT_SEQUENCE_COLUMNS, *anew), indices.stretches, SLOT_SEQUENCE_TICKS),
-            self._gather((*readings, "settled"), indices.clips, CLIP_TICKS),
-            self.sequences(indices.sequences),
+    def read(
+        self, config: UpdateConfig, indices: ReplayIndices, columns: Sequence[str]
+    ) -> LessonData:
+        """The fresh ticks get all `columns`. What has been dropped from the disk since the lesson
+        was set is left out."""
+        now, readings, parts = config.tick, self._readings, self._components
+        anew = readings if config.asleep or parts.encoder.reencodes else ()
+        return LessonData(
+            config,
+            self._past.read(columns, now - config.settings.mind.lesson_ticks, now),
+            self._gather((*SLOT_SEQUENCE_COLUMNS, *anew), indices.slots, SLOT_SEQUENCE_TICKS),
+            self._gather((*readings, "settled"), indices.frames, FRAME_SEQUENCE_TICKS),
+            self.sequences(indices.body),
+            {
+                name: self._gather(sorted({*spec.columns, "settled"}), starts, spec.ticks)
+                for name, starts in indices.own.items()
+                if (spec := parts[name].replay)
+            },
         )
 
     def sequences(self, starts: Array) -> PackedBatch | None:
@@ -61,21 +68,21 @@ class Replay:
         events = np.where(has_event, held, ticks[:, :1]).reshape(len(held), -1, len(self._senses))
         lacking = {"skin_precision", "proprioception"} - set(self._readings)
         return PackedBatch(
-            self._deliver(tuple(c for c in TRAJECTORY_COLUMNS if c not in lacking), ticks),
+            self._cached(tuple(c for c in TRAJECTORY_COLUMNS if c not in lacking), ticks),
             [
-                self._deliver(columns, np.hstack([ticks[:, :sensed], events[..., sense]]))
+                self._cached(columns, np.hstack([ticks[:, :sensed], events[..., sense]]))
                 for sense, columns in enumerate(self._senses)
             ],
             has_event,
         )
 
-    def _deliver(self, columns: tuple[str, ...], ticks: Array) -> CacheUpdate:
+    def _cached(self, columns: tuple[str, ...], ticks: Array) -> CacheUpdate:
         def read(new: Array) -> Arrays:
             runs = np.split(new, np.flatnonzero(np.diff(new) > 1) + 1)
             pieces = [self._past.read(columns, int(run[0]), int(run[-1]) + 1) for run in runs]
             return {name: np.concatenate([piece[name] for piece in pieces]) for name in columns}
 
-        return self._ledgers[columns].deliver(ticks, read)
+        return self._indexes[columns].update_for(ticks, read)
 
     def _gather(self, columns: Sequence[str], starts: Array, ticks: int) -> Arrays:
         starts = starts[readable(starts, ticks, self._past.kept())]

@@ -4,31 +4,24 @@ Asleep, they come from the whole life: calm spells, surprises and all else. Awak
 or among those that the last sleep went over. So what is not slept on is in the end forgotten.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from uema.agent.body_model.training import body_sequence_ticks
+from uema.agent.common.batches import ReplaySpec
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array
-from uema.agent.knowledge import Stage
-from uema.agent.learning.lesson import (
-    CLIP_TICKS,
-    SLOT_SEQUENCE_TICKS,
-    UpdateConfig,
-    body_sequence_ticks,
-    pursues_goals,
-)
+from uema.agent.common.stages import Stage
+from uema.agent.learning.lesson_data import FRAME_SEQUENCE_TICKS, SLOT_SEQUENCE_TICKS, UpdateConfig
 from uema.lifecycle.contract import Arrays
 
-STRETCHES_AN_UPDATE = 3
-CLIPS = 12
-#: The windows that a lesson takes from each passage, on average: at least, and for each tick of a
-#: long window, whose passages would otherwise fill the memory.
+SLOT_SEQUENCES_AN_UPDATE, FRAME_SEQUENCES = 3, 12
+#: The windows that a lesson takes from each body sequence, on average: at least, and for each tick
+#: of a long window, whose sequences would otherwise fill the memory.
 WINDOWS_USED, _USED_A_TICK = 4, 1 / 16
-RECENT_TICKS, _LATEST_TICKS = 16_000, 1_000
-#: The share of lessons whose largest surprise makes them worth sleeping on.
-SURPRISING = 0.2
+_LATEST_TICKS = 1_000
 STATS_COLUMNS = ("settled", "goal", "surprise")
 
 Ranges = Sequence[tuple[int, int]]
@@ -36,24 +29,27 @@ Ranges = Sequence[tuple[int, int]]
 
 @dataclass(frozen=True)
 class ReplayIndices:
-    """A lesson by reference: its terms, and the first tick of each stretch, clip and passage."""
+    """A lesson by reference: the first tick of each sequence that it replays."""
 
-    terms: UpdateConfig
-    stretches: Array
-    clips: Array
-    sequences: Array
+    slots: Array
+    frames: Array
+    body: Array
+    #: For each component that has a `replay` of its own.
+    own: Arrays = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ReplayStats:
+    """What the choice of ticks goes by."""
+
     #: (lesson,): whether it was spent awake, and without goals; its largest surprise, and when.
     waking: Array
     calm: Array
     surprise: Array
     surprise_tick: Array
     #: (episode, 2): the first tick of what sleep went over, and the tick at which it did.
-    slept_stretches: Array
-    slept_passages: Array
+    slept_slots: Array
+    slept_body: Array
 
     @staticmethod
     def empty() -> "ReplayStats":
@@ -66,21 +62,21 @@ class ReplayStats:
         surprise = np.nan_to_num(rows["surprise"]) * rows["settled"]
         return ReplayStats(
             np.append(self.waking, waking),
-            np.append(self.calm, waking and not pursues_goals(rows)),
+            np.append(self.calm, waking and not (rows["goal"] > 0).any()),
             np.append(self.surprise, surprise.max()),
             np.append(self.surprise_tick, now - len(surprise) + surprise.argmax()),
-            *(s[s[:, 1] > now - day_ticks] for s in (self.slept_stretches, self.slept_passages)),
+            *(s[s[:, 1] > now - day_ticks] for s in (self.slept_slots, self.slept_body)),
         )
 
-    def having_slept_on(self, indices: ReplayIndices) -> "ReplayStats":
+    def having_slept_on(self, indices: ReplayIndices, now: int) -> "ReplayStats":
         def longer(slept: Array, starts: Array) -> Array:
-            return np.vstack([slept, np.stack(np.broadcast_arrays(starts, indices.terms.tick), 1)])
+            return np.vstack([slept, np.stack(np.broadcast_arrays(starts, now), 1)])
 
-        return ReplayStats(
-            self.waking, self.calm, self.surprise, self.surprise_tick,
-            longer(self.slept_stretches, indices.stretches),
-            longer(self.slept_passages, indices.sequences),
-        )  # fmt: skip
+        return replace(
+            self,
+            slept_slots=longer(self.slept_slots, indices.slots),
+            slept_body=longer(self.slept_body, indices.body),
+        )
 
 
 def readable(starts: Array, ticks: int, kept: Ranges) -> Array:
@@ -91,10 +87,12 @@ def readable(starts: Array, ticks: int, kept: Ranges) -> Array:
 class _Draws:
     """Each gives the first ticks of `count` episodes of `ticks`, or none if there is no room."""
 
-    def __init__(self, terms: UpdateConfig, stats: ReplayStats, kept: Ranges) -> None:
-        self.stats, self.now, self.kept = stats, terms.tick, kept
-        self.random = RandomStreams(terms.seed, terms.reseed).stream("replay", terms.tick)
-        self.lesson_ticks = terms.tick // len(stats.waking)
+    def __init__(self, config: UpdateConfig, stats: ReplayStats, kept: Ranges, stream: str) -> None:
+        settings = config.settings
+        self.settings = settings.components.replay
+        self.stats, self.now, self.kept = stats, config.tick, kept
+        self.random = RandomStreams(settings.seed, settings.reseed).stream(stream, config.tick)
+        self.lesson_ticks = config.tick // len(stats.waking)
         starts = np.arange(0, self.now, self.lesson_ticks)
         self.on_disk = readable(starts, self.lesson_ticks, kept)
 
@@ -117,11 +115,13 @@ class _Draws:
         return starts if len(starts) else self.any_age(count, ticks)
 
     def recent(self, count: int, ticks: int, earliest: int = 0) -> Array:
-        return self.among(self.stats.waking, count, ticks, max(earliest, self.now - RECENT_TICKS))
+        return self.among(
+            self.stats.waking, count, ticks, max(earliest, self.now - self.settings.recent_ticks)
+        )
 
     def surprising(self, count: int, ticks: int) -> Array:
         surprise = self.stats.surprise * self.on_disk
-        greatest = surprise > np.quantile(surprise, 1 - SURPRISING)
+        greatest = surprise > np.quantile(surprise, 1 - self.settings.surprising)
         if not greatest.any():
             return self.any_age(count, ticks)
         peaks = self.random.choice(self.stats.surprise_tick[greatest], count)
@@ -135,40 +135,50 @@ class _Draws:
         return np.sort(self.random.choice(starts, count))
 
 
-def choose(
-    terms: UpdateConfig, stats: ReplayStats, kept: Ranges, slots_since: int, window: int
+def draw_indices(
+    config: UpdateConfig,
+    stats: ReplayStats,
+    kept: Ranges,
+    slots_since: int,
+    own: Mapping[str, ReplaySpec],
 ) -> ReplayIndices:
     """Recorded slots from before `slots_since` do not know the self, and serve only in sleep."""
-    draw, long = _Draws(terms, stats, kept), body_sequence_ticks(window)[1]
-    # A half of the stretches, and a quarter of the passages and of the clips.
-    half = -(-STRETCHES_AN_UPDATE * terms.updates // 2) * (terms.stage >= Stage.DYNAMICS)
-    used = max(WINDOWS_USED, int(window * _USED_A_TICK))
-    some, few = -(-terms.token_updates * terms.token_batch // (4 * used)), CLIPS // 4
-    if terms.asleep:
-        # Most stretches are calm: among goals there is little babbling to learn from.
-        stretches = [draw.calm(2 * half - 2 * (half // 3), SLOT_SEQUENCE_TICKS)]
-        stretches += [
-            each(half // 3, SLOT_SEQUENCE_TICKS) for each in (draw.surprising, draw.any_age)
-        ]
-        sequences = [
+    mind = config.settings.mind
+    draw, long = _Draws(config, stats, kept, "replay"), body_sequence_ticks(mind.window)[1]
+    # A half of the slot sequences, and a quarter of the body's and of the frames'.
+    half = -(-SLOT_SEQUENCES_AN_UPDATE * mind.updates // 2) * Stage(config.stage).runs("prediction")
+    used = max(WINDOWS_USED, int(mind.window * _USED_A_TICK))
+    some, few = -(-mind.token_updates * mind.token_batch // (4 * used)), FRAME_SEQUENCES // 4
+    if config.asleep:
+        # Most slot sequences are calm: among goals there is little babbling to learn from.
+        slots = [draw.calm(2 * half - 2 * (half // 3), SLOT_SEQUENCE_TICKS)]
+        slots += [each(half // 3, SLOT_SEQUENCE_TICKS) for each in (draw.surprising, draw.any_age)]
+        body = [
             draw.any_age(2 * some, long),
             draw.surprising(some, long),
             draw.calm(some, long),
         ]
-        clips = [draw.any_age(3 * few, CLIP_TICKS), draw.recent(few, CLIP_TICKS)]
+        frames = [
+            draw.any_age(3 * few, FRAME_SEQUENCE_TICKS),
+            draw.recent(few, FRAME_SEQUENCE_TICKS),
+        ]
     else:
-        stretches = [
+        slots = [
             draw.recent(half, SLOT_SEQUENCE_TICKS, slots_since),
-            draw.rehearsed(stats.slept_stretches, half, SLOT_SEQUENCE_TICKS, slots_since),
+            draw.rehearsed(stats.slept_slots, half, SLOT_SEQUENCE_TICKS, slots_since),
         ]
         again = -(-3 * some // 2)
-        sequences = [
+        body = [
             draw.recent(4 * some - again, long),
-            draw.rehearsed(stats.slept_passages, again, long),
+            draw.rehearsed(stats.slept_body, again, long),
         ]
-        clips = [
-            draw.recent(CLIPS // 3, CLIP_TICKS, terms.tick - _LATEST_TICKS),
-            draw.recent(CLIPS // 3, CLIP_TICKS),
-            draw.rehearsed(stats.slept_passages, CLIPS // 3, CLIP_TICKS),
+        frames = [
+            draw.recent(FRAME_SEQUENCES // 3, FRAME_SEQUENCE_TICKS, config.tick - _LATEST_TICKS),
+            draw.recent(FRAME_SEQUENCES // 3, FRAME_SEQUENCE_TICKS),
+            draw.rehearsed(stats.slept_body, FRAME_SEQUENCES // 3, FRAME_SEQUENCE_TICKS),
         ]
-    return ReplayIndices(terms, *map(np.concatenate, (stretches, clips, sequences)))
+    asked = {}
+    for name, spec in own.items():
+        draw = _Draws(config, stats, kept, f"replay of {name}")
+        asked[name] = (draw.any_age if config.asleep else draw.recent)(spec.count, spec.ticks)
+    return ReplayIndices(np.concatenate(slots), np.concatenate(frames), np.concatenate(body), asked)

@@ -1,77 +1,108 @@
 """Sets a lesson at fixed ticks, and hands its weights to the acting mind one lesson later.
 
-Between two handovers the saved state is the lesson's input and its syllabus. So a commit never
-waits for the learner, and where or when a lesson is worked makes no difference to the life.
+Between two handovers the saved state is the lesson's input and the indices of its ticks. So a
+commit never waits for the learner, and where or when a lesson is worked makes no difference to the
+life.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from uema.agent.body_model.cuda_graph import CudaGraphRunner
+from uema.agent.common.batches import ReplaySpec
+from uema.agent.common.component import load_components, save_components
 from uema.agent.common.devices import CPU, Device
-from uema.agent.common.random_streams import RandomStreams
-from uema.agent.common.readings import BodyPlan
-from uema.agent.common.saved_state import record_arrays, record_from, under, within
-from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.learning.lesson import Lesson, UpdateConfig
-from uema.agent.settings import MindSettings
-from uema.lifecycle.contract import Arrays, Past
+from uema.agent.common.readings import Array, Arrays
+from uema.agent.common.saved_state import as_arrays, record_arrays, record_from, under, within
+from uema.agent.common.stages import Stage
+from uema.agent.components import Components, by_name
+from uema.agent.learning.lesson_data import LessonData, UpdateConfig
+from uema.agent.settings import AgentSettings
+from uema.lifecycle.contract import Past
 from uema.lifecycle.training.learner_process import LearnerProcess
 from uema.lifecycle.training.replay import Replay
-from uema.lifecycle.training.replay_indices import STATS_COLUMNS, ReplayIndices, ReplayStats, choose
+from uema.lifecycle.training.replay_indices import (
+    STATS_COLUMNS,
+    ReplayIndices,
+    ReplayStats,
+    draw_indices,
+)
 from uema.lifecycle.training.trainer import (
     ALL_GROUPS,
     NO_GROUP,
     LearnerGroup,
     Trainer,
     UpdateResult,
+    owner_of,
 )
 from uema.specialists.controller import SpecialistController
-from uema.specialists.trainer import SpecialistUpdateConfig
+from uema.specialists.settings import LessonSettings
 
 #: Times in a row that the learner process may die before lessons stay in this one.
 DEATHS_ALLOWED = 3
+#: For one component in one lesson.
+MOST_REPLAYED_TICKS = 65_536
 
 
 class TrainingScheduler:
-    version = 2
+    """Keeps the learned state, of which the acting mind's `components` and `controller` are
+    copies."""
+
+    version = 3
 
     def __init__(
         self,
-        plan: BodyPlan,
-        settings: MindSettings,
-        streams: RandomStreams,
+        components: Components,
+        controller: SpecialistController,
         past: Past,
-        senses: Sequence[str],
+        readings: Sequence[str],
         parallel: bool,
     ) -> None:
-        self.past, self.senses, self.settings, self.parallel = past, senses, settings, parallel
-        self.device, self._faculty = CPU, Trainer(plan, settings, streams, CPU)
-        self._learned = self._faculty.state()
-        #: The acting mind's copies.
-        self.controller = SpecialistController(plan, settings.token_width)
-        self.knowledge = Knowledge(plan, settings, streams)
-        self._syllabus = ReplayIndices(UpdateConfig(), *np.empty((3, 0), np.int64))
-        self._charter, self._diary = SpecialistUpdateConfig(), ReplayStats.empty()
+        self.components, self.controller = components, controller
+        self.past, self.readings, self.parallel = past, readings, parallel
+        settings = components.context.settings
+        self.device, self._trainer = CPU, Trainer(components.plan, settings, CPU)
+        self._learned = save_components(self._trainer.members())
+        #: The lesson that is set.
+        self._config = UpdateConfig(LessonSettings.of(settings))
+        self._indices, self._stats = ReplayIndices(*np.empty((3, 0), np.int64)), ReplayStats.empty()
+        self._columns: Sequence[str] = ()
         self._process: LearnerProcess | None = None
-        #: What supplies the faculty in this process, and the one in the other.
+        #: What supplies the trainer in this process, and the one in the other.
         self._supply, self._process_supply = self._new_supply(), self._new_supply()
         #: While the process is at work: the edges of what could be read when it began.
         self._begun: list[int] | None = None
         #: The lesson that is set, once it has been read for the process.
-        self._lesson: Lesson | None = None
+        self._lesson: LessonData | None = None
         #: Lessons in a row that came to numbers that are not finite.
         self.failures = 0
         #: Lessons in a row on which the process died. It is no part of the life's state.
         self.deaths = 0
 
+    def configure(self, columns: Sequence[str]) -> None:
+        """Follow the acting mind's set of components. `columns` are those that may be replayed."""
+        for name, spec in self._replay_specs(Stage.COHERENCE).items():
+            if wrong := sorted(set(spec.columns) - set(columns)):
+                raise ValueError(
+                    f"the component {name!r} cannot replay {wrong[0]!r}; choose from "
+                    + ", ".join(columns)
+                )
+            if spec.ticks < 1 or not 0 < spec.ticks * spec.count <= MOST_REPLAYED_TICKS:
+                raise ValueError(
+                    f"the component {name!r} may replay 1 to {MOST_REPLAYED_TICKS} ticks"
+                )
+        if columns != self._columns or self._owners() != set(map(owner_of, self._learned)):
+            self.close()
+            self._columns = columns
+            self._match_components()
+
     def use(self, device: Device) -> None:
         self.close()
-        knowledge, self.device = self.knowledge, device
-        knowledge.twin = None if device == CPU else CudaGraphRunner(knowledge.body, device)
-        self._faculty = Trainer(knowledge.plan, self.settings, RandomStreams(0), device)
+        body, self.device = self.components.body_model, device
+        body.runner = None if device == CPU else CudaGraphRunner(body.network, device)
+        self._trainer = Trainer(self.components.plan, self.components.context.settings, device)
         self._supply = self._new_supply()
 
     def keep_busy(self) -> None:
@@ -79,45 +110,50 @@ class TrainingScheduler:
         if not self.parallel or self._begun:
             return
         if self._process is None:
-            self._process = LearnerProcess(self.knowledge.plan, self.settings, self.device)
+            self._process = LearnerProcess(self.components.plan, self._config.settings, self.device)
             self._process_supply = self._new_supply()
-        if self._syllabus.terms.tick:
+        if self._config.tick:
             self._begun = self._edges()
-            lesson = self._lesson or self._read(self._process_supply, self._syllabus)
-            self._lesson = replace(lesson, terms=self._syllabus.terms)
-            self._process.begin(~self._kept_here(), self._learned, self._lesson, self._charter)
+            lesson = self._lesson or self._read(self._process_supply, self._config, self._indices)
+            self._lesson = replace(lesson, config=self._config)
+            self._process.begin(~self._kept_here(), self._learned, self._lesson)
 
     def hand_over(
-        self,
-        terms: UpdateConfig,
-        settings: Callable[[], SpecialistUpdateConfig],
-        slots_since: int,
-        day_ticks: int,
+        self, config: UpdateConfig, slots_since: int, day_ticks: int
     ) -> UpdateResult | None:
-        """Finish the lesson that is set, if there is one, act on it, and set the next.
-
-        The `charter` is drawn up once the council is as the finished lesson left it.
-        """
-        rows = self.past.read(STATS_COLUMNS, terms.tick - self.settings.lesson_ticks, terms.tick)
-        stats = self._diary.with_lesson(rows, terms.tick, day_ticks)
-        following = choose(terms, stats, self.past.kept(), slots_since, self.settings.window)
-        outcome = self._finish(following) if self._syllabus.terms.tick else None
-        if outcome:
-            self.failures = 0 if outcome.state else self.failures + 1
-            self._learned = outcome.state or self._learned
-        self.controller.take(within("society", self._learned))
-        terms = replace(terms, learning_rate=terms.learning_rate / 4**self.failures)
-        self._syllabus, self._charter = replace(following, terms=terms), settings()
-        self._diary = stats.having_slept_on(following) if terms.asleep else stats
+        """Finish the lesson that is set, if there is one, act on it, and set the next."""
+        settings, now = config.settings, config.tick
+        rows = self.past.read(STATS_COLUMNS, now - settings.mind.lesson_ticks, now)
+        stats, specs = (
+            self._stats.with_lesson(rows, now, day_ticks),
+            self._replay_specs(config.stage),
+        )
+        following = draw_indices(config, stats, self.past.kept(), slots_since, specs)
+        result = self._finish(config, following) if self._config.tick else None
+        if result:
+            self.failures = 0 if result.state else self.failures + 1
+            self._learned = _replaced(self._learned, result.state or {})
+        self.controller.take(within("specialists", self._learned))
+        # Which seats a lesion silences depends on who the finished lesson left in them.
+        silenced = tuple(self.controller.silenced(settings.lesions).tolist())
+        self._indices, self._config = (
+            following,
+            replace(
+                config,
+                settings=settings.model_copy(update={"silenced": silenced}),
+                learning_rate=config.learning_rate / 4**self.failures,
+            ),
+        )
+        self._stats = stats.having_slept_on(following, now) if config.asleep else stats
         self.keep_busy()
-        self.knowledge.take(within("knowledge", self._learned))
-        return outcome
+        load_components(self.components, self._learned, learns=False)
+        return result
 
-    def _finish(self, following: ReplayIndices) -> UpdateResult:
+    def _finish(self, following: UpdateConfig, indices: ReplayIndices) -> UpdateResult:
         if self._process and self._begun and self._lesson:
             here = self._teach(self._kept_here(), self._lesson)
             # Read ahead, so that the process never waits for the disk.
-            self._lesson = self._read(self._process_supply, following)
+            self._lesson = self._read(self._process_supply, following, indices)
             there, begun, self._begun = self._process.finish(), self._begun, None
             self.deaths = self.deaths + 1 if there is None else 0
             if there is None:
@@ -125,48 +161,85 @@ class TrainingScheduler:
                 self.parallel = self.deaths < DEATHS_ALLOWED
             elif begun == self._edges():
                 return here | there
-        return self._teach(ALL_GROUPS, self._read(self._supply, self._syllabus))
+        return self._teach(ALL_GROUPS, self._read(self._supply, self._config, self._indices))
 
     def _kept_here(self) -> LearnerGroup:
         """This core has time for the five layers' lesson unless it is pursuing goals."""
-        terms = self._syllabus.terms
-        has_time = terms.asleep or terms.stage < Stage.COHERENCE
+        has_time = self._config.asleep or not Stage(self._config.stage).runs("goals")
         return LearnerGroup.LAYERS if has_time and self.device == CPU else NO_GROUP
 
-    def _teach(self, subjects: LearnerGroup, lesson: Lesson) -> UpdateResult:
-        return self._faculty.teach(subjects, self._learned, lesson, self._charter)
+    def _teach(self, groups: LearnerGroup, lesson: LessonData) -> UpdateResult:
+        return self._trainer.teach(groups, self._learned, lesson)
 
-    def _read(self, supply: Replay, indices: ReplayIndices) -> Lesson:
-        return supply.read(indices, self.settings.lesson_ticks)
+    def _read(self, supply: Replay, config: UpdateConfig, indices: ReplayIndices) -> LessonData:
+        return supply.read(config, indices, self._columns)
 
     def _new_supply(self) -> Replay:
-        return Replay(self.past, self.senses, self.knowledge.body, self.device)
+        return Replay(self.past, self.readings, self.components, self.device)
 
     def _edges(self) -> list[int]:
-        now = self._syllabus.terms.tick
-        return [min(edge, now) for kept in self.past.kept() for edge in kept]
+        return [min(edge, self._config.tick) for kept in self.past.kept() for edge in kept]
+
+    def _replay_specs(self, stage: int) -> dict[str, ReplaySpec]:
+        return {c.name: c.replay for c in self.components if c.replay and stage >= c.starts_at}
+
+    def _owners(self) -> set[str]:
+        return {"specialists", *by_name(self.components)}
+
+    def _match_components(self) -> None:
+        """A drive that is new starts afresh. One that is gone leaves the lesson that is set."""
+        owners, settings = self._owners(), self._config.settings
+        kept = {name: array for name, array in self._learned.items() if owner_of(name) in owners}
+        self._learned = _replaced(save_components(self.components.drives), kept)
+        drives = tuple(name for name in settings.mind.drives if name in owners)
+        settings = settings.model_copy(
+            update={"mind": settings.mind.model_copy(update={"drives": drives})}
+        )
+        own = {name: starts for name, starts in self._indices.own.items() if name in owners}
+        self._config, self._indices = (
+            replace(self._config, settings=settings),
+            replace(self._indices, own=own),
+        )
 
     def state(self) -> Arrays:
-        learned = {name: array.copy() for name, array in self._learned.items()}
+        config = vars(self._config) | {"settings": as_bytes(self._config.settings)}
         return (
-            under("learned", learned)
-            | under("syllabus", record_arrays(self._syllabus))
-            | under("charter", record_arrays(self._charter))
-            | under("diary", record_arrays(self._diary))
+            under("learned", as_arrays(self._learned))
+            | under("lesson", as_arrays(config))
+            | under("indices", record_arrays(self._indices))
+            | under("stats", record_arrays(self._stats))
             | {"failures": np.array(self.failures)}
         )
 
     def restore(self, state: Arrays) -> None:
         self.close()
         self.failures, self._supply = int(state["failures"]), self._new_supply()
-        self._syllabus = record_from(self._syllabus, within("syllabus", state))
-        self._charter = record_from(self._charter, within("charter", state))
-        self._diary = record_from(self._diary, within("diary", state))
-        self._learned = within("learned", state)
-        self.knowledge.take(within("knowledge", self._learned))
-        self.controller.take(within("society", self._learned))
+        config = within("lesson", state)
+        settings = LessonSettings.model_validate_json(config.pop("settings").tobytes())
+        self._config = UpdateConfig(
+            settings, **{name: each.item() for name, each in config.items()}
+        )
+        self._indices = record_from(self._indices, within("indices", state))
+        self._stats = record_from(self._stats, within("stats", state))
+        # Through the learners, which upgrade what an earlier version of theirs stored.
+        self._trainer.components.configure(self.components.context.settings)
+        load_components(self._trainer.members(), within("learned", state))
+        self._learned = save_components(self._trainer.members())
+        self._match_components()
+        load_components(self.components, self._learned, learns=False)
+        self.controller.take(within("specialists", self._learned))
 
     def close(self) -> None:
         if self._process:
             self._process.close()
         self._process = self._begun = self._lesson = None
+
+
+def as_bytes(settings: AgentSettings) -> Array:
+    return np.frombuffer(settings.model_dump_json().encode(), np.uint8)
+
+
+def _replaced(state: Arrays, new: Arrays) -> Arrays:
+    """Component by component."""
+    owners = set(map(owner_of, new))
+    return {name: array for name, array in state.items() if owner_of(name) not in owners} | new

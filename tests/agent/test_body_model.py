@@ -11,11 +11,12 @@ from tests.support.lives import Life
 from uema.agent.body_model.acting import Recent, slid_on, take_in
 from uema.agent.body_model.model import BodyModel, Window, Wiring
 from uema.agent.body_model.self_state import Condition, condition_of
+from uema.agent.body_model.settings import BodyModelSettings
 from uema.agent.body_model.training import BodyTraining
+from uema.agent.common.batches import as_tensors
 from uema.agent.common.devices import CPU
 from uema.agent.common.optimiser import Optimiser
 from uema.agent.learning.device_cache import DeviceCache
-from uema.agent.slots.perception import as_tensors
 from uema.lifecycle.training.replay import Replay
 
 
@@ -37,7 +38,7 @@ def model(life):
 
 
 def readings(life, start, stop):
-    return as_tensors(life.read(life.organism.scheduler.senses, start, stop))
+    return as_tensors(life.read(life.organism.scheduler.readings, start, stop))
 
 
 def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
@@ -67,15 +68,15 @@ def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
 
 
 def test_a_replayed_window_holds_only_events_from_before_it(life, model):
-    sent = Replay(life, life.organism.scheduler.senses, model, CPU).sequences(
+    sent = Replay(life, life.organism.scheduler.readings, life.organism.components, CPU).sequences(
         np.array([20, 60, 110])
     )
     sequences = sent.unpacked(defaultdict(lambda: DeviceCache("cpu")))
     with torch.no_grad():
-        practice = BodyTraining(model, sequences, Wiring())
+        training = BodyTraining(model, sequences, Wiring(), BodyModelSettings())
         every = model.encoders(model.encoders.features(readings(life, 0, 150)))
-    starts = torch.tensor([[passage, first] for passage in range(3) for first in range(1, 9)])
-    window = practice._window(None, starts)
+    starts = torch.tensor([[sequence, first] for sequence in range(3) for first in range(1, 9)])
+    window = training._window(None, starts)
     firsts = torch.tensor([20, 60, 110])[starts[:, 0]] + starts[:, 1]
     when = torch.tensor(life["event_ticks"])[firsts + model.window - 1]
     assert (window.elapsed >= 1).all() and (window.elapsed == firsts[:, None] - when).all()
@@ -155,10 +156,10 @@ def test_a_later_command_does_not_change_an_earlier_forecast(life, model):
 @pytest.mark.parametrize("mode", ["feed", "learn"])
 def test_in_learn_mode_the_self_state_trains_and_is_not_fed(life, mode):
     branch = life.branch({"self_state": mode}).live(50)
-    before, after = (each.organism.scheduler.knowledge.body for each in (life, branch))
+    before, after = (each.organism.components.body_model.network for each in (life, branch))
     assert not torch.equal(before.self_state.present.weight, after.self_state.present.weight)
     twin = branch.branch()
     with torch.no_grad():
-        twin.organism.scheduler.knowledge.body.self_state.readout.bias += 1
+        twin.organism.components.body_model.network.self_state.readout.bias += 1
     errors = [each.live(2)["token_error"][-1] for each in (branch, twin)]
     assert np.array_equal(*errors) == (mode == "learn")

@@ -1,27 +1,31 @@
 """Outcomes, goals and the search, on the real body."""
 
 from collections import Counter
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
+from tests.support.contexts import context, mimo
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
 from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
 from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.batches import as_tensors
 from uema.agent.common.optimiser import Optimiser
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.common.vocabulary import Kind
 from uema.agent.goals import sighting
-from uema.agent.goals.outcomes import NEVER, Remembered, kinds_of, remember
+from uema.agent.goals.drives import NoveltyDrive, WellnessDrive
+from uema.agent.goals.goal import Goal
+from uema.agent.goals.intention import Intention
+from uema.agent.goals.percept import Percept
+from uema.agent.goals.place import PlaceGoals
 from uema.agent.goals.search import Search
-from uema.agent.goals.selection import Goal, pick
+from uema.agent.goals.sight import SightGoals
 from uema.agent.goals.skin_geometry import SkinGeometry
+from uema.agent.goals.touch import TouchGoals
 from uema.agent.settings import BodySettings, SceneSettings
-from uema.agent.slots.perception import as_tensors
 from uema.lifecycle.assessment.policies import by_babbling
 from uema.lifecycle.assessment.servo import by_servo
 
@@ -96,7 +100,7 @@ def test_the_search_reaches_a_place_through_a_learned_model_and_not_an_untrained
         wanted = Goal.place_of_ends(plan, ends)
         for _ in range(6):
             now = planning_state([world.sense(eyes_open=False)[0]])
-            search = Search(SimpleNamespace(horizon_head=horizon_head), geometry, wanted, now)
+            search = Search(horizon_head, PlaceGoals(context("place")), wanted, now, 3)
             goals = search.best(np.tile(plan.rest, (6, 1)))
             for command in commands_toward(plan, goals, world.muscles.target):
                 world.act(command)
@@ -112,39 +116,69 @@ def test_the_search_reaches_a_place_through_a_learned_model_and_not_an_untrained
     assert distance_left() < min(0.05, untrained / 2)
 
 
-def picks(geometry, memory, ends, by_wellness=True):
-    chosen, misses = Counter(), np.zeros(len(geometry.pairs))
+def percept(readings, tick):
+    return Percept(tick, readings, False, True, None, None, None, None, 1.0, 0.0, {})
+
+
+def intention(**settings):
+    kinds = {"touch": TouchGoals, "sight": SightGoals, "place": PlaceGoals}
+    spaces = [kind(context(name, **settings)) for name, kind in kinds.items()]
+    return Intention(spaces, HorizonHead(mimo(), 1, 8))
+
+
+@torch.no_grad()
+def picks(intention, readings, **settings):
+    """How often each (space, outcome) is picked."""
+    given, chosen = context("wellness", **settings), Counter()
+    drives = [WellnessDrive(given), NoveltyDrive(context("novelty", **settings))]
+    before = intention.state()
     for draw in range(200):
-        memory.last_tried[:], memory.setbacks[:] = NEVER, 0
-        random = np.random.default_rng(draw)
-        chosen[pick(memory, geometry, ends, misses, by_wellness, 1000, random).outcome] += 1
+        intention.restore(before)
+        if intention.renew(percept(readings, 1000), drives, given.settings, 0, RandomStreams(draw)):
+            chosen[intention.space.name, intention.goal.outcome] += 1
+    intention.restore(before)
     return chosen
 
 
 def test_wellness_picks_the_goal_and_never_the_place_where_it_lies(babbled):
-    geometry = babbled[0]
-    memory, here = Remembered.nothing_yet(geometry), np.zeros((4, 3))
-    well, painful, still = np.flatnonzero(kinds_of(geometry) == Kind.PLACE)[:3]
-    memory.ticks[[well, painful, still]] = 1
-    memory.ends[[well, painful]] = 0.1
+    mind, here = intention(), babbled[1][0]
+    memory, (well, painful, still) = mind.memories[2], range(3)
+    memory.ticks[:3], memory.ends[:3] = 1, here.senses["parts"][mimo().limb_ends, :3]
+    memory.ends[[well, painful]] += 0.1
     memory.ease[[well, painful]] = -0.02, -0.5
-    assert picks(geometry, memory, here) == {well: 200}
-    at_random = picks(geometry, memory, here, by_wellness=False)
-    assert not at_random[still] and 70 < at_random[painful] < 130
+    assert picks(mind, here) == {("place", well): 200}
+    for indifferent in ({"mind": {"goals": "random"}}, {"components": {"wellness": {"weight": 0}}}):
+        at_random = picks(mind, here, **indifferent)
+        assert not at_random["place", still] and 70 < at_random["place", painful] < 130
 
 
 def test_a_touch_that_was_just_had_gives_way_to_one_that_was_not(babbled):
-    geometry = babbled[0]
-    memory = Remembered.nothing_yet(geometry)
+    mind = intention()
+    memory = mind.memories[0]
     memory.ticks[:2], memory.miss[:2], memory.last_had[0] = 1, 0, 900
-    assert picks(geometry, memory, np.zeros((4, 3))) == {1: 200}
+    assert picks(mind, babbled[1][0]) == {("touch", 1): 200}
+
+
+def test_a_space_that_is_due_goes_first_and_one_that_is_switched_off_never(babbled):
+    def picked(place_tried, **components):
+        mind = intention(components=components)
+        for memory in mind.memories[::2]:
+            memory.ticks[0] = 1
+        mind.memories[2].last_tried[0] = place_tried
+        return [space for space, _ in picks(mind, babbled[1][0])]
+
+    off = {"enabled": False}
+    assert picked(400) == picked(900, touch=off) == picked(900, place={"every": 100}) == ["place"]
+    assert picked(401) == picked(0, place=off) == ["touch"]
+    assert picked(0, place=off, touch=off) == []
 
 
 def test_the_nearest_miss_is_kept_with_its_readings(babbled):
     geometry, readings, _ = babbled
-    memory, misses = Remembered.nothing_yet(geometry), []
+    space = TouchGoals(context("touch"))
+    memory, misses = space.nothing_yet(), []
     for tick, each in enumerate(readings[:200]):
-        remember(memory, geometry, each, (0.0, 0.0), 0.0, tick, -1, False)
+        space.observe(percept(each, tick), memory, -1, False)
         misses.append(geometry.misses(each))
     for touch in range(len(geometry.pairs)):
         when = memory.ticks[touch]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from tests.support.contexts import SEEN, context
 from uema.agent.common.running_moments import RunningMoments
-from uema.agent.slots.colour_learning import SlotLearning
 from uema.agent.slots.colour_mixture import ColourMixtureEncoder
 from uema.agent.slots.labels import LEAST_ESTIMATES, Labels
 from uema.agent.slots.mutual_information import RESOLUTION, MutualInformation
@@ -50,27 +50,32 @@ def squares(random, frames):
 
 
 def test_slots_split_twins_and_join_a_two_coloured_thing():
-    random, slots, learning = np.random.default_rng(0), ColourMixtureEncoder(8), SlotLearning(8)
+    random, slots = np.random.default_rng(0), ColourMixtureEncoder(context("colour", 8))
 
     def look():
         tokens, truth = squares(random, 24)
-        glance = slots(tokens, slots.at_home(24), torch.zeros(8, dtype=torch.bool))
-        return tokens, glance, match(glance.mask.numpy(), truth, 8).iou
+        seen = slots.step(tokens, slots.initial_carry(24))
+        return tokens, seen, match(seen.mask.numpy(), truth, 8).iou
 
     assert max(look()[2].values()) < 0.1
     for _ in range(16):
-        learning.update(slots, *look()[:2], torch.ones(8), random)
-    _, glance, iou = look()
+        tokens, seen, _ = look()
+        slots.learn([seen], [tokens.place], torch.ones(8), random)
+    _, seen, iou = look()
     assert len(iou) == 3 and min(iou.values()) > 0.95 and slots.active.sum() == 4
-    assert torch.allclose(glance.attention.sum(1) + glance.unexplained, torch.ones(1), atol=1e-4)
+    assert torch.allclose(seen.attention.sum(1) + seen.unexplained, torch.ones(1), atol=1e-4)
 
 
 def test_slow_features_recover_a_slow_signal_from_a_fast_mixture():
     slow = torch.sin(torch.arange(3000) / 40)
     mixed = torch.column_stack([slow, torch.randn(3000, 4)]) @ torch.randn(5, 5)
-    slots, analysis = torch.stack([mixed, torch.randn(3000, 5)], 1), SlowFeatures(2, 5)
+    slots, analysis = (
+        torch.stack([mixed, torch.randn(3000, 5)], 1),
+        SlowFeatures(context("slow_features", 2, felt=0)),
+    )
+    slots = torch.nn.functional.pad(slots, (0, SEEN - 5))
     for part in slots[:2000].split(100):
-        analysis.update(part[:-1], part[1:])
+        analysis.learn(part[:-1], part[1:])
     assert abs(np.corrcoef(analysis(slots[2000:])[:, 0, 0], slow[2000:])[0, 1]) > 0.98
     assert analysis.roughness[0] < 0.1 and analysis.roughness[1] > 1.7
 
@@ -106,26 +111,26 @@ def test_an_outline_on_the_background_tells_nothing_once_its_occluder_is_given()
 
 
 def test_no_slot_is_self_until_every_slot_has_been_measured_often_enough():
-    labels, slow = Labels(4), torch.zeros(4)
+    labels, slow = Labels(context("labels", 4), None, None), torch.zeros(4)
 
     def after(lessons, information):
         for _ in range(lessons):
-            labels.update(torch.tensor(information), slow)
+            labels.relabel(torch.tensor(information), slow)
         return labels.is_self.tolist()
 
     assert not any(after(LEAST_ESTIMATES - 1, [3, 1.5, 0.4, 0]))
     assert after(1, [3, 1.5, 0.4, 0]) == [1, 1, 0, 0]
     # While the body's slot is measured anew, a tethered toy leads by default.
-    labels.forget([1])
+    labels.forget([1], None)
     assert after(2, [3, 0.1, 0.4, 0]) == [1, 0, 0, 0]
     assert after(LEAST_ESTIMATES, [3, 1.5, 0.4, 0]) == [1, 1, 0, 0]
 
 
 def test_a_self_is_controllable_beside_the_others_and_slow():
     def labelled(information, roughness=(0.1,) * 5):
-        labels = Labels(5)
+        labels = Labels(context("labels", 5), None, None)
         for _ in range(LEAST_ESTIMATES):
-            labels.update(torch.tensor(information), torch.tensor(roughness))
+            labels.relabel(torch.tensor(information), torch.tensor(roughness))
         return labels.is_self.tolist()
 
     assert labelled([3, 2.0, 1.6, 0.7, 0]) == labelled([0.9, 0.6, 0.48, 0.2, 0]) == [1, 1, 1, 0, 0]
@@ -134,14 +139,14 @@ def test_a_self_is_controllable_beside_the_others_and_slow():
 
 
 def test_a_known_thing_far_from_its_home_is_not_taken_for_a_new_one():
-    random, slots, learning = np.random.default_rng(0), ColourMixtureEncoder(6), SlotLearning(6)
+    random, slots = np.random.default_rng(0), ColourMixtureEncoder(context("colour", 6))
 
     def lesson(corner, colour):
         image = torch.full((8, 24, 24, 3), 140.0)
         image[:, corner : corner + 4, corner : corner + 4] = torch.tensor(colour)
         tokens = pixel_tokens(image, 200.0 - 90 * (image[..., 0] != 140))
-        glance = slots(tokens, slots.at_home(8), torch.zeros(6, dtype=torch.bool))
-        return learning.update(slots, tokens, glance, torch.ones(6), random)
+        seen = slots.step(tokens, slots.initial_carry(8))
+        return slots.learn([seen], [tokens.place], torch.ones(6), random)
 
     assert [len(lesson(1, (220, 30, 30))) for _ in range(3)] == [2, 0, 0]
     assert not lesson(19, (220, 30, 30)) and lesson(19, (30, 30, 220))

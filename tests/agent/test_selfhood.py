@@ -1,20 +1,22 @@
 """Bodily function, wellness and the body schema."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
+from tests.support.contexts import SEEN, context
 from tests.support.lives import Life
 from uema.agent.body import skin_function
 from uema.agent.body.scenes import build_room
 from uema.agent.body.world import World
 from uema.agent.body_model.body_schema import BodySchema
 from uema.agent.body_model.wellness import wellness
-from uema.agent.knowledge import Stage
-from uema.agent.learning.exam import shows_the_self
+from uema.agent.common.batches import as_tensors
+from uema.agent.common.slot_layout import SIZE
+from uema.agent.common.stages import Stage
 from uema.agent.settings import BodySettings, SceneSettings, SelfSettings
-from uema.agent.slots.colour_mixture import SEEN, SIZE
-from uema.agent.slots.perception import as_tensors
 
 
 def lying(ticks=0, **switches):
@@ -66,9 +68,7 @@ def test_activity_scales_the_senses_and_the_learning_rate_apart():
     gain = 1 + 2 * plain["activity"][20]
     assert gain > 1.05 and (eager["vestibular"] == plain["vestibular"]).all()
     assert gained["vestibular"][20] == pytest.approx(gain * plain["vestibular"][20], rel=0.01)
-    rates = [
-        life.organism.scheduler._syllabus.terms.learning_rate for life in (plain, gained, eager)
-    ]
+    rates = [life.organism.scheduler._config.learning_rate for life in (plain, gained, eager)]
     assert rates == pytest.approx([3e-3, 3e-3, 3e-3 * (1 + 2 * plain["activity"][:32].mean())])
 
 
@@ -94,12 +94,15 @@ def moving(plan, ticks, paralysed=None, tied_to="left_hand"):
 
 def learn(schema, streams):
     for lesson in zip(*(stream.split(100) for stream in streams), strict=True):
-        schema.update(*lesson, torch.ones(99, dtype=torch.bool))
+        schema.learn(*lesson, torch.ones(99, dtype=torch.bool))
 
 
 def test_the_schema_owns_what_answers_commands_and_disowns_a_limb_that_stops():
     plan, no_self = lying().plan, torch.zeros(4, dtype=torch.bool)
-    schema, seen_arm = BodySchema(plan, 4), torch.tensor([False, True, False, False])
+    schema, seen_arm = (
+        BodySchema(context("body_schema", 4)),
+        torch.tensor([False, True, False, False]),
+    )
     learn(schema, moving(plan, 3000))
     assert schema.parts.min() > 0.8 and schema.objects[1] > 0.7 and schema.objects[2:].max() < 0.1
     assert schema.extent(seen_arm) == 1 and schema.extent(seen_arm, disowned=1) == 0
@@ -110,7 +113,7 @@ def test_the_schema_owns_what_answers_commands_and_disowns_a_limb_that_stops():
 
 def test_a_thing_is_a_member_only_while_it_is_tied_to_a_limb():
     plan, found = lying().plan, []
-    schema = BodySchema(plan, 4)
+    schema = BodySchema(context("body_schema", 4))
     for ticks, part in ((2400, None), (4800, "right_foot"), (4900, None)):
         learn(schema, moving(plan, ticks, tied_to=part))
         found.append(float(schema.objects[1]))
@@ -131,7 +134,7 @@ def test_the_extent_of_the_self_is_a_term_of_wellness_unless_switched_off():
 
 def test_the_schema_learns_only_when_it_is_on():
     counts = [
-        Life({"body_schema_updates": mode}).live(65).organism.scheduler.knowledge.schema.sizes.count
+        Life({"body_schema_updates": mode}).live(65).organism.components.body_schema.sizes.count
         for mode in ("on", "off")
     ]
     assert counts[0] > 20 and counts[1] == 0
@@ -139,12 +142,13 @@ def test_the_schema_learns_only_when_it_is_on():
 
 def test_the_self_is_not_judged_while_the_head_is_wedged_back():
     life = Life().live(130)
-    knowledge, motors = life.organism.scheduler.knowledge, life.organism.world.plan.motors
+    components, motors = life.organism.components, life.organism.world.plan.motors
     upright = as_tensors(life.read(("pose", "goal"), 98, 130))
 
     def counts(motor, stage):
         pose = upright["pose"] - 0.6 * (torch.arange(44) == motors.index(motor))
-        return shows_the_self(knowledge, upright | {"pose": pose}, stage)
+        lesson = SimpleNamespace(fresh={"pose": pose}, stage=stage, pursuing=False)
+        return components.information.can_judge(lesson)
 
     assert counts("left_knee", Stage.COHERENCE) and counts("neck_nod", Stage.IMAGINATION)
     assert not counts("neck_nod", Stage.COHERENCE)

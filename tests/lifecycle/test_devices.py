@@ -34,7 +34,7 @@ def on(device, life, ticks):
 def changes(life, branch):
     """How far the next lesson moved each learner's weights."""
     before, after = (each.organism.scheduler._learned for each in (life, branch))
-    learners = ("knowledge/body.", "knowledge/dynamics.", "society/1/weights/")
+    learners = ("body_model/weights/", "causal/weights/", "specialists/1/weights/")
     return [
         np.concatenate([(after[n] - before[n]).ravel() for n in before if n.startswith(learner)])
         for learner in learners
@@ -52,7 +52,7 @@ def assert_alike(life, branch, tolerance):
 def test_on_another_device_it_learns_the_same_and_goes_on_on_the_cpu(life):
     with Elsewhere() as device:
         branch = on(STAND_IN, life, 2)
-        [(_, step)] = branch.organism.scheduler.knowledge.twin._steps.values()
+        [(_, step)] = branch.organism.components.body_model.runner._steps.values()
         before = device.crossings
         with torch.inference_mode():
             step()
@@ -69,22 +69,22 @@ def test_bf16_differs_from_float32_and_only_a_little(life):
 
 def test_assessment_on_another_device_gives_the_same_figures(life):
     def figures(device):
-        look = Subject(on(device, life, 0).organism, 160)
+        subject = Subject(on(device, life, 0).organism, 160)
         with torch.no_grad():
-            return body_model.memory(look)
+            return body_model.memory(subject)
 
     with Elsewhere():
         found = figures(STAND_IN)
     assert None not in found.values() and found == pytest.approx(figures(CPU), abs=0.01)
 
 
-def test_a_shelf_gives_the_wanted_ticks_and_is_sent_only_those_that_it_lacks():
-    random, ledger, shelf, sent = np.random.default_rng(0), CacheIndex(40), DeviceCache("cpu"), []
+def test_a_cache_gives_the_wanted_ticks_and_is_sent_only_those_that_it_lacks():
+    random, index, cache, sent = np.random.default_rng(0), CacheIndex(40), DeviceCache("cpu"), []
 
     def fetch(ticks):
-        delivery = ledger.deliver(ticks, lambda new: {"square": new**2})
-        sent.append(len(delivery.new_places))
-        assert shelf.fetch(delivery)["square"].tolist() == (ticks**2).tolist()
+        update = index.update_for(ticks, lambda new: {"square": new**2})
+        sent.append(len(update.new_places))
+        assert cache.fetch(update)["square"].tolist() == (ticks**2).tolist()
 
     for _ in range(200):
         ticks = random.integers(100, size=(random.integers(1, 8), 1)) + np.arange(8)

@@ -5,10 +5,12 @@ import re
 import numpy as np
 import pytest
 
+from tests.support.contexts import context
 from tests.support.lives import Life, assert_same
 from tests.support.shell import ROOT
 from uema.agent.body.observer import Observer
 from uema.agent.common.vocabulary import Kind
+from uema.agent.probe import Observation
 from uema.lifecycle.assessment.assess import assess
 from uema.lifecycle.organism import milestones
 
@@ -51,7 +53,7 @@ def test_a_lesion_of_the_body_model_changes_its_predictions_and_not_its_tokens(
 
 def test_a_skill_is_a_milestone_once_and_only_when_it_is_shown(monkeypatch):
     life = Life()
-    touching = np.zeros_like(life.organism.milestones.notes.touched, bool)
+    touching = np.zeros_like(life.organism.probes.each[0].notes.touched, bool)
     monkeypatch.setattr(Observer, "self_touches", lambda self, data: touching)
     # 40 of the 68 pairs of a palm and a geom are under 0.6, and one more is over.
     touching.flat[:40] = True
@@ -65,15 +67,16 @@ def test_a_skill_is_a_milestone_once_and_only_when_it_is_shown(monkeypatch):
 
 @pytest.mark.parametrize("misses_by, is_milestone", [(0.02, True), (0.04, False)])
 def test_reaching_is_a_milestone_after_eight_arrivals(grown, misses_by, is_milestone):
-    onlooker, events = milestones.Milestones(grown.organism.world), []
+    probe, events = milestones.Milestones(context("milestones")), []
+    probe.watch(grown.organism.world)
     row, ends = dict(grown.moments[-1].row), grown.organism.world.plan.limb_ends
     for reach in range(1, 5):
         row |= {"goal": Kind.PLACE, "goal_place": np.float16([[0.2 * reach, 0, 0]] * 4)}
         for short in (0.15, *[misses_by] * 41):
             row["parts"] = np.zeros((22, 9))
             row["parts"][ends, 0] = 0.2 * reach - short
-            events += onlooker.observe(row)
-    assert [event.details["skill"] for event in events] == ["reach"] * is_milestone
+            probe.observe(Observation(row, None, None, events.append))
+    assert [event["skill"] for event in events] == ["reach"] * is_milestone
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.lives import Life, assert_same, unbroken_sleep
 from uema.agent.common.saved_state import weights_of
-from uema.agent.knowledge import Stage
+from uema.agent.common.stages import Stage
 from uema.lifecycle.assessment.assess import assess
 from uema.lifecycle.config.development_settings import StageSettings
 from uema.lifecycle.organism.development import Development
@@ -47,14 +47,14 @@ def test_a_stage_ends_on_its_figures_and_never_by_time():
     for _ in range(40):
         development.record({"self.ranking_stability": (1, 1), "self.over_null": (0.01, 1)})
         development.record({"self.unsettled": (0, 1)})
-    assert not development.advance(10**9, development.criteria(), StageSettings())
-    assert [c.name for c in development.criteria() if not c.met] == ["self.over_null"]
+    assert not development.advance(10**9, development.criteria(None), StageSettings())
+    assert [c.name for c in development.criteria(None) if not c.met] == ["self.over_null"]
     for _ in range(15):
         development.record({"self.over_null": (0.5, 1), "self.unsettled": (1, 1)})
-    assert not development.advance(10**9, development.criteria(), StageSettings())
+    assert not development.advance(10**9, development.criteria(None), StageSettings())
     for _ in range(8):
         development.record({"self.unsettled": (0, 1)})
-    (event,) = development.advance(10**9, development.criteria(), StageSettings())
+    (event,) = development.advance(10**9, development.criteria(None), StageSettings())
     assert event.details["evidence"]["self.over_null"] == 0.5 and not event.details["forced"]
 
 
@@ -74,12 +74,12 @@ def test_asleep_the_eyes_are_shut_and_twitches_leak_and_seed_dreams(grown):
 def test_history_notes_each_change_in_the_seen_slots_that_are_self(grown):
     life = grown.branch()
     learned = life.organism.scheduler._learned
-    learned["knowledge/labels.is_self"][2], learned["knowledge/labels.information"][2] = True, 1.5
+    learned["labels/weights/is_self"][2], learned["labels/weights/information"][2] = True, 1.5
     (event,) = life.live(57).events("self")
     assert (event.tick, event.details) == (224, {"slots": [2], "nats": [1.5]})
     learned = life.organism.scheduler._learned
-    learned["knowledge/labels.is_self"][2:4] = False, True
-    learned["knowledge/labels.information"][2:4] = 0, 1.5
+    learned["labels/weights/is_self"][2:4] = False, True
+    learned["labels/weights/information"][2:4] = 0, 1.5
     assert [event.details["slots"] for event in life.live(32).events("self")] == [[2], [3]]
 
 
@@ -127,7 +127,7 @@ def test_a_life_that_is_blind_from_birth_is_not_judged_by_what_it_sees(grown):
     assert judged(blind) == {"slots.felt_reconstruction_gain"} < judged(grown.branch())
 
 
-def test_a_life_is_the_same_on_two_cores_wherever_its_subjects_are_taught(control):
+def test_a_life_is_the_same_on_two_cores_wherever_its_learners_are_taught(control):
     """Before `coherence` and asleep the five layers are taught on the first, and else not."""
     life = Life().branch(parallel=True)
     with closing(life.organism):
@@ -168,11 +168,11 @@ def test_weights_from_a_non_finite_loss_are_never_used(grown):
         life.moments[moment.row["tick"]] = type(moment)(
             moment.row | {"reward": np.float32(np.nan)}, moment.events
         )
-    before = weights_of(life.organism.scheduler.knowledge)
+    before = weights_of(life.organism.components)
     life.live(89)
     assert [event.details["cause"] for event in life.events("fault")] == ["non-finite loss"] * 3
     assert "3 times in a row" in life.moments[-1].halt
-    for name, array in weights_of(life.organism.scheduler.knowledge).items():
+    for name, array in weights_of(life.organism.components).items():
         np.testing.assert_array_equal(array, before[name])
 
 
@@ -222,7 +222,7 @@ def test_a_lesion_that_could_do_nothing_is_refused(grown, changes, cause):
 def test_lesions_of_the_mind(grown, control):
     def lesioned(name, ticks=1):
         life = grown.branch()
-        life.organism.scheduler.knowledge.labels.is_self[:3] = True
+        life.organism.components.labels.is_self[:3] = True
         return life.change({f"lesions.{name}": 1}).live(ticks)
 
     assert not lesioned("gate", 105)["gate"][200:].any()

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from tests.support.contexts import HOME
 from tests.support.lives import Life, unbroken_sleep
-from uema.agent.learning.lesson import UpdateConfig
-from uema.agent.slots.colour_mixture import HOME
+from uema.agent.common.settings import ReplaySettings
+from uema.agent.common.stages import Stage
+from uema.agent.learning.lesson_data import UpdateConfig
+from uema.agent.settings import AgentSettings
 from uema.lifecycle.config.development_settings import SleepSettings
 from uema.lifecycle.organism.sleep import SleepCycle
 from uema.lifecycle.training import replay_indices
@@ -57,8 +60,8 @@ def test_sleep_restores_the_body_faster_than_rest():
 
 
 def chosen(stats, now, asleep):
-    terms = UpdateConfig(now, 4, updates=20, token_updates=16, token_batch=16, asleep=asleep)
-    return replay_indices.choose(terms, stats, [(0, now)], 0, 8)
+    config = UpdateConfig(AgentSettings(), now, Stage.COHERENCE, asleep)
+    return replay_indices.draw_indices(config, stats, [(0, now)], 0, {})
 
 
 def lived(stats, start, stop):
@@ -75,45 +78,50 @@ def lived(stats, start, stop):
 
 
 def test_only_sleep_reaches_back_over_the_whole_life_and_the_next_day_rehearses_it():
-    stats, old = lived(ReplayStats.empty(), 0, 100_000), 100_000 - replay_indices.RECENT_TICKS
+    stats, old = lived(ReplayStats.empty(), 0, 100_000), 100_000 - ReplaySettings().recent_ticks
     awake, asleep = chosen(stats, 100_000, False), chosen(stats, 100_000, True)
-    for kind in ("stretches", "clips", "passages"):
+    for kind in ("slots", "frames", "body"):
         by_day, by_night = getattr(awake, kind), getattr(asleep, kind)
         assert len(by_day) == len(by_night) and by_day.min() >= old > by_night.min()
         assert (by_night % 5000 >= 500).all()
-    assert ((asleep.sequences <= 3333) & (asleep.sequences + 17 >= 3333)).sum() >= 16
-    assert (asleep.stretches < 10_000).mean() > 0.6
+    assert ((asleep.body <= 3333) & (asleep.body + 17 >= 3333)).sum() >= 16
+    assert (asleep.slots < 10_000).mean() > 0.6
 
-    next_day = lived(stats.having_slept_on(asleep), 100_000, 102_000)
-    again = chosen(next_day, 102_000, False).sequences
-    assert set(again[again < old]) <= set(asleep.sequences) and (again < old).mean() > 0.25
-    assert chosen(lived(next_day, 102_000, 106_000), 106_000, False).sequences.min() >= old
+    next_day = lived(stats.having_slept_on(asleep, 100_000), 100_000, 102_000)
+    again = chosen(next_day, 102_000, False).body
+    assert set(again[again < old]) <= set(asleep.body) and (again < old).mean() > 0.25
+    assert chosen(lived(next_day, 102_000, 106_000), 106_000, False).body.min() >= old
 
 
 @unbroken_sleep()
 def test_sleep_makes_the_same_updates_as_waking_and_renews_stale_patterns():
     life = Life({"sleep.awake_ticks": 190, "sleep.asleep_ticks": 70, "mind.updates": 6}).live(170)
     learned = life.organism.scheduler._learned
-    learned["knowledge/memory.patterns"][:] = 9
+    learned["memory/weights/patterns"][:] = 9
     slept, sleepless = life.live(1).branch().live(120), life.branch({"lesions.sleep": 1})
     sleepless.change({"mind.memory_patterns": 32}).live(54)
     assert slept["asleep"][190:260].all() and not sleepless["asleep"].any()
-    memory = slept.organism.scheduler.knowledge.memory
+    memory = slept.organism.components.memory
     assert (memory.patterns.abs() < 9).all() and (memory.ticks < 100).any()
     assert not torch.isin(memory.ticks, torch.arange(190, 263)).any()
     steps = [
-        each.organism.scheduler._learned["adam/steps.0"] for each in (slept, sleepless.live(66))
+        each.organism.scheduler._learned["causal/adam/steps/source"]
+        for each in (slept, sleepless.live(66))
     ]
     assert steps[0] == steps[1] > 0
 
 
 def test_old_slots_are_replayed_with_the_homes_that_their_things_have_now():
     life = Life().live(140)
-    knowledge, ticks = life.organism.scheduler.knowledge, torch.arange(100, 140)
+    components, ticks = life.organism.components, torch.arange(100, 140)
     recorded, (kept, renewed) = torch.tensor(life["slots"][100:]).float(), (1, 2)
-    knowledge.since[:], knowledge.since[renewed] = 0, 120
-    knowledge.attention.home[:, 1:3] = 0.75
-    changed = (replayed := knowledge.rehomed(recorded, ticks)) != recorded
+    components.perception.since[:], components.perception.since[renewed] = 0, 120
+    components.encoder.home[:, 1:3] = 0.75
+    changed = (
+        replayed := components.encoder.refresh(
+            recorded, ticks[:, None] >= components.perception.since
+        )
+    ) != recorded
     assert (replayed[:, kept, HOME] == 0.75).all() and changed.sum() == changed[..., HOME].sum()
     assert changed[:, renewed].any(1).tolist() == (ticks >= 120).tolist()
-    assert not changed[:, ~knowledge.attention.active].any()
+    assert not changed[:, ~components.encoder.active].any()

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 import torch
 
+from tests.support.contexts import SEEN, context
 from tests.support.lives import Life
 from uema.agent.action.selection import ActionSelector
 from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.coherence.modes import Thresholds
+from uema.agent.coherence.modes import Modes
+from uema.agent.common.batches import LEAD_IN
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.slots.colour_mixture import HUE, SEEN, SIZE
-from uema.agent.world_model.causal_dynamics import LEAD_IN
-from uema.lifecycle.assessment.episode import Percept
+from uema.agent.common.slot_layout import HUE, SIZE
+from uema.lifecycle.assessment.episode import Watched
 from uema.lifecycle.assessment.five_layers import information
 from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.trials import lived, new_pairs, representation, startles
@@ -65,7 +66,7 @@ def test_a_blurred_slot_has_the_greater_probe_error(subject):
 
 
 def test_the_self_is_found_as_far_as_the_labels_lie_on_the_body(subject):
-    labels, found = subject.knowledge.labels.is_self, []
+    labels, found = subject.components.labels.is_self, []
     for slots in ([], subject.matching.slots[BODY], list(subject.toy_slots.values())):
         labels[:], labels[slots] = False, True
         found.append(representation.own_body(subject)["trial:body.self_found"])
@@ -73,14 +74,14 @@ def test_the_self_is_found_as_far_as_the_labels_lie_on_the_body(subject):
 
 
 def test_a_rival_that_answers_the_commands_better_than_the_body_leads_it(subject):
-    knowledge, slots = subject.knowledge, subject.percept.slots.clone()
-    gaze, limbs = knowledge.efference.split(subject.episode.efference)
+    components, slots = subject.components, subject.percept.slots.clone()
+    gaze, limbs = components.information.efference.split(subject.episode.efference)
     leads = []
     for strength in (0, 1):
         slots[:, subject.toy_slots[FIRST_TOY], :7] += strength * limbs[:, ::4][:, :7]
-        subject.percept = Percept(slots, subject.percept.masks)
-        knowledge.information.moments.count.zero_()
-        knowledge.information.update(gaze, limbs, knowledge.views(slots))
+        subject.percept = Watched(slots, subject.percept.masks)
+        components.information.critic.moments.count.zero_()
+        components.information.critic.update(gaze, limbs, components.information.views(slots))
         leads.append(representation.rivals(subject)["trial:rival.lead.ball"])
     assert leads[0] > 0 > leads[1]
 
@@ -97,7 +98,7 @@ def test_a_mind_that_flinches_from_one_toy_is_found_to(subject, monkeypatch):
     """It babbles on whatever happens, but for folding its arms once the prickly toy has leapt."""
     trial = startles.Startles(subject)
     trial.variants = {"intact": trial.variants["intact"]}
-    trial.mind.knowledge.thresholds.levels[:2] = torch.inf
+    trial.mind.components.modes.levels[:2] = torch.inf
     world, burr = trial.world, trial.world.model.body("toy:burr")
     rest, elbows = burr.pos.copy(), ["elbow" in motor for motor in world.plan.motors]
 
@@ -118,7 +119,7 @@ def test_a_mind_that_flinches_from_one_toy_is_found_to(subject, monkeypatch):
 
 
 def test_leaps_are_as_long_as_it_takes_to_give_equal_surprises():
-    thresholds = Thresholds()
+    thresholds = Modes(context("modes"))
     thresholds.levels[:2] = torch.tensor([2.0, 3.0])
 
     def leaps(calm, per_metre):
@@ -155,7 +156,9 @@ def test_a_rollout_is_sound_only_if_it_keeps_both_the_toy_and_its_motion():
 def test_where_toys_share_their_laws_the_learner_by_slot_carries_over():
     motions = new_pairs.MOTIONS
     clips = [swinging(motions[turn:] + motions[:turn]) for turn in range(4)]
-    errors = new_pairs.learners_errors(clips, 32, 400, RandomStreams(0))
+    errors = new_pairs.learners_errors(
+        clips, context("", mind={"width": 32}), 400, RandomStreams(0)
+    )
     assert errors["unfactored"] > 1.3 * errors["by_slot"]
 
 
@@ -183,7 +186,7 @@ def test_a_mirror_shows_the_body_and_a_held_toy_stays_in_the_hand():
 def test_without_layer_five_no_surprise_starts_a_mode_and_no_goal_scales_learning(life):
     intact, cut = (life.branch({"lesions.coherence": degree}) for degree in (0, 1))
     for each in (intact, cut):
-        each.organism.scheduler.knowledge.thresholds.levels[:2] = 0.01
+        each.organism.components.modes.levels[:2] = 0.01
         each.live(12)
     assert intact["mode"][-3:].all() and not cut["mode"][-3:].any()
     assert (intact["precision"][-1] != 1).any() and (cut["precision"][-1] == 1).all()

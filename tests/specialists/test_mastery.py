@@ -71,8 +71,8 @@ def evidence(signal, missed_by):
         angles = signal(torch.arange(100.0 * lesson, 100 * lesson + 100)[:, None].repeat(1, 3))
         fresh = {"settled": torch.ones(100), "target": angles, "proprioception": angles[..., None]}
         trial = mastery.Trial.of(fresh)
-        marks = trial.marks(Guess(missed_by(lesson, trial.after)), None)
-        record = mastery.with_marks(record, marks)
+        marks = trial.errors(Guess(missed_by(lesson, trial.after)), None)
+        record = mastery.with_errors(record, marks)
     return mastery.evidence_of_mastery(record, 20, 0.35)
 
 

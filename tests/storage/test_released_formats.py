@@ -1,13 +1,17 @@
 """The homes of each release, made by `make fixture`, must open and go on living."""
 
 import shutil
+from collections import Counter
 
+import numpy as np
 import pytest
 
 from tests.tools.format_fixture import FIXTURES
 from uema.agent.common.saved_state import within
-from uema.lifecycle.organism.upgrades import upgraded
+from uema.lifecycle.config.configuration import stored_config
+from uema.lifecycle.organism.organism import Organism
 from uema.storage import checkpoints
+from uema.storage.recording import Recording
 
 
 def archives(kind):
@@ -40,19 +44,34 @@ def test_every_released_format_opens_and_continues(real, archive):
 @archives("grown")
 def test_an_upgrade_keeps_what_was_learned_and_mends_what_a_diverged_rollout_spoilt(real, archive):
     shutil.unpack_archive(archive, real.path, filter="data")
-    stored = checkpoints.load(real.files("parent", "checkpoint")[-1][1])[0]
+    stored, context = checkpoints.load(real.files("parent", "checkpoint")[-1][1])
     boldness = stored["schooling/learned/knowledge/completion.boldness"].copy()
     boldness[1, 0] = 1e30
-    state = upgraded(stored | {"schooling/learned/knowledge/completion.boldness": boldness})
-    boldness[1, 0] = 0
-    learned = within("schooling/learned", state)
-    assert (learned.pop("knowledge/completion.boldness") == boldness).all() and boldness.any()
-    low, high = learned.pop("knowledge/dynamics.bounds")
-    patterns = learned["knowledge/memory.patterns"]
-    assert ((low <= patterns) & (patterns <= high)).all()
-    del learned["knowledge/completion.agreement"]
-    for name, array in learned.items():
-        assert array.tobytes() == stored[f"schooling/learned/{name}"].tobytes(), name
+    organism = Organism(stored_config(context["config"]), Recording({}))
+    organism.restore(stored | {"schooling/learned/knowledge/completion.boldness": boldness})
+    parts, boldness[1, 0] = organism.components, 0
+    assert (parts.imagination.boldness.numpy() == boldness).all() and boldness.any()
+    low, high = parts.dynamics.bounds
+    assert ((low <= parts.memory.patterns) & (parts.memory.patterns <= high)).all()
+
+    # Every array that was learned is still there, as often as it was.
+    def contents(state, prefix):
+        learned = within(prefix, state)
+        return Counter(a.tobytes() for name, a in learned.items() if "completion." not in name)
+
+    state = organism.state()
+    assert not contents(stored, "schooling/learned") - contents(state, "training/learned")
+    # Adam's moments were stored by position, and T's and valence's in one list.
+    moments, old = within("training/learned", state), within("schooling/learned", stored)
+    for new, position in {
+        "causal/adam/mean/source": "adam/mean.0",
+        "causal/adam/mean/spread.bias": "adam/mean.13",
+        "valence/adam/square/read.weight": "adam/square.15",
+        "body_model/adam/mean/network.encoders.encoders.0.network.1.bias": "body adam/mean.1",
+    }.items():
+        assert (moments[new] == old[position]).all() and old[position].any(), new
+    remembered = np.concatenate([each.angles for each in organism.mind.intention.memories])
+    assert (remembered == stored["mind/body/intention/memory/angles"]).all() and remembered.any()
 
 
 @archives("grown")

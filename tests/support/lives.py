@@ -1,5 +1,6 @@
 """The real organism, with its recording held in memory."""
 
+from functools import reduce
 from unittest import mock
 
 import numpy as np
@@ -25,7 +26,7 @@ def config(settings=None, preset="tiny"):
     tree = {"preset": preset}
     for key, value in (PRESETS[preset] | (settings or {})).items():
         *groups, name = key.split(".")
-        (tree.setdefault(groups[0], {}) if groups else tree)[name] = value
+        reduce(lambda table, group: table.setdefault(group, {}), groups, tree)[name] = value
     return Config.model_validate(tree)
 
 
@@ -48,7 +49,7 @@ class Life:
         assert self.first_kept <= start < stop <= len(self.moments)
         assert all(self.organism.columns[name].export == "always" for name in columns)
         rows = [moment.row for moment in self.moments[start:stop]]
-        return {name: np.stack([row[name] for row in rows]) for name in columns}
+        return {name: np.stack([row.get(name, np.nan) for row in rows]) for name in columns}
 
     def kept(self):
         return [(self.first_kept, len(self.moments))]

@@ -11,9 +11,9 @@ import torch
 
 from uema.agent.body.setting_up import new_world
 from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.batches import as_tensors
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.settings import BodySettings, SceneSettings
-from uema.agent.slots.perception import as_tensors
 from uema.specialists import mastery, trainer
 from uema.specialists.domains import Couplings
 
@@ -22,6 +22,9 @@ EAGER = {
     "specialists.patience": 1,
     "specialists.mastery": 50,
     "specialists.most": 5,
+    "specialists.useless": 0,
+    "specialists.risen": 1e9,
+    "specialists.overtaken": 1e9,
 }
 
 
@@ -42,9 +45,8 @@ def couplings_after_babbling(model, ticks):
 def born_having_babbled():
     """And no error is too large for mastery, since rounding decides those of a `tiny` mind."""
     couplings = couplings_after_babbling(None, 1200)
-    lenient = {"USELESS": 0, "RISEN": math.inf, "OVERTAKEN": math.inf}
     with (
-        mock.patch.multiple(trainer, Couplings=lambda plan: deepcopy(couplings), **lenient),
+        mock.patch.multiple(trainer, Couplings=lambda plan: deepcopy(couplings)),
         mock.patch.multiple(mastery, IN_USE=0, LEVELLED=math.inf),
     ):
         yield

@@ -2,22 +2,26 @@
 which is the same for all of them, would be most of what there is to predict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uema.agent.body.survey import FIRST_TOY
+from uema.agent.common.batches import LEAD_IN, TRAINED_TICKS, SlotWindows
+from uema.agent.common.component import Context
+from uema.agent.common.layers import seeded
 from uema.agent.common.optimiser import Optimiser
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.learning.learner import TRAINED_TICKS
+from uema.agent.common.slot_layout import POSITION
 from uema.agent.scene_settings import Toy
-from uema.agent.slots.colour_mixture import SEEN
-from uema.agent.world_model.causal_dynamics import LEAD_IN, CausalDynamics
+from uema.agent.settings import MindSettings
+from uema.agent.world_model.causal_dynamics import CausalDynamics
 from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
 from uema.lifecycle.assessment.episode import Figures, record, watch
-from uema.lifecycle.assessment.five_layers import sliding
-from uema.lifecycle.assessment.subject import Subject
+from uema.lifecycle.assessment.subject import Subject, sliding
 
 #: Each is a drift's travel in metres, and its period in seconds. Its direction tells which it is.
 MOTIONS = (
@@ -27,7 +31,6 @@ MOTIONS = (
     ((0.02, -0.02, 0), 1.9),
 )
 _TICKS_AN_UPDATE, _BATCH, _LEARNING_RATE = 6, 32, 3e-3
-_PLACE = slice(0, 2)
 
 
 def composition(subject: Subject) -> Figures:
@@ -37,10 +40,13 @@ def composition(subject: Subject) -> Figures:
     if not known or len(known) == len(toys):
         return {}
     episode = _watched(subject, toys, [(known[0].travel, known[0].drift_seconds)] * len(toys))
-    windows = Windows(*(sliding(each, IMAGINATION_TICKS, 3) for each in episode))
-    rollout = windows.rollout(subject.knowledge, subject.mixing)
+    windows = subject.windows(*episode, IMAGINATION_TICKS, 3)
+    rollout = subject.rollout(windows, subject.mixing)
     scores = composed(
-        windows.slots[:, :, slots], rollout[:, :, slots], subject.percept.slots[:, slots]
+        *(
+            each[..., slots, : subject.components.layout.seen]
+            for each in (windows.slots, rollout, subject.percept.slots)
+        )
     )
     is_new = torch.tensor([toy not in known for toy in toys])
     return {
@@ -53,11 +59,11 @@ def composition(subject: Subject) -> Figures:
 def composed(lived: Tensor, rollout: Tensor, real: Tensor) -> dict[str, Tensor]:
     """By toy, from (window, tick, toy, feature) windows and their rollouts. The probe of identity
     is fitted on `real`, (tick, toy, feature)."""
-    toys, inputs = real.shape[1], nn.functional.pad(real[..., :SEEN], (0, 1), value=1.0)
+    toys, inputs = real.shape[1], nn.functional.pad(real, (0, 1), value=1.0)
     inputs, labels = inputs.flatten(0, 1), torch.eye(toys).repeat(len(real), 1)
-    ridge = 1e-3 * len(inputs) * torch.eye(SEEN + 1)
+    ridge = 1e-3 * len(inputs) * torch.eye(inputs.shape[1])
     weights = torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ labels)
-    named = (rollout[..., :SEEN] @ weights[:-1] + weights[-1]).argmax(-1)
+    named = (rollout @ weights[:-1] + weights[-1]).argmax(-1)
     keeps = (named == torch.arange(toys)).all(1)
     error, copy, velocity = _errors(lived, rollout)
     return {
@@ -75,44 +81,54 @@ def factoring(subject: Subject) -> Figures:
         return {}
     turns = [(subject.config.seed + turn) % len(toys) for turn in range(len(toys))]
     rooms = [MOTIONS[turn:] + MOTIONS[:turn] for turn in turns]
-    clips = [_watched(subject, toys, room)[0][:, slots, :SEEN] for room in rooms]
+    episodes = [
+        _watched(subject, toys, room)[0][:, slots, : subject.components.layout.seen]
+        for room in rooms
+    ]
     errors = learners_errors(
-        clips, subject.config.mind.width, subject.ticks // _TICKS_AN_UPDATE, subject.streams
+        episodes, subject.components.context, subject.ticks // _TICKS_AN_UPDATE, subject.streams
     )
     return {f"trial:factoring.{name}": error for name, error in errors.items()}
 
 
 def learners_errors(
-    clips: list[Tensor], width: int, updates: int, streams: RandomStreams
+    episodes: list[Tensor], like: Context, updates: int, streams: RandomStreams
 ) -> Figures:
-    """Against copying, on the end of the first (tick, toy, SEEN) clip. All get as many ticks."""
+    """Against copying, on the end of the first (tick, toy, seen feature) sequence. All get as many
+    ticks."""
+    width = like.settings.mind.width
     # T's slots have a felt part. One that is zero takes no part.
-    clips = [nn.functional.pad(episode, (0, 1)) for episode in clips]
-    (toys, features), known = clips[0].shape[1:], 2 * len(clips[0]) // 3
-    others = [episode[:known] for episode in clips[1:]]
-    every = [episode[: known * len(others) // len(clips)] for episode in clips]
-    tested, errors = sliding(clips[0][known:], IMAGINATION_TICKS, 2), {}
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(int(streams.stream("new learners").integers(2**32)))
-        size = _size(_learner(toys, features, width))
+    episodes = [nn.functional.pad(episode, (0, 1)) for episode in episodes]
+    (toys, features), known = episodes[0].shape[1:], 2 * len(episodes[0]) // 3
+    others = [episode[:known] for episode in episodes[1:]]
+    every = [episode[: known * len(others) // len(episodes)] for episode in episodes]
+    tested, errors = sliding(episodes[0][known:], IMAGINATION_TICKS, 2), {}
+    with seeded(streams, "new learners"):
+        size = _size(_learner(like, toys, features, width))
         equal = min(
-            range(8, 2 * width), key=lambda w: abs(_size(_learner(1, toys * features, w)) - size)
+            range(8, 2 * width),
+            key=lambda w: abs(_size(_learner(like, 1, toys * features, w)) - size),
         )
         learners = {
-            "by_slot": (_learner(toys, features, width), others),
-            "unfactored": (_learner(1, toys * features, equal), others),
-            "every_pair": (_learner(toys, features, width), every),
+            "by_slot": (_learner(like, toys, features, width), others),
+            "unfactored": (_learner(like, 1, toys * features, equal), others),
+            "every_pair": (_learner(like, toys, features, width), every),
         }
     for name, (learner, seen) in learners.items():
         windows = torch.cat([sliding(episode, TRAINED_TICKS, 1) for episode in seen])
-        rollout = _taught_rollout(learner, windows, tested, updates, streams.stream("new pairs"))
+        rollout = _trained_rollout(learner, windows, tested, updates, streams.stream("new pairs"))
         error, copy, _ = _errors(tested, rollout)
         errors[name] = float(error.sum() / copy.sum())
     return dict(errors)
 
 
-def _learner(slots: int, features: int, width: int) -> CausalDynamics:
-    learner = CausalDynamics(slots, features, torch.tensor([True]), width)
+def _learner(like: Context, slots: int, features: int, width: int) -> CausalDynamics:
+    """The built-in T, for slots of that many features and a body that lies still."""
+    layout = replace(like.layout, slots=slots, felt=("",) * (features - like.layout.seen))
+    settings = like.settings.model_copy(update={"mind": MindSettings(width=width)})
+    learner = CausalDynamics(
+        Context("causal", settings, like.plan, layout, torch.ones(3, dtype=torch.bool))
+    )
     # Only the unfactored one would have this shortcut, for all toys but the first.
     learner.felt_decay.requires_grad_(False)
     return learner
@@ -122,23 +138,22 @@ def _size(learner: nn.Module) -> int:
     return sum(weight.numel() for weight in learner.parameters())
 
 
-def _taught_rollout(
+def _trained_rollout(
     learner: CausalDynamics,
-    taught: Tensor,
+    trained: Tensor,
     tested: Tensor,
     updates: int,
     random: np.random.Generator,
 ) -> Tensor:
     slots, optimiser = learner.calibration.shape[1], Optimiser([learner])
-    taught, given = (each.reshape(*each.shape[:2], slots, -1) for each in (taught, tested))
+    trained, given = (each.reshape(*each.shape[:2], slots, -1) for each in (trained, tested))
     world, still = torch.zeros(slots, dtype=torch.bool), torch.zeros(1, tested.shape[1], 3)
-    for _ in range(updates):
-        batch = taught[random.integers(len(taught), size=_BATCH)]
-        with torch.enable_grad():
-            loss = learner.loss(batch, still, world, torch.ones(slots))
-        optimiser.step(loss, _LEARNING_RATE)
-    causes = learner.causes_after(given[:, : LEAD_IN + 1], still, world)
-    rollout = learner.roll_on(given[:, LEAD_IN], causes, world, still[:, LEAD_IN:-1])
+    batches = (
+        SlotWindows(trained[random.integers(len(trained), size=_BATCH)], still, world)
+        for _ in range(updates)
+    )
+    optimiser.descend(partial(learner.loss, precision=torch.ones(slots)), batches, _LEARNING_RATE)
+    rollout = learner.open_loop(Windows(given, still, learner.layout), world)
     return rollout.reshape(*rollout.shape[:2], *tested.shape[2:])
 
 
@@ -167,16 +182,14 @@ def _watched(
     scene = subject.config.scene.model_copy(update={"toys": drifting})
     world = subject.organism.new_world(subject.config.model_copy(update={"scene": scene}))
     ticks = max(subject.ticks // 6, 4 * IMAGINATION_TICKS)
-    episode = record(
-        world, subject.knowledge, subject.config.seed, ticks, subject.lesions, boldness=0.0
-    )
-    return watch(subject.knowledge, episode).slots, episode.efference
+    episode = record(world, subject.config.seed, ticks, subject.lesions, boldness=0.0)
+    return watch(subject.components, episode).slots, episode.efference
 
 
 def _errors(lived: Tensor, rollout: Tensor) -> tuple[Tensor, ...]:
     """(window, toy) squared errors of place: the rollout's, copying's and constant velocity's."""
-    places = lived[..., _PLACE]
+    places = lived[..., POSITION]
     start, ahead = places[:, LEAD_IN, None], torch.arange(1, rollout.shape[1] + 1)[:, None, None]
     velocity = (start - places[:, :1]) / LEAD_IN
-    guesses = (rollout[..., _PLACE], start, start + ahead * velocity)
+    guesses = (rollout[..., POSITION], start, start + ahead * velocity)
     return tuple((guess - places[:, LEAD_IN + 1 :]).square().sum((1, 3)) for guess in guesses)

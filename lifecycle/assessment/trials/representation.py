@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.slots.colour_mixture import SEEN, SIZE
+from uema.agent.common.slot_layout import SIZE
 from uema.agent.world_model.scoring import DYNAMICS_TICKS
 from uema.lifecycle.assessment.episode import Figures
-from uema.lifecycle.assessment.five_layers import information, windows_of
+from uema.lifecycle.assessment.five_layers import information
 from uema.lifecycle.assessment.read_outs import explained, told_apart
 from uema.lifecycle.assessment.segmentation import overlaps
 from uema.lifecycle.assessment.subject import Subject
@@ -19,15 +19,18 @@ _LEAST_TICKS = 30
 
 def fineness(subject: Subject) -> Figures:
     """For each toy: what a linear probe of its slot misses of its true bearing and distance."""
-    windows = windows_of(subject, DYNAMICS_TICKS, 4)
+    windows = subject.fresh_windows(DYNAMICS_TICKS, 4)
     error, copy = (
-        each[:, -1, :, :SEEN].sum((0, 2))
-        for each in (windows.errors(windows.rollout(subject.knowledge, 0.0)), windows.copy_errors())
+        each[:, -1, :, : subject.components.layout.seen].sum((0, 2))
+        for each in (windows.errors(subject.rollout(windows)), windows.copy_errors())
     )
-    precision = subject.knowledge.valence.precision(subject.lesions.coherence)
+    precision = subject.components.valence.precision(subject.lesions.coherence)
     figures: Figures = {}
     for thing, slot in subject.toy_slots.items():
-        toy, seen = thing - FIRST_TOY, subject.percept.slots[:, slot, :SEEN]
+        toy, seen = (
+            thing - FIRST_TOY,
+            subject.percept.slots[:, slot, : subject.components.layout.seen],
+        )
         in_view = np.any(subject.episode.true_masks == thing, (1, 2))
         if in_view.sum() < _LEAST_TICKS:
             continue
@@ -47,8 +50,11 @@ def own_body(subject: Subject) -> Figures:
     """Whether the slots that are labelled self cover the body, and what any slots say of it."""
     if (truth := subject.episode.true_masks) is None:
         return {}
-    seen, body = subject.percept.slots[..., :SEEN], subject.matching.slots.get(BODY, [])
-    labelled = (subject.knowledge.labels.is_self & subject.knowledge.attention.active).numpy()
+    seen, body = (
+        subject.percept.slots[..., : subject.components.layout.seen],
+        subject.matching.slots.get(BODY, []),
+    )
+    labelled = (subject.components.labels.is_self & subject.components.encoder.active).numpy()
     claimed, true = labelled[subject.percept.masks], truth.reshape(len(truth), -1) == BODY
     things = [*body, *subject.toy_slots.values()]
     visible = seen[:, things, SIZE] > 0
@@ -82,7 +88,7 @@ def rivals(subject: Subject) -> Figures:
         own = np.flatnonzero(counts.argmax(1) == thing).tolist() or [int(counts[:, thing].argmax())]
         measures: dict[str, SupportsFloat] = {
             "lead": nats[body].max() - nats[own].max(),
-            "is_self": subject.knowledge.labels.is_self[own].any(),
+            "is_self": subject.components.labels.is_self[own].any(),
             "in_body_slot": own[0] in body,
         }
         figures |= {f"trial:rival.{kind}.{name}": float(value) for kind, value in measures.items()}

@@ -7,7 +7,6 @@ A leap is as long as it takes to surprise the mind just so much: one length woul
 
 from collections import defaultdict
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 import mujoco
@@ -17,11 +16,11 @@ from torch import Tensor
 
 from uema.agent.action.selection import HESITATION_TICKS, RESPONSE_TICKS
 from uema.agent.body.survey import BODY, FIRST_TOY
-from uema.agent.coherence.modes import Thresholds
+from uema.agent.coherence.modes import Modes
 from uema.agent.common.readings import Array, Readings
 from uema.agent.common.saved_state import Part, restore_parts, save_parts
-from uema.agent.knowledge import Knowledge, Stage
-from uema.agent.mind import Mind, Thought
+from uema.agent.common.stages import Stage
+from uema.agent.mind import Circumstances, Mind, Thought
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.responses import degrees_off
 from uema.lifecycle.assessment.subject import Subject
@@ -36,20 +35,18 @@ _MEASURES = ("approach", "gaze", "slowing", "surprise")
 
 class Startles:
     def __init__(self, subject: Subject) -> None:
-        self.subject, self.world, self.mind = subject, subject.new_world(), subject.new_mind(Mind)
-        mind = self.mind
-        mind.configure(
-            mind.settings.model_copy(update={"reflex": False}), mind.switches, mind.streams
-        )
+        self.subject, self.world = subject, subject.new_world()
+        mind = self.mind = subject.new_mind(Mind, reflex=False)
         self.world.skin.sharpness[:] = 1
         self._parts: dict[str, Part] = {"world": self.world, "mind": mind}
         idle = subject.lesions.model_copy(update={"intention": 1.0})
-        #: For each variant of the mind: what it knows, and its lesions.
+        #: The lesions of each variant of the mind.
         self.variants = {
-            "intact": (mind.knowledge, idle),
-            "shuffled_valence": (_with_shuffled_valence(subject), idle),
-            "without_layer_5": (mind.knowledge, idle.model_copy(update={"coherence": 1.0})),
+            "intact": idle,
+            "shuffled_valence": idle,
+            "without_layer_5": idle.model_copy(update={"coherence": 1.0}),
         }
+        self._shuffle = _shuffled_valence(subject)
 
     def figures(self) -> Figures:
         world, trials = self.world, self.subject.ticks // _TICKS_A_TRIAL
@@ -94,7 +91,7 @@ class Startles:
             begin(leap)
             return self._live(variant, tick, RESPONSE_TICKS + 1, toy, motors)
 
-        leaps = matched_leaps(surprise, self.subject.knowledge.thresholds)
+        leaps = matched_leaps(surprise, self.subject.components.modes)
         for variant in self.variants if leaps else ():
             unstartled = after(0.0, variant)[0]
             for size, leap in leaps.items():
@@ -104,9 +101,11 @@ class Startles:
         return responses
 
     def _think(self, variant: str, readings: Readings, tick: int) -> Thought:
-        knowledge, lesions = self.variants[variant]
-        self.mind.knowledge = self.mind.conduct.knowledge = knowledge
-        return self.mind.think(readings, tick, Stage.COHERENCE, False, lesions)
+        given = Circumstances(tick, Stage.COHERENCE, False, self.variants[variant])
+        if variant != "shuffled_valence":
+            return self.mind.think(readings, given)
+        with self.mind.components.valence.register_forward_hook(self._shuffle):
+            return self.mind.think(readings, given)
 
     def _live(
         self, variant: str, start: int, ticks: int, toy: int, motors: Array | None = None
@@ -140,7 +139,7 @@ class Startles:
         return min(gaps), way / (np.linalg.norm(way) + 1e-9)
 
 
-def matched_leaps(surprise: Callable[[float], float], thresholds: Thresholds) -> dict[str, float]:
+def matched_leaps(surprise: Callable[[float], float], thresholds: Modes) -> dict[str, float]:
     """The `large` leap, and the `small` one if any gives a surprise between the two thresholds.
 
     Empty unless the mind is calm without a leap, and the large one is as near to its aim as that.
@@ -156,17 +155,16 @@ def matched_leaps(surprise: Callable[[float], float], thresholds: Thresholds) ->
     return leaps if "large" in leaps else {}
 
 
-def _with_shuffled_valence(subject: Subject) -> Knowledge:
-    """Whatever it appraises gets the valence of some other moment of its life."""
-    knowledge, random = deepcopy(subject.knowledge), subject.streams.stream("shuffled valence")
-    felt = knowledge.thresholds.felt[:, 1]
+def _shuffled_valence(subject: Subject) -> Callable[..., Tensor]:
+    """A hook by which whatever is appraised gets the valence of some other moment of its life."""
+    random = subject.streams.stream("shuffled valence")
+    felt = subject.components.modes.felt[:, 1]
     felt = torch.cat([felt[felt.isfinite()], torch.zeros(1)])
 
     def replaced(_head: Any, _inputs: Any, valence: Tensor) -> Tensor:
         return 0 * valence + felt[torch.tensor(random.integers(len(felt), size=valence.shape))]
 
-    knowledge.valence.register_forward_hook(replaced)
-    return knowledge
+    return replaced
 
 
 def startles(subject: Subject) -> Figures:

@@ -9,10 +9,16 @@ import torch
 from tests.support.lives import Life, assert_same
 from tests.support.specialists import EAGER, born_having_babbled, following_intention
 from uema.agent.body_model.horizon_head import PlanningState
-from uema.agent.slots.perception import as_tensors
-from uema.specialists import mastery, trainer
+from uema.agent.common.batches import as_tensors
+from uema.specialists import mastery
 from uema.specialists.inheritance import inherit
+from uema.specialists.settings import SpecialistSettings
 from uema.specialists.specialist import Phase, Specialist
+
+STRICT = {
+    f"specialists.{name}": getattr(SpecialistSettings(), name)
+    for name in ("useless", "risen", "overtaken")
+}
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +27,7 @@ def grown():
         with born_having_babbled():
             # Neither a surprise nor pain interrupts the pursuit of a goal.
             life = Life(EAGER | {"lesions.coherence": 1, "mind.reflex": False}).live(610)
+        life.change(STRICT)
         yield life
 
 
@@ -41,7 +48,7 @@ def named(life, part):
 def edit(life, specialist, **status):
     """Changes what the next lesson starts from."""
     for name, value in status.items():
-        key = f"society/{specialist.standing.id}/standing/{name}"
+        key = f"specialists/{specialist.status.id}/status/{name}"
         saved = life.organism.scheduler._learned
         saved[key] = np.full_like(saved[key], value)
 
@@ -59,7 +66,7 @@ def test_limbs_get_specialists_first_and_masters_become_parents_under_the_cap(gr
 
 def test_a_specialist_is_blind_to_all_but_its_own_senses(grown):
     arm = named(grown, "left_arm")
-    senses = as_tensors(grown.read(grown.organism.scheduler.senses, 600, 601))
+    senses = as_tensors(grown.read(grown.organism.scheduler.readings, 600, 601))
     context = arm.planning_state(arm.selection.of(senses)).context
     plan = grown.organism.world.plan
     for column, limbs in (("touch", plan.skin_limb), ("parts", plan.part_limb)):
@@ -74,9 +81,9 @@ def test_a_specialist_is_blind_to_all_but_its_own_senses(grown):
 
 @torch.no_grad()
 def test_a_newborn_predicts_as_its_parent_does(grown):
-    root, like = grown.organism.scheduler.knowledge.body, named(grown, "left_leg")
+    root, like = grown.organism.components.body_model.network, named(grown, "left_leg")
     child = Specialist(grown.organism.world.plan, like.domain, 16, like.status)
-    felt = as_tensors(grown.read([*grown.organism.scheduler.senses, "body_context"], 600, 601))
+    felt = as_tensors(grown.read([*grown.organism.scheduler.readings, "body_context"], 600, 601))
     angles = felt["proprioception"][..., 0]
     now = PlanningState(felt["body_context"], angles, felt["parts"], felt["target"], felt["target"])
     inherit(child, root.horizon_head, root.encoders, None, now)
@@ -149,14 +156,13 @@ def test_a_master_stops_training_and_a_held_limb_does_not_wake_it_but_risen_erro
 
 
 def test_one_that_stays_useless_is_retired_and_not_born_again_at_once(grown, monkeypatch):
-    life = grown.branch()
+    life = grown.branch({"specialists.useless": 0.999}).live(31)
     leg = named(life, "right_leg")
-    monkeypatch.setattr(trainer, "USELESS", 0.999)
     monkeypatch.setattr(mastery, "IN_USE", 0.0)
     edit(life, leg, useless_lessons=100)
-    life.live(31)
+    life.live(32)
     assert (leg.status.id, "retired") in changes(life, 610)
     monkeypatch.undo()
-    life.live(64)
+    life.change({"specialists.useless": 0.2}).live(64)
     assert "right_leg" not in [each.name for each in life.organism.controller.roster.values()]
     assert_same(life.branch().live(8), life.live(8))
