@@ -31,6 +31,8 @@ Group = TypeVar("Group", bound=BaseModel)
 
 
 class BodySettings(Settings):
+    """Which body a life has, and its senses."""
+
     model: str = setting("mimo", "`mimo`, or the MJCF file the life was born from.", fixed=True)
     eye_pixels: int = setting(32, "Width and height of each eye.", fixed=True, ge=8, le=128)
     field_of_view: float = setting(
@@ -79,6 +81,8 @@ class SelfSettings(Settings):
 
 
 class MindSettings(Settings):
+    """Which components a mind has, their sizes, and how much they learn in a lesson."""
+
     perception: str = setting("colour", "The slot encoder: `colour`, or a plug-in.", fixed=True)
     dynamics: str = setting("causal", "The model that is T: `causal`, or a plug-in.", fixed=True)
     goal_spaces: tuple[str, ...] = setting(
@@ -125,6 +129,8 @@ class MindSettings(Settings):
 
 
 class LesionSettings(Settings):
+    """What is taken from the mind or the body, and when."""
+
     since: int = setting(0, "The tick at which the lesions begin.", ge=0)
     until: int | None = setting(None, "The tick at which they end; never if unset.", ge=0)
     gate: float = setting(0.0, "How far the suppression gate is disabled.", ge=0, le=1)

@@ -29,6 +29,9 @@ class _Seats:
 
 
 class SpecialistController:
+    """goals = sum over minds of weight * proposal, motor by motor, with weight proportional to
+    1 / running error. It is the acting mind's `Delegates`."""
+
     def __init__(self, plan: BodyPlan, width: int) -> None:
         self.plan, self.width, self.enabled = plan, width, True
         self.roster: dict[int, Specialist] = {}

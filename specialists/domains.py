@@ -102,6 +102,8 @@ class Selection:
 
 
 class Couplings(nn.Module):
+    """The running covariance of the changes, in one tick, of motors' poses, joints and parts."""
+
     def __init__(self, plan: BodyPlan) -> None:
         super().__init__()
         self.plan = plan

@@ -34,6 +34,8 @@ def wellness_of(specialist: Specialist, readings: Readings) -> float:
 
 @dataclass
 class OwnGoals:
+    """The places that one specialist remembers, and the one that it is after."""
+
     #: (place, ...): the body's joints and its own last part as they were, and how well it was.
     angles: Array
     ends: Array

@@ -6,6 +6,8 @@ from uema.agent.settings import SEATS, AgentSettings, Settings, setting
 
 
 class SpecialistSettings(Settings):
+    """When specialists are born, how they learn, and when they rest or retire."""
+
     enabled: bool = setting(True, "If false, none is born, and those that live take no part.")
     most: int = setting(6, "The most that live at once.", ge=1, le=SEATS)
     depth: int = setting(2, "The most generations below the root mind.", ge=1, le=4)

@@ -30,12 +30,16 @@ _BATCH = 128
 
 
 class Phase(IntEnum):
+    """A specialist that has mastered its domain makes no updates."""
+
     LEARNING = 0
     MASTERED = 1
 
 
 @dataclass
 class SpecialistStatus:
+    """A specialist's place in the tree of minds, and its errors so far."""
+
     id: int
     parent: int
     #: Its place in the recorded columns, and its generation: 1 for a child of the root.
@@ -53,6 +57,9 @@ class SpecialistStatus:
 
 
 class Specialist(nn.Module):
+    """A small mind for one domain: sense encoders and a `HorizonHead`, for its own readings
+    alone."""
+
     def __init__(
         self, whole: BodyPlan, domain: Domain, width: int, status: SpecialistStatus
     ) -> None:

@@ -14,6 +14,8 @@ _WARM_UPS = 3
 
 
 class CudaGraphRunner:
+    """Called as a `BodyModel` is, with tensors on the CPU. It works them on its own copy."""
+
     def __init__(self, model: BodyModel, device: Device) -> None:
         self.model, self.device = deepcopy(model), device
         self.model.arithmetic = device.arithmetic

@@ -10,6 +10,9 @@ from uema.agent.common.layers import SelfAttention, layers, normalised, only, so
 
 
 class ThreeStageBlock(nn.Module):
+    """x += attention across senses; x += attention across time, for each sense; x += attention
+    across both; x += MLP(x). Each reads x through a layer norm."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.across_senses, self.across_time = SelfAttention(width), SelfAttention(width)
@@ -29,6 +32,8 @@ class ThreeStageBlock(nn.Module):
 
 
 class ForwardModel(nn.Module):
+    """Mixes a (batch, tick, sense, width) window of tokens into one of the same shape."""
+
     past: Tensor
     every_past: Tensor
 

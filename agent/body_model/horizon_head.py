@@ -37,6 +37,9 @@ class PlanningState:
 
 
 class HorizonHead(nn.Module):
+    """angles[t + HORIZON] = angles[t] + linear(plan) + MLP(context, angles, plan), and
+    poses = body_map(angles). Angles and targets are in half ranges, and positions in metres."""
+
     def __init__(self, plan: BodyPlan, senses: int, width: int) -> None:
         super().__init__()
         joints, motors = max(len(plan.joint_limb), 1), len(plan.motors)

@@ -37,6 +37,8 @@ class Wiring:
 
 @dataclass(frozen=True)
 class Window:
+    """What the body model is given: tokens, the body's condition, and what memory holds."""
+
     #: (batch, tick, sense, width), and the body's condition on the last ticks of them, or on all.
     tokens: Tensor
     condition: Condition
@@ -64,6 +66,9 @@ BodyModelCall = Callable[[Window, Wiring], BodyModelOutput]
 
 
 class BodyModel(nn.Module):
+    """final = mixed + recalled + readout(self state), where mixed = ForwardModel(tokens) and
+    recalled = PersistentMemory(mixed, events). All are (batch, tick, sense, width)."""
+
     def __init__(self, plan: BodyPlan, settings: MindSettings) -> None:
         super().__init__()
         width, self.window = settings.token_width, settings.window

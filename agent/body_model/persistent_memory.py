@@ -27,6 +27,9 @@ class Events:
 
 
 class PersistentMemory(nn.Module):
+    """recalled = tanh(attention(tokens, stored + GRU(stored))), where stored is each event's token
+    plus codes of its place and age, oldest first."""
+
     def __init__(self, senses: int, spans: tuple[int, ...], width: int) -> None:
         super().__init__()
         #: The sense and the span of each place.

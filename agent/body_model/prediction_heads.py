@@ -19,6 +19,8 @@ def trends_of(tokens: Tensor) -> Tensor:
 
 
 class PredictionHeads(nn.Module):
+    """token[t + 1] - token[t] = usual_change * MLP(final, command) + weights . trends."""
+
     #: (sense,): the root of the error of copying the last token.
     usual_change: Tensor
 

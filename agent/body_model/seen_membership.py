@@ -22,6 +22,8 @@ _PER_METRE = 10
 
 
 class SeenMembership(nn.Module):
+    """membership[slot] = corr(shift expected from the limbs, shift found), from 0 to 1."""
+
     def __init__(self, plan: BodyPlan, slots: int) -> None:
         super().__init__()
         self.is_gaze = torch.tensor(plan.gaze_motors)

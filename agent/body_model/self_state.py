@@ -43,6 +43,10 @@ def _tempered(errors: Tensor) -> Tensor:
 
 
 class SelfState(nn.Module):
+    """state = attention over (skin, motors, history, specialists, GRU of the first three), of shape
+    (batch, tick, width). From it and timed targets, a second GRU forecasts wear, pain and
+    strain."""
+
     #: The usual change of wear in a second, for skin and for motors.
     usual_change: Tensor
 

@@ -24,6 +24,8 @@ _SPREAD = 0.7
 
 
 class SenseEncoder(nn.Module):
+    """token = layer_norm(network(standardised readings)), of shape (batch, width)."""
+
     count: Tensor
     mean: Tensor
     variance: Tensor

@@ -16,6 +16,8 @@ RETINA, _PATCH, _PATCH_WIDTH = 16, 4, 16
 
 
 class VisionEncoder(SenseEncoder):
+    """Colour and depth of each eye, as RETINA by RETINA cells in patches that share one layer."""
+
     def __init__(self, plan: BodyPlan, width: int) -> None:
         sides = ("left", "right")[: plan.eyes]
         cells = plan.eyes * RETINA**2
@@ -118,6 +120,8 @@ def _plain(
 
 
 class SenseEncoders(nn.Module):
+    """From a batch of readings by column to (batch, sense, width) tokens."""
+
     def __init__(self, plan: BodyPlan, width: int) -> None:
         super().__init__()
         encoders: dict[str, SenseEncoder] = {}

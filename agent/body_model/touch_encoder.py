@@ -57,6 +57,8 @@ class _AcrossSites(nn.Module):
 
 
 class TouchEncoder(SenseEncoder):
+    """From (batch, skin site, 3) pressure and shear, as log(1 + force / TOUCH_UNIT), to a token."""
+
     on_part: Tensor
 
     def __init__(self, plan: BodyPlan, width: int) -> None:

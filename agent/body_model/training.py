@@ -47,6 +47,9 @@ def encoded(model: BodyModel, senses: dict[str, Tensor]) -> tuple[list[Tensor], 
 
 
 class BodyTraining:
+    """loss = prediction of tokens + guard against collapse + the self state's forecast + the
+    horizon head's, on windows of `mind.window` ticks."""
+
     def __init__(
         self,
         model: BodyModel,

@@ -23,6 +23,9 @@ _USUAL = BabblingSettings()
 
 
 class Babbling:
+    """target = rest + roam * (posture + swing * rhythm), drawn anew for each bout of each limb.
+    Targets are in [-1, 1] over each motor's range."""
+
     def __init__(
         self,
         plan: BodyPlan,

@@ -13,11 +13,15 @@ from uema.agent.common.readings import Array
 
 
 class Movable(Protocol):
+    """Weights that can visit another device."""
+
     def move_to(self, device: str) -> None: ...
 
 
 @dataclass(frozen=True)
 class Device:
+    """A torch device, and the arithmetic that is used there."""
+
     name: str = "cpu"
     #: bf16, fused attention and CUDA graphs. Without them a GPU is only `bench`'s baseline.
     tuned: bool = False

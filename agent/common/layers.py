@@ -15,6 +15,9 @@ _VECTOR = 16
 
 
 class Attention(nn.Module):
+    """softmax(Q K^T / sqrt(d) + bias) V, with queries from one set of tokens and the rest from
+    another."""
+
     def __init__(self, width: int, heads: int = HEADS) -> None:
         super().__init__()
         self.query, self.key_and_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
@@ -49,6 +52,8 @@ class BatchedMLP(nn.Module):
 
 
 class SelfAttention(nn.Module):
+    """softmax(Q K^T / sqrt(d) + bias) V among (batch, token, width) tokens."""
+
     def __init__(self, width: int, heads: int = HEADS) -> None:
         super().__init__()
         self.read, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)

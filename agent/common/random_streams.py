@@ -11,6 +11,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class RandomStreams:
+    """Gives the generator of each (part, tick) of one life."""
+
     seed: int
     reseed: int = 0
 

@@ -15,6 +15,8 @@ Carry = dict[str, Tensor]
 
 
 class Part(Protocol):
+    """Anything whose state is in a checkpoint."""
+
     version: int
 
     def state(self) -> Arrays: ...

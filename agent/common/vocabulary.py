@@ -10,6 +10,8 @@ STAGES: tuple[StageName, ...] = get_args(StageName)
 
 
 class Mode(IntEnum):
+    """Layer 5's response to surprise, from the weakest to the strongest."""
+
     CALM = 0
     HESITANCE = 1
     CURIOSITY = 2
@@ -17,6 +19,8 @@ class Mode(IntEnum):
 
 
 class Kind(IntEnum):
+    """The numbers of the built-in goal spaces. Those of plug-ins follow."""
+
     NONE = 0
     TOUCH = 1
     SIGHT = 2

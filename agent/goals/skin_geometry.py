@@ -19,6 +19,9 @@ def points_on(parts: Tensor, along: Tensor) -> Tensor:
 
 
 class SkinGeometry:
+    """Places of skin patches, in metres, from the felt (part, 9) poses: position, x axis, z
+    axis."""
+
     def __init__(self, plan: BodyPlan) -> None:
         self.plan = plan
         self._centres = torch.tensor(plan.patch_centre)

@@ -16,6 +16,8 @@ from uema.agent.common.readings import Array, Arrays
 
 @dataclass(frozen=True)
 class CacheUpdate:
+    """A request to a `DeviceCache`, with the rows that it lacks."""
+
     #: The cache's number of places, the place of each tick that is wanted, and those to fill first.
     size: int
     places: Array
@@ -24,6 +26,8 @@ class CacheUpdate:
 
 
 class CacheIndex:
+    """Knows which tick lies in each place of a `DeviceCache`."""
+
     def __init__(self, room: int) -> None:
         """The cache holds `room` ticks, or as many as one lesson needs. With 0 it holds none."""
         self._ticks, self._last_wanted = np.full((2, room), -1)
@@ -45,6 +49,8 @@ class CacheIndex:
 
 
 class DeviceCache:
+    """Recorded rows of some columns, on the learner's device."""
+
     def __init__(self, device: str) -> None:
         self._device = device
         self._columns: dict[str, Tensor] = {}

@@ -15,6 +15,8 @@ ASKEW = 0.2
 
 
 class UsualPosture(nn.Module):
+    """The running mean of each motor's pose, in half ranges, over lessons of babbling."""
+
     usual: Tensor
     lessons: Tensor
 

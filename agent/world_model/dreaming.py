@@ -23,6 +23,8 @@ NEAREST_MEMORIES = 3
 
 @dataclass(frozen=True)
 class DreamContent:
+    """One dream: what a twitch of `limb` was felt as, and what was imagined from it."""
+
     limb: str
     #: (slot, feature) as felt, with zeros for all that shut eyes leave unknown.
     seed: Array

@@ -6,6 +6,7 @@ one without. Both are then scored on signals that were not in the course.
 """
 
 from copy import deepcopy
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -32,6 +33,9 @@ class _Signals:
             held.append((recent.events.tokens, recent.elapsed(tick)))
         given = (self.tokens, self.motor, *map(torch.stack, zip(*held, strict=True)))
         self.tokens, self.motor, self.events, self.elapsed = (t.to(device.name) for t in given)
+
+    def loss(self, model: BodyModel, remembers: bool, last: Tensor) -> Tensor:
+        return self.errors(model, last, remembers).mean()
 
     def errors(self, model: BodyModel, last: Tensor, remembers: bool) -> Tensor:
         """(window, tick, sense) for the windows that end on `last`, in units of copying's."""
@@ -61,15 +65,13 @@ def memory_gain(
         return dict.fromkeys(_NAMES)
     signals, results = _Signals(model, episode, device), []
     for remembers in (share > 0, False):
-        pupil, random = deepcopy(model), streams.stream("signals course")
-        move(pupil, device.name)
-        optimiser = Optimiser([pupil.forward_model, pupil.memory, pupil.heads])
-        for _ in range(updates):
-            last = torch.from_numpy(random.integers(model.window, split, size=_BATCH))
-            with torch.enable_grad():
-                loss = signals.errors(pupil, last, remembers).mean()
-            optimiser.step(loss, _LEARNING_RATE)
-        errors = torch.cat([signals.errors(pupil, s, remembers)[:, -1] for s in scored.split(64)])
+        copy, random = deepcopy(model), streams.stream("signals course")
+        move(copy, device.name)
+        draws = (random.integers(model.window, split, size=_BATCH) for _ in range(updates))
+        Optimiser([copy.forward_model, copy.memory, copy.heads]).descend(
+            partial(signals.loss, copy, remembers), map(torch.from_numpy, draws), _LEARNING_RATE
+        )
+        errors = torch.cat([signals.errors(copy, s, remembers)[:, -1] for s in scored.split(64)])
         seen = errors[:, model.senses.index("vision")].cpu()
         results.append(torch.stack([seen[answers].mean(), seen.mean()]))
     return dict(zip(_NAMES, (1 - results[0] / results[1]).tolist(), strict=True))

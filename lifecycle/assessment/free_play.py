@@ -25,6 +25,8 @@ _FELT_EVERY = 2
 
 @dataclass(frozen=True)
 class Play:
+    """The scores of one spell of free movement."""
+
     self_touch: float
     hand_regard: float
     #: Metres that a limb's end moves in a tick.

@@ -1,12 +1,11 @@
 """The plug-ins' own figures: their metrics, as a copy of the life lives a few lessons on."""
 
 from collections import defaultdict
-
-from uema.agent import plugins
 from contextlib import closing
 
 import numpy as np
 
+from uema.agent import plugins
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.organism.continued_past import ContinuedPast

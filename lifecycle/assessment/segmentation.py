@@ -15,6 +15,8 @@ _IN_VIEW = 0.004
 
 @dataclass(frozen=True)
 class Matching:
+    """Which slots hold which true things."""
+
     #: By thing that was ever in view: its slots, and their IoU with it over the episode.
     slots: dict[int, list[int]]
     iou: dict[int, float]

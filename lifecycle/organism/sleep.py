@@ -31,6 +31,9 @@ class _Spell:
 
 
 class SleepCycle:
+    """A day lasts awake_ticks * (1 - pressure), where pressure = FATIGUE * fatigue + SURPRISE *
+    the day's excess surprise / awake_ticks, times `sleep.pressure`."""
+
     version = 1
 
     def __init__(self) -> None:

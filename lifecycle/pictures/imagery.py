@@ -26,6 +26,8 @@ _loaded: dict[Path, Components] = {}
 
 @dataclass(frozen=True)
 class Imagery:
+    """A rollout as pictures, beside what then happened."""
+
     checkpoint_tick: int
     #: Frames EVERY ticks apart: imagined, as the slots then were, and as the left eye saw them.
     imagined: Array

@@ -34,6 +34,8 @@ _MEASURES = ("approach", "gaze", "slowing", "surprise")
 
 
 class Startles:
+    """Runs the trials of leaping toys, for the intact mind and for two controls."""
+
     def __init__(self, subject: Subject) -> None:
         self.subject, self.world = subject, subject.new_world()
         mind = self.mind = subject.new_mind(Mind, reflex=False)
