@@ -1,20 +1,19 @@
 """What was found in a body, as JSON, for its user to check at birth."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from uema.agent.body.mujoco_warnings import without_time
+from uema.agent.body.world import World
 from uema.agent.common.vocabulary import TICK_SECONDS
-
-if TYPE_CHECKING:
-    from uema.agent.body.world import World
 
 #: The body is left alone this long. Pain that lasts through the second half counts as constant.
 _TRIAL_TICKS = round(2 / TICK_SECONDS)
 
 
-def findings(world: "World") -> dict[str, Any]:
+def findings(world: World) -> dict[str, Any]:
+    """Its eyes, limbs, toys, missing senses and troubles at rest. Changes nothing."""
     plan, survey = world.plan, world.survey
     senses = {
         "vision": plan.eyes,
@@ -36,7 +35,7 @@ def findings(world: "World") -> dict[str, Any]:
     }
 
 
-def _eye(world: "World", camera: int) -> dict[str, Any]:
+def _eye(world: World, camera: int) -> dict[str, Any]:
     survey = world.survey
     return {
         "camera": survey.camera_name(camera),
@@ -45,7 +44,7 @@ def _eye(world: "World", camera: int) -> dict[str, Any]:
     }
 
 
-def _at_rest(world: "World") -> dict[str, Any]:
+def _at_rest(world: World) -> dict[str, Any]:
     """Live a little with no command, and put the world back."""
     before, log, limbs = world.state(), world.on_warning, world.plan.limbs
     warned = list(world.pending_warnings)
@@ -65,7 +64,7 @@ def _at_rest(world: "World") -> dict[str, Any]:
     return {"constant_pain": pain, "stable": is_stable, "mujoco_warnings": messages}
 
 
-def _pressed(world: "World", limb: int) -> list[str]:
+def _pressed(world: World, limb: int) -> list[str]:
     """The limb's part that bears the most, and the part that reaches deepest into it."""
     model, skin, contact = world.model, world.skin, world.data.contact
     geom = skin.site_geom[np.argmax(world.touch.forces[:, 0] * (skin.site_limb == limb))]

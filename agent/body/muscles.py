@@ -8,7 +8,7 @@ from uema.agent.body.actuators import Actuator
 from uema.agent.body.motor import unit
 from uema.agent.body.scenes import Scene
 from uema.agent.body.survey import Survey
-from uema.agent.common.readings import TARGET_STEP, Array, clipped
+from uema.agent.common.readings import TARGET_STEP, Array, clipped, moved_target
 from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Seconds in which full effort tires a motor, and in which rest restores it.
@@ -66,7 +66,7 @@ class Muscles:
         self.model.actuator_biasprm[actuators] = self._biases[actuators] * left
 
     def target_after(self, target: Array, motor: Array) -> Array:
-        moved = motor if self.direct_torque else target + TARGET_STEP * motor
+        moved = moved_target(target, motor, self.direct_torque)
         if len(endless := self._endless):
             pose = self._endless_pose()
             lead = _wrapped(target[endless] - pose) + TARGET_STEP * motor[endless]

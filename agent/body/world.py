@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import mujoco
 import numpy as np
 
 from uema.agent.body import lesion_checks, skin_function
 from uema.agent.body.eyes import Eyes, gaze_wiring
-from uema.agent.body.findings import findings
 from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, warnings_to
 from uema.agent.body.muscles import Muscles
 from uema.agent.body.posture import Posture
@@ -20,8 +18,8 @@ from uema.agent.body.survey import FIRST_TOY, Survey
 from uema.agent.body.truth import LOOKING_ANGLE, Truth
 from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
 from uema.agent.common.vocabulary import TICK_SECONDS
-from uema.agent.senses import MOST_READINGS, added_sense, column_of
-from uema.agent.settings import BodySettings, LesionSettings, SelfSettings
+from uema.agent.senses import MOST_READINGS, column_of, measures
+from uema.agent.settings import BodySettings, ComponentSettings, LesionSettings, SelfSettings
 
 SIDES = ("left", "right")
 #: Muscles and skin recover this many times as fast in sleep.
@@ -40,7 +38,13 @@ class World:
 
     version = 1
 
-    def __init__(self, scene: Scene, body: BodySettings, goal: str | None) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        body: BodySettings,
+        goal: str | None,
+        components: ComponentSettings | None = None,
+    ) -> None:
         self.scene = scene
         model = self.model = scene.model
         self.steps = math.ceil(TICK_SECONDS / model.opt.timestep - 1e-9)
@@ -66,7 +70,7 @@ class World:
         self.posture = Posture(survey)
         #: How wear and activity bear on the body.
         self.function = SelfSettings()
-        self._added = {name: added_sense(name).measure for name in body.senses}
+        self._added = measures(body.senses, components or ComponentSettings())
         self._hands = survey.hands()
         self._balance = survey.balance_readings()
         self._joints = Proprioception(survey)
@@ -83,9 +87,13 @@ class World:
                 raise ValueError(why)
             LOGGER.warning(why)
 
-    def findings(self) -> dict[str, Any]:
-        """Its eyes, limbs, toys, missing senses and troubles at rest. Changes nothing."""
-        return findings(self)
+    def configure_senses(self, components: ComponentSettings) -> None:
+        """Raises ValueError if an added sense would then give another number of readings."""
+        added = measures(self._added, components)
+        for name, measure in added.items():
+            if np.size(measure(self.model, self.data)) != self.plan.added_senses[name]:
+                raise ValueError(f"the sense {name!r} must keep its number of readings")
+        self._added = added
 
     def modulate(self, function: SelfSettings) -> None:
         self.function = function

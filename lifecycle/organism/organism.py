@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from uema.agent.body.findings import findings
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.common.devices import Device
@@ -81,10 +82,10 @@ class Organism:
 
     def anatomy(self) -> dict[str, Any]:
         senses, motors = self.components.body_model.network.senses, self.world.plan.motors
-        return {"senses": list(senses), "motors": list(motors)} | self.world.findings()
+        return {"senses": list(senses), "motors": list(motors)} | findings(self.world)
 
     def new_world(self, config: Config) -> World:
-        world = new_world(config.body, config.scene, self.model)
+        world = new_world(config.body, config.scene, self.model, config.components)
         world.check(config.lesions)
         world.modulate(config)
         return world
@@ -209,6 +210,7 @@ class Organism:
 
     def reconfigure(self, config: Config) -> None:
         self.world.check(config.lesions)
+        self.world.configure_senses(config.components)
         if config.scene != self.config.scene:
             world = self.new_world(config)
             world.move_in_from(self.world)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from uema.agent import plugins
 from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
@@ -16,6 +17,7 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.daemon.live_frame import SHOWN
 from uema.lifecycle.errors import InputError
+from uema.lifecycle.lives import plugin_history
 from uema.lifecycle.lives.names import stage_ticks
 from uema.lifecycle.lives.restore import recording_of, stored_model
 from uema.lifecycle.pictures import drawing
@@ -78,6 +80,8 @@ class Album:
         """From the last checkpoint up to the tick: a later one has learned what is to come."""
         if not self.has_eyes:
             raise NoImageryError("this body has no eyes")
+        if missing := plugin_history.missing(self.lineage, plugins.SLOT_ENCODER, plugins.DYNAMICS):
+            raise NoImageryError(missing)
         then = max((trained for trained in self._trained if trained <= tick), default=None)
         if then is None:
             first = f"; the first is at tick {min(self._trained):,}" if self._trained else ""
@@ -85,7 +89,10 @@ class Album:
         from uema.lifecycle.pictures.imagery import imagined
 
         plan, checkpoint = self.camera(tick).world.plan, self._trained[then]
-        found = imagined(self.recording, tick, plan, self.config(tick), checkpoint, then)
+        try:
+            found = imagined(self.recording, tick, plan, self.config(tick), checkpoint, then)
+        except ValueError as error:  # A plug-in has changed, and its stored state no longer fits.
+            raise NoImageryError(str(error)) from error
         if found is None:
             raise NoImageryError("the second that follows is not all awake and committed")
         return found

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support.bodies import HINGE, ROD, drive, lever, plain, world_of
+from uema.agent.body.findings import findings
 from uema.agent.settings import LesionSettings, SelfSettings
 
 MOTOR = '<motor joint="j" ctrlrange="-1 1"/>'
@@ -60,8 +61,8 @@ def test_a_motor_has_the_strength_that_the_model_gives_it(actuator, joint, torqu
 def test_a_motor_with_no_limit_has_none_or_is_reported():
     xml = lever('<motor name="free" joint="j"/>', f'{HINGE} armature="9"')
     world = world_of(xml)
-    assert drive(world, 0.5, 5)[0] > 0.7 and not world.findings()["unbounded_motors"]
-    assert world_of(xml, control="torque").findings()["unbounded_motors"] == ["free"]
+    assert drive(world, 0.5, 5)[0] > 0.7 and not findings(world)["unbounded_motors"]
+    assert findings(world_of(xml, control="torque"))["unbounded_motors"] == ["free"]
 
 
 @pytest.mark.parametrize("force", ['force="4000"', 'scale="45"'])

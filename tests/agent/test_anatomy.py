@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.bodies import drive, lever, world_of
+from uema.agent.body.findings import findings
 from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.survey import BODY
 from uema.cli.body_wording import found_lines, warning_lines
@@ -53,7 +54,7 @@ LENS, CHASE = '<camera name="lens"/>', '<camera name="chase" mode="track" pos="0
 )
 def test_eyes_and_limbs_are_found_by_shape(xml, eyes, limbs, gaze):
     world = world_of(xml)
-    assert [eye["camera"] for eye in world.findings()["eyes"]] == eyes
+    assert [eye["camera"] for eye in findings(world)["eyes"]] == eyes
     assert world.plan.limbs == ("trunk", *limbs.split())
     assert world.plan.gaze_motors.sum() == gaze and len(world.plan.eye_parts) == bool(gaze)
     # No limb is babbled as if it were a neck.
@@ -141,7 +142,7 @@ def test_birth_tells_what_it_found_and_warns_of_constant_pain():
     toy = '<body name="cube" pos="1 0 0"><freejoint/><geom size=".03"/></body>'
     squeezed = lever(MOTOR, 'type="slide" damping="1e9"', scene=vice + toy)
     world = world_of(squeezed)
-    before, found = world.state(), world.findings()
+    before, found = world.state(), findings(world)
     assert all((array == before[name]).all() for name, array in world.state().items())
     assert found_lines(found) == [
         "eyes: none",
@@ -151,7 +152,7 @@ def test_birth_tells_what_it_found_and_warns_of_constant_pain():
     ]
     (warning,) = warning_lines(found)
     assert "constant pain in lever: at rest, lever presses on vice" in warning
-    assert warning_lines(world_of(lever(MOTOR, scene=toy)).findings()) == []
+    assert warning_lines(findings(world_of(lever(MOTOR, scene=toy)))) == []
 
 
 HEAP = """<geom type="plane" size="9 9 1" pos="0 0 -1"/><replicate count="14" offset=".3 0 0">
@@ -166,14 +167,14 @@ def test_a_tick_in_which_mujoco_runs_out_of_memory_is_undone(caplog):
         if not world.act(np.zeros(1)):
             break
     assert (world.data.qpos == before).all() and "out of memory" in caplog.text
-    assert not world.findings()["stable"]
+    assert not findings(world)["stable"]
     with pytest.raises(ValueError, match=r"out of memory.*<size memory"):
         world_of(xml.replace("-.89", "-.91"))
 
 
 def test_mujocos_warnings_are_logged_sparingly_and_its_handler_is_given_back(caplog):
     world = world_of(lever(MOTOR, scene=HEAP.replace("-.89", "-.91"), more='<size memory="48K"/>'))
-    assert "arena memory" in warning_lines(world.findings())[0] and not caplog.records
+    assert "arena memory" in warning_lines(findings(world))[0] and not caplog.records
     with caplog.at_level(logging.WARNING, "uema.mujoco"):
         drive(world, 0, 12)
     assert 1 <= len(caplog.messages) <= 2 and "arena memory" in caplog.messages[0]

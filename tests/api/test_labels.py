@@ -49,7 +49,7 @@ def assert_explained(episodes):
     for name, array in episodes.variables.items():
         assert array.attrs["description"] and array.attrs["units"], name
     assert all(index.is_unique for index in episodes.indexes.values())
-    assert {"joint", "actuator", "part", "limb", "toy", "sense"} <= set(episodes.indexes)
+    assert {"joint", "actuator", "part", "limb", "toy", "sense", "feature"} <= set(episodes.indexes)
     assert episodes.time.values == pytest.approx(episodes.tick.values / 20)
 
 
@@ -151,7 +151,7 @@ def test_a_life_of_the_first_release_is_described_and_gains_the_new_truth(real):
         assert new.truth_looking.recorded_ticks == [tick, tick + 2]
         assert (new.truth_slot_thing[tick:] == -1).any() and not new.truth_slot_thing[:tick].any()
         # The names that were worked out for it are those that the living organism gives.
-        assert all(new[axis].equals(old[axis]) for axis in set(new.indexes) - {"tick"})
+        assert all(new[axis].equals(old[axis]) for axis in set(old.indexes) - {"tick"})
     assert old.joint.values.tolist() == ["shoulder", "elbow"]
 
 
