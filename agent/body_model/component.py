@@ -10,7 +10,7 @@ from uema.agent.body_model.acting import Recent, take_in
 from uema.agent.body_model.cuda_graph import CudaGraphRunner
 from uema.agent.body_model.model import BodyModel, BodyModelOutput, Wiring
 from uema.agent.body_model.settings import BodyModelSettings
-from uema.agent.body_model.training import BodyTraining
+from uema.agent.body_model.training import train
 from uema.agent.common.columns import Axis, Columns
 from uema.agent.common.component import Component, Context
 from uema.agent.common.lesson import Lesson, Metrics
@@ -81,22 +81,4 @@ class BodyModelComponent(Component):
         return recent, BodyStep(output, context, view)
 
     def update(self, lesson: Lesson) -> Metrics:
-        model, fresh, settings = self.network, lesson.fresh, lesson.settings
-        # The acting mind's own errors. On the first tick its encoders had just been replaced.
-        errors, changes = (fresh[name][1:].nansum(0) for name in ("token_error", "token_change"))
-        metrics = {
-            f"tokens.vs_copy.{sense}": (float(error), float(change))
-            for sense, error, change in zip(model.senses, errors, changes, strict=True)
-        }
-        if (settled := fresh["settled"] > 0).any():
-            read = [name for each in model.encoders.by_sense.values() for name in each.columns]
-            model.encoders.update_statistics({name: fresh[name][settled] for name in read})
-        if sequences := lesson.body_sequences:
-            model.arithmetic, wiring = (
-                lesson.device.arithmetic,
-                Wiring.of(settings, settings.lesions),
-            )
-            with lesson.device.hosting(self.optimiser):
-                training = BodyTraining(model, sequences, wiring, self.settings)
-                metrics["learning.body_loss"] = training.run(self, lesson)
-        return metrics
+        return train(self.network, self, lesson)

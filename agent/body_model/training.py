@@ -20,7 +20,7 @@ from uema.agent.body_model.settings import BodyModelSettings
 from uema.agent.common.batches import BodySequences, cut, floats
 from uema.agent.common.component import Component
 from uema.agent.common.devices import to_device_of
-from uema.agent.common.lesson import Lesson
+from uema.agent.common.lesson import Lesson, Metrics
 
 #: A replayed sequence holds this many windows, a tick apart.
 WINDOWS_A_SEQUENCE = 8
@@ -163,3 +163,26 @@ class BodyTraining:
             horizon_head.loss(now, targets, angles_then)
             + horizon_head.map_loss(angles[some], parts[some])
         )
+
+
+def train(model: BodyModel, component: Component, lesson: Lesson) -> Metrics:
+    """The body model's lesson. The component holds its optimiser and its settings."""
+    fresh, settings = lesson.fresh, lesson.settings
+    # The acting mind's own errors. On the first tick its encoders had just been replaced.
+    errors, changes = (fresh[name][1:].nansum(0) for name in ("token_error", "token_change"))
+    metrics = {
+        f"tokens.vs_copy.{sense}": (float(error), float(change))
+        for sense, error, change in zip(model.senses, errors, changes, strict=True)
+    }
+    if (settled := fresh["settled"] > 0).any():
+        read = [name for each in model.encoders.by_sense.values() for name in each.columns]
+        model.encoders.update_statistics({name: fresh[name][settled] for name in read})
+    if sequences := lesson.body_sequences:
+        model.arithmetic, wiring = (
+            lesson.device.arithmetic,
+            Wiring.of(settings, settings.lesions),
+        )
+        with lesson.device.hosting(component.optimiser):
+            training = BodyTraining(model, sequences, wiring, component.settings)
+            metrics["learning.body_loss"] = training.run(component, lesson)
+    return metrics
