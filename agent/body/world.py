@@ -7,7 +7,8 @@ import mujoco
 import numpy as np
 
 from uema.agent.body import lesion_checks, skin_function
-from uema.agent.body.eyes import Eyes, gaze_wiring
+from uema.agent.body.body_plan import body_plan
+from uema.agent.body.eyes import Eyes
 from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, warnings_to
 from uema.agent.body.muscles import Muscles
 from uema.agent.body.posture import Posture
@@ -16,7 +17,7 @@ from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
 from uema.agent.body.survey import FIRST_TOY, Survey
 from uema.agent.body.truth import LOOKING_ANGLE, Truth
-from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, BodyPlan, Readings
+from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, Readings
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.senses import MOST_READINGS, column_of, measures
 from uema.agent.settings import BodySettings, ComponentSettings, LesionSettings, SelfSettings
@@ -75,7 +76,8 @@ class World:
         self._balance = survey.balance_readings()
         self._joints = Proprioception(survey)
         self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
-        self.plan = self._plan(body)
+        added = {name: len(self._measure(name)) for name in self._added}
+        self.plan = body_plan(survey, data, self.muscles, self.skin, body.eye_pixels, added)
         self.impair(LesionSettings())
 
     def check(self, lesions: LesionSettings) -> None:
@@ -295,35 +297,6 @@ class World:
         if self.goal is None:
             return 0.0
         return 0.25 * float(truth.touching[self.goal]) + 0.05 * float(truth.looking[self.goal])
-
-    def _plan(self, body: BodySettings) -> BodyPlan:
-        model, survey = self.model, self.survey
-        gaze_axes, eye_motors = gaze_wiring(survey, self.data, self.muscles)
-        carriers = model.cam_bodyid[list(filter(survey.is_worn, survey.cameras))]
-        return BodyPlan(
-            motors=survey.motors,
-            limbs=survey.limbs,
-            motor_limb=survey.part_limb[survey.motor_parts],
-            joint_limb=survey.part_limb[self._joints.parts],
-            skin_limb=self.skin.site_limb,
-            parts=tuple(map(survey.part_name, self.posture.parts.tolist())),
-            part_limb=survey.part_limb[self.posture.parts],
-            limb_ends=self.posture.number_of(self._hands),
-            skin_patch=self.skin.site_patch,
-            patch_part=self.posture.number_of(model.geom_bodyid[self.skin.patch_geom]),
-            patch_centre=model.geom_pos[self.skin.patch_geom].astype(np.float32),
-            patch_size=model.geom_rbound[self.skin.patch_geom].astype(np.float32),
-            rest=self.muscles.rest.astype(np.float32),
-            roam=self.muscles.roam.astype(np.float32),
-            gaze_axes=gaze_axes,
-            eye_motors=eye_motors,
-            eyes=len(survey.cameras),
-            eye_parts=self.posture.number_of(carriers),
-            eye_pixels=body.eye_pixels,
-            balance_readings=len(self._balance),
-            direct_torque=self.muscles.direct_torque,
-            added_senses={name: len(self._measure(name)) for name in self._added},
-        )
 
 
 def _choose_goal(goal: str | None, toys: list[str]) -> int | None:
