@@ -72,7 +72,9 @@ class Answers:
         """The row in a daemon's heartbeat, unless a commit has overtaken it."""
         life = album.lineage.life
         daemon = queries.live_daemon(self.home, life)
-        row = live_frame.unpacked(daemon.report.get("glimpse", {}), life.layout) if daemon else {}
+        row = (
+            live_frame.unpacked(daemon.report.get("live_frame", {}), life.layout) if daemon else {}
+        )
         return row if row and row["tick"] >= life.tick else None
 
     def _record(self, life_id: str) -> LifeRecord:

@@ -275,7 +275,7 @@ class Daemon:
         }
         self._run.on_report(report | state)
         life_id = self._writer.life.id
-        report["glimpse"] = live_frame.packed(self._newest_row)
+        report["live_frame"] = live_frame.packed(self._newest_row)
         with self._writer.transaction() as connection:
             daemons.update(connection, life_id, heartbeat_at=time.time(), report=report, **state)
             if answered:

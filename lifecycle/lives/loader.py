@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from uema.agent import plugins
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Living, Past
 from uema.lifecycle.errors import InputError
@@ -33,6 +34,22 @@ def create(config: Config, past: Past, model: bytes | None, parallel: bool = Fal
         organism = Organism
     with _as_input_error():
         return organism(config, past, model, parallel)
+
+
+def require_base_class(seam: plugins.Seam, name: str) -> None:
+    """Refuse a component that is not of the kind that it is registered as."""
+    from uema.agent import interfaces
+
+    bases: dict[plugins.Seam, type] = {
+        plugins.SLOT_ENCODER: interfaces.SlotEncoder,
+        plugins.DYNAMICS: interfaces.Dynamics,
+        plugins.GOAL_SPACE: interfaces.GoalSpace,
+        plugins.DRIVE: interfaces.Drive,
+        plugins.PROBE: interfaces.Probe,
+    }
+    if seam in bases:
+        with _as_input_error():
+            plugins.load(seam, name, bases[seam])
 
 
 def require_device(name: str) -> None:

@@ -7,7 +7,7 @@ from uema.agent.plugins import Seam
 from uema.lifecycle.config import plugin_settings
 from uema.lifecycle.config.setting_types import Setting, settings_of
 from uema.lifecycle.config.settings import Config
-from uema.lifecycle.lives import plugin_packages
+from uema.lifecycle.lives import loader, plugin_packages
 from uema.storage.records import Json
 
 
@@ -30,6 +30,7 @@ def _described(seam: Seam, entry: metadata.EntryPoint) -> Json:
     else:
         try:
             group = plugin_settings.group_of(seam, entry.name)
+            loader.require_base_class(seam, entry.name)
             problem = plugin_settings.name_problem(seam, entry.name)
         except ValueError as error:
             problem = str(error)

@@ -155,10 +155,12 @@ def test_a_study_checks_the_settings_of_a_plug_in(site, uema, tmp_path):
 
 
 def test_the_installed_plug_ins_are_listed_with_their_settings_or_their_problem(site, uema):
-    site.install(drives={"keen": "Keen", "three": "not_a_class"})
+    source = "from uema.agent.interfaces import Drive" + DRIVE.replace("Keen:", "Keen(Drive):")
+    site.install(source=source, drives={"keen": "Keen", "three": "not_a_class", "plain": "Plain"})
     listed = {each["name"]: each for each in uema.json("plugins")}
     assert listed["causal"]["built_in"] and "must be a class" in listed["three"]["problem"]
     keen = listed["keen"]
+    assert keen["problem"] is None and "does not extend Drive" in listed["plain"]["problem"]
     assert (keen["kind"], keen["package"], keen["version"]) == ("drive", "keen_pack", "1.0")
     assert [s["key"] for s in keen["settings"] if s["fixed"]] == [
         "components.keen.hidden",
