@@ -26,8 +26,8 @@ def packed(row: Arrays) -> dict[str, str]:
     return {name: base64.b64encode(row[name].tobytes()).decode() for name in SHOWN if name in row}
 
 
-def unpacked(glimpse: dict[str, str], layout: Layout) -> Arrays:
+def unpacked(frame: dict[str, str], layout: Layout) -> Arrays:
     return {
         name: np.frombuffer(base64.b64decode(text), layout[name].dtype).reshape(layout[name].shape)
-        for name, text in glimpse.items()
+        for name, text in frame.items()
     }
