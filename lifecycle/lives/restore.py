@@ -75,8 +75,8 @@ def restored(
     """
     source, state, context, damaged = _newest_readable_checkpoint(lineage)
     config = configuration.stored_config(context["config"])
-    if source.start == lineage.tick:
-        config = plugin_settings.without(config, dispensable)
+    left_out = dispensable if source.start == lineage.tick else ()
+    config = plugin_settings.without(config, left_out)
     plugin_needs.require(lineage, config, source.start, lineage.tick)
     interventions = lineage.events(["intervention"])
     recording = recording_of(lineage)
@@ -90,7 +90,8 @@ def restored(
         life = Life(organism, config, recording)
         life.dropped = dropped_for_budget(lineage)
         life.keeps_layout = True
-        _require_columns(life, lineage)
+        if not left_out:  # Their columns end here.
+            _require_columns(life, lineage)
         try:
             if source.start == lineage.tick:
                 _restore_without_absent_episodes(life, state, later)

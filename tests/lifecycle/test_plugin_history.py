@@ -1,9 +1,11 @@
 """A life whose plug-in is recorded, missing, changed or faulty."""
 
+import numpy as np
 import pytest
 
 from tests.support import counting
-from tests.support.plugin_packages import DRIVE, SENSE
+from tests.support.plugin_packages import DRIVE, SENSE, WORKING
+from uema.api import open_life
 from uema.lifecycle.lives.names import lineage_at
 from uema.lifecycle.reports import curves, scoring
 
@@ -105,6 +107,28 @@ def test_an_exception_names_the_plug_in_that_raised_it_and_keeps_what_was_commit
     assert "1 / int(data.time < 0.6)" in real("logs", "a")
     after = real.status("a")
     assert after["digest"] == before["digest"] and "'fuse'" in after["reason"]
+
+
+def test_a_branch_removes_a_missing_drive_and_probe_as_a_schedule_would_have(site, real):
+    site.install(source=WORKING, drives={"keen": "Keen"}, probes={"tally": "Tally"})
+    both = ON, "--set=mind.probes=tally"
+    removal = "--set=schedule=[{tick: 40, set: {mind.drives: [], mind.probes: []}}]"
+    planned = real.live("planned", 70, *both, removal)
+    real.live("a", 40, *both)
+    site.remove()
+    real("branch", "a", "b", "--set=mind.drives=", "--set=mind.probes=")
+    assert real.live("b", 70)["digest"] == planned["digest"]
+    reward = open_life("b", real.path).episodes().keen_reward.values
+    assert (reward[:40] == 0.25).all() and np.isnan(reward[40:]).all()
+
+
+def test_a_sense_measures_under_its_own_settings_which_a_branch_can_change(site, real):
+    site.install("odd", source=SENSE, senses={"clock": "clock"})
+    real.live("a", 5, "--set=body.senses=clock", "--set=components.clock.rate=20")
+    real("branch", "a", "b", "--set=components.clock.rate=40")
+    real.live("b", 9)
+    steps = np.diff(open_life("b", real.path).episodes().sense_clock.values.ravel())
+    assert steps[:4] == pytest.approx(1, abs=0.02) and steps[-2:] == pytest.approx(2, abs=0.02)
 
 
 def test_the_metrics_of_a_plug_in_are_drawn(site, uema):

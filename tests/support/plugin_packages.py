@@ -26,6 +26,20 @@ class Plain:
 
 not_a_class = 3
 """
+WORKING = """
+from uema.agent.interfaces import Column, Drive, Probe
+
+class Keen(Drive):
+    def reward(self, percept, carry):
+        return 0.25
+
+class Tally(Probe):
+    def columns(self):
+        return {"tally_tick": Column("The tick.")}
+
+    def observe(self, seen):
+        return {"tally_tick": float(seen.row["tick"])}
+"""
 SENSE = """
 from uema.agent.common.setting import Settings, setting
 from uema.agent.senses import Sense
