@@ -5,6 +5,7 @@ import click
 from uema.cli.options import json_option, with_home
 from uema.cli.printing import progress_bar, say, say_json, table
 from uema.lifecycle.errors import InputError
+from uema.lifecycle.lives import plugin_history, plugin_needs
 from uema.lifecycle.lives.names import lineage_at
 from uema.storage.home import Home
 
@@ -25,6 +26,8 @@ def bench(
     base = lineage_at(home, name) if name else None
     if base and "@" in (name or ""):
         raise InputError("bench takes a whole life; branch that moment first")
+    if base:
+        plugin_needs.require_installed(base, plugin_history.recorded(base))
     from uema.lifecycle.reports.bench import bench as timed
 
     with progress_bar("Living") as on_progress:
