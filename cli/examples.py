@@ -16,7 +16,7 @@ EXAMPLES = {
     "assess": ("assess ada --picture slots.png", "assess ada --every 6000 --only 'skills.reach*'"),
     "export": ("export ada ada.zarr --masks", "export ada --tensorboard runs"),
     "compare": ("compare ada numb --output both.csv",),
-    "cohort": ("cohort studies/bars.toml --jobs 2",),
+    "cohort": ("cohort studies/nursery.toml --jobs 2",),
     "experiment": ("experiment", "experiment all --quick", "experiment self --seeds 6 --json"),
     "bench": ("bench", "bench ada --json"),
     "view": ("view ada --port 8642",),
