@@ -1,6 +1,5 @@
 """A life as one plain zarr group, for zarr and xarray."""
 
-import json
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -134,27 +133,23 @@ def _write_coordinate(group: Any, name: str, coordinate: Coordinate) -> None:
 
 
 def _attributes(lineage: Lineage, ticks: range) -> dict[str, Any]:
-    """What is nested is written as JSON text, since netCDF has no other way to hold it."""
     life = lineage.life
-    nested = {
-        "config": config_at(lineage.at(ticks.stop)).model_dump(mode="json"),
-        "versions": life.environment,
-        "lineage": [{"name": span.life.name, "until_tick": span.tick} for span in lineage.spans],
-        "history": queries.history(lineage, until=ticks.stop),
-    }
     return {
         "name": life.name,
         "seed": life.config["seed"],
         "stages": list(STAGES),
         "tick_seconds": TICK_SECONDS,
-        **{name: json.dumps(value) for name, value in nested.items()},
+        "config": config_at(lineage.at(ticks.stop)).model_dump(mode="json"),
+        "versions": life.environment,
+        "lineage": [{"name": span.life.name, "until_tick": span.tick} for span in lineage.spans],
+        "history": queries.history(lineage, until=ticks.stop),
     }
 
 
 def _write_dreams(
     group: Any, lineage: Lineage, dreams: list[DreamRecord], features: Sequence[str]
 ) -> None:
-    group.attrs["details"] = json.dumps([dream.details for dream in dreams])
+    group.attrs["details"] = [dream.details for dream in dreams]
     arrays: dict[str, Any] = {}
     written = 0
     for (life_id, file), in_file in groupby(dreams, lambda dream: (dream.life_id, dream.file)):

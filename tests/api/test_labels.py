@@ -1,9 +1,8 @@
 """A recording says what it holds: in `episodes()`, in `Agent.step()` and in an export."""
 
-import json
+import pickle  # noqa: TID251 (as dask does, to hand a dataset to another process)
 import shutil
 
-import dask
 import numpy as np
 import pytest
 import xarray
@@ -124,16 +123,25 @@ def test_a_life_may_meet_more_toys_than_a_byte_can_code():
 
 @pytest.mark.filterwarnings("error")
 def test_episodes_and_exports_can_be_written_as_netcdf(ada, exported, tmp_path):
-    for name, each in {"episodes": ada.episodes(truth=True), "export": exported}.items():
+    flat = exported.drop_attrs(deep=False)
+    for name, each in {"episodes": ada.episodes(truth=True), "export": flat}.items():
         each.to_netcdf(tmp_path / f"{name}.nc")
         read = xarray.load_dataset(tmp_path / f"{name}.nc")
         xarray.testing.assert_equal(read, ada.episodes(truth=True))
         assert_explained(read)
-    assert json.loads(read.attrs["config"]) == ada.config()
+    assert exported.attrs["config"] == ada.config()
+
+
+def test_episodes_can_be_pickled_before_they_are_read(ada, exported):
+    pickled = pickle.dumps(ada.episodes(truth=True))
+    assert len(pickled) < exported.nbytes / 2
+    xarray.testing.assert_equal(pickle.loads(pickled), exported)
 
 
 @pytest.mark.parametrize("scheduler", ["threads", "processes"])
 def test_dask_computes_episodes(ada, exported, scheduler):
+    # It is no dependency: merely installed, it changes what `xarray.open_zarr` gives.
+    dask = pytest.importorskip("dask")
     chosen = ["proprioception", "truth_toys", "truth_mask"]
     with dask.config.set(scheduler=scheduler, num_workers=1 + (scheduler == "threads")):
         computed = ada.episodes(truth=True)[chosen].chunk(tick=5).compute()
