@@ -47,7 +47,7 @@ def built(context: Context, seam: plugins.Seam, name: str, base: type[Built]) ->
     """The component that is registered under the name. Its first weights depend on no other's."""
     with seeded(RandomStreams(context.settings.seed), f"first weights of {name}"):
         component: Built = plugins.load(seam, name, base)(replace(context, name=name))
-    return component
+    return component.eval()
 
 
 class Components(nn.Module):
@@ -68,7 +68,7 @@ class Components(nn.Module):
         with seeded(RandomStreams(settings.seed, settings.reseed), "first weights"):
             self.felt = FeltTokens(named("felt"), self.information)
             dynamics = plugins.load(plugins.DYNAMICS, mind.dynamics, Dynamics)
-            self.dynamics: Dynamics = dynamics(named(mind.dynamics))
+            self.dynamics: Dynamics = dynamics(named(mind.dynamics)).eval()
             self.valence = Valence(named("valence"))
             self.body_model = BodyModelComponent(named("body_model"))
         self.perception = Perception(named("perception"), self.encoder, self.felt, self.labels)

@@ -1,14 +1,17 @@
 """All that a plug-in imports. docs/plugins.md explains it."""
 
+from uema.agent.body.survey import FIRST_TOY
+from uema.agent.body.world import World
 from uema.agent.common.batches import ReplaySpec, SlotWindows, as_tensors
 from uema.agent.common.columns import Axis, Column, Columns
 from uema.agent.common.component import Component, Context
 from uema.agent.common.lesson import Lesson, Metrics
-from uema.agent.common.readings import BodyPlan, Readings
+from uema.agent.common.readings import Array, Arrays, BodyPlan, Readings
 from uema.agent.common.saved_state import Carry
 from uema.agent.common.setting import Settings, setting
 from uema.agent.common.slot_layout import SlotLayout
 from uema.agent.common.stages import Stage
+from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.goals.drives import Drive
 from uema.agent.goals.goal import Goal, Outcomes
 from uema.agent.goals.percept import Percept
@@ -22,9 +25,9 @@ from uema.agent.slots.settings import SlotEncoderSettings
 from uema.agent.world_model.dynamics import Dynamics, Prediction
 
 __all__ = [
-    "Axis", "BodyPlan", "Carry", "Column", "Columns", "Component", "Context", "Drive",
-    "DriveSettings", "Dynamics", "Goal", "GoalSpace", "GoalSpaceSettings", "Lesson", "Metrics",
-    "Observation", "Outcomes", "Percept", "PixelTokens", "Prediction", "Probe", "Readings",
-    "ReplaySpec", "Sense", "Settings", "SlotEncoder", "SlotEncoderSettings", "SlotLayout",
-    "SlotWindows", "Stage", "as_tensors", "setting",
+    "FIRST_TOY", "TICK_SECONDS", "Array", "Arrays", "Axis", "BodyPlan", "Carry", "Column",
+    "Columns", "Component", "Context", "Drive", "DriveSettings", "Dynamics", "Goal", "GoalSpace",
+    "GoalSpaceSettings", "Lesson", "Metrics", "Observation", "Outcomes", "Percept", "PixelTokens",
+    "Prediction", "Probe", "Readings", "ReplaySpec", "Sense", "Settings", "SlotEncoder",
+    "SlotEncoderSettings", "SlotLayout", "SlotWindows", "Stage", "World", "as_tensors", "setting",
 ]  # fmt: skip

@@ -125,8 +125,10 @@ def teach(components: Sequence[Component], lesson: MindLesson) -> MetricSums:
         run(each, each.evaluate)
         run(each, each.calibrate)
     for each in started:
-        known = len(lesson.renewed)
-        run(each, each.update)
+        known, mode = len(lesson.renewed), each.training
+        # Dropout and batch norm are in training mode here alone.
+        run(each.train(), each.update)
+        each.train(mode)
         for other in components if (renewed := lesson.renewed[known:]) else ():
             other.forget(renewed, lesson)
     return sums

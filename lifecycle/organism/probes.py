@@ -84,8 +84,8 @@ class Probes:
         def log(kind: str, details: dict[str, Any]) -> None:
             events.append(Event(tick, kind, details))
 
-        with torch.no_grad(), seeded(streams, "probes", tick):
-            for probe in self.each:
+        for probe in self.each:
+            with torch.no_grad(), seeded(streams, f"probe {probe.name}", tick):
                 logs = partial(log, probe.event_kind)
                 seen = Observation(_ReadOnly(row), self.world, self.components, logs)
                 rows.put(row, probe.observe(seen))

@@ -99,8 +99,9 @@ def _serve(link: _Link) -> None:
     for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         signal.signal(name, signal.SIG_IGN)
     fix_arithmetic()
-    # The link closes when the daemon dies, however it dies.
-    with contextlib.suppress(*_BROKEN):
+    # The link closes when the daemon dies, however it dies. A lesson that fails here is worked
+    # again in the daemon, which reports the failure.
+    with contextlib.suppress(Exception):
         plan, settings, device = link.recv()
         if device.name == "cuda":
             torch.set_num_threads(min(_THREADS_BESIDE_A_GPU, max(usable_cores() - 1, 1)))
