@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.readings import Array
 from uema.agent.settings import LesionSettings
 
 _INTACT = LesionSettings()
@@ -16,12 +17,12 @@ def in_force(lesions: LesionSettings, tick: int) -> LesionSettings:
 
 
 def shuffled_labels(
-    is_self: Tensor, used: Tensor, share: float, random: np.random.Generator
-) -> Tensor:
+    is_self: Array, used: Array, share: float, random: np.random.Generator
+) -> Array:
     """Deal the labels of a share of the slots in use out again among them."""
-    candidates = np.flatnonzero(used.numpy())
+    candidates = np.flatnonzero(used)
     chosen = candidates[random.random(len(candidates)) < share]
-    labels = is_self.clone()
+    labels = is_self.copy()
     labels[chosen] = is_self[random.permutation(chosen)]
     return labels
 

@@ -2,31 +2,25 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from uema.agent.action import columns as action_columns
 from uema.agent.action.evaluation import ActionEvaluator, Situation
 from uema.agent.action.gate import withdraw
 from uema.agent.action.selection import ActionSelector, MotorPlan
-from uema.agent.body_model.acting import Recent, expecting
-from uema.agent.body_model.component import BodyStep
-from uema.agent.body_model.horizon_head import PlanningState
+from uema.agent.body_model.acting import at_birth
 from uema.agent.body_model.model import Wiring
-from uema.agent.body_model.self_state import condition_of
 from uema.agent.body_model.wellness import habituated, wellness
 from uema.agent.coherence.surprise import (
     COHERENCE_WINDOW,
-    coherence_index,
     focus_of,
     memory_mixing,
-    slot_surprise,
 )
 from uema.agent.common.babbling import commands_toward
-from uema.agent.common.batches import as_tensors
 from uema.agent.common.columns import Axis, Columns
 from uema.agent.common.efference import Efference
 from uema.agent.common.layers import seeded
@@ -41,17 +35,17 @@ from uema.agent.common.saved_state import (
     under,
     within,
 )
-from uema.agent.common.slot_layout import SIZE
 from uema.agent.common.stages import Stage
 from uema.agent.common.vocabulary import Mode
 from uema.agent.components import Components
 from uema.agent.goals import columns as goal_columns
 from uema.agent.goals.delegation import Delegates
-from uema.agent.goals.intention import Intention, Pursuit
+from uema.agent.goals.intention import Intention
 from uema.agent.goals.percept import Percept
-from uema.agent.goals.search import Search
+from uema.agent.goals.planner import Planner, Pursuit
 from uema.agent.lesions import precision_distortion, shuffled_labels
 from uema.agent.settings import REPORTED, SEATS, AgentSettings, LesionSettings
+from uema.agent.steps import Steps
 from uema.agent.world_model.dreaming import DreamContent, dream, dream_is_due, twitch
 
 #: Ticks after the eyes open in which the slots are still finding their objects.
@@ -60,22 +54,22 @@ WAKING_TICKS = 3
 View = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class MindState:
     """All that one tick hands to the next, besides intention and the drives' carries."""
 
     #: The carries of perception and of T, each for a batch of one, and that of the body model.
-    perception: Carry
-    dynamics: Carry
-    body: Recent
+    perception: Arrays
+    dynamics: Arrays
+    body: Arrays
     #: `Perception.since` as the carry knows it.
-    slots_since: Tensor
-    efference_state: Tensor
-    efference: Tensor
+    slots_since: Array
+    efference_state: Array
+    efference: Array
     #: (slot, feature): T's prediction of this tick.
-    expected: Tensor
-    variance: Tensor
-    recent_surprise: Tensor
+    expected: Array
+    variance: Array
+    recent_surprise: Array
     motor_plan: MotorPlan
     ticks_seeing: int = 0
     usual_wellness: float = 0.0
@@ -117,15 +111,15 @@ class Mind:
         self.configure(settings)
         nothing = torch.zeros(components.layout.slots, components.layout.width)
         self.carried = MindState(
-            perception=components.perception.initial_carry(1),
-            dynamics=components.dynamics.initial_carry(nothing[None]),
-            body=Recent.at_birth(body),
-            slots_since=components.perception.since.clone(),
-            efference_state=self.efference.at_rest(),
-            efference=torch.zeros(self.efference.width),
-            expected=nothing,
-            variance=nothing,
-            recent_surprise=torch.ones(COHERENCE_WINDOW),
+            perception=as_arrays(components.perception.initial_carry(1)),
+            dynamics=as_arrays(components.dynamics.initial_carry(nothing[None])),
+            body=as_arrays(at_birth(body)),
+            slots_since=components.perception.since.numpy().copy(),
+            efference_state=self.efference.at_rest().numpy(),
+            efference=np.zeros(self.efference.width, np.float32),
+            expected=nothing.numpy(),
+            variance=nothing.numpy(),
+            recent_surprise=np.ones(COHERENCE_WINDOW, np.float32),
             motor_plan=MotorPlan.idle(len(components.plan.motors)),
         )
 
@@ -133,8 +127,11 @@ class Mind:
         """The components must have been configured first."""
         parts = self.components
         self.settings, self.streams = settings, RandomStreams(settings.seed, settings.reseed)
-        given = (parts.imagination, parts.valence, parts.encoder, settings.components.action)
-        self.selector = ActionSelector(ActionEvaluator(*given), settings, self.streams)
+        self.steps = Steps(parts, settings.uses_graphs)
+        self.planner = Planner(parts.body_model.network, parts.plan, settings)
+        evaluator = ActionEvaluator(parts.imagination, parts.valence, parts.encoder, settings)
+        self.selector = ActionSelector(evaluator, settings, self.streams)
+        self._distortion = cache(partial(_distortion, parts.layout.slots, self.streams))
         self.drive_carries = {d.name: self.drive_carries.get(d.name, {}) for d in parts.drives}
 
     def columns(self) -> list[Columns]:
@@ -168,7 +165,7 @@ class Mind:
 
     def lose_track(self) -> None:
         """After a jump in the world: the next ticks are no surprise, and are not learned from."""
-        self._carry(ticks_seeing=0)
+        self.carried.ticks_seeing = 0
 
     def think(
         self, readings: Readings, given: Circumstances, imposed: Array | None = None
@@ -178,181 +175,160 @@ class Mind:
             return self._think(readings, given, imposed)
 
     def _think(self, readings: Readings, given: Circumstances, imposed: Array | None) -> Thought:
-        parts, stage, view = self.components, given.stage, View()
-        batch = as_tensors({name: array[None] for name, array in readings.by_column().items()})
-        slots, observed, mask = self._perceive(batch, given, view)
-        percept, body = self._feel(readings, batch, slots, mask, given, view)
+        senses, stage, carried, view = readings.by_column(), given.stage, self.carried, View()
+        seen, observed = self._perceive(senses, given, view)
+        percept, body = self._feel(readings, senses, seen, given, view)
         if percept.settled:
             self.intention.observe(percept, self.settings)
-        pursuit, content = self._intend(percept, batch, body, given, view), None
-        carried = self.carried
-        now = Situation(slots, carried.dynamics, percept.is_self, carried.efference_state)
+        pursuit = self._intend(percept, senses, body, given, view)
+        is_self = percept.is_self.numpy()
+        now = Situation(seen["slots"], carried.dynamics, is_self, carried.efference_state, pursuit)
         if stage.runs("prediction"):
-            now = self._appraise(replace(now, pursuit=pursuit), observed, given, view)
+            self._appraise(now, seen, observed, given, view)
         self._reward(percept, view)
-        if stage.runs("dreams") and given.asleep and dream_is_due(given.tick) and len(parts.memory):
-            limb = twitch(parts.plan, self.streams, given.tick)[0]
-            content = dream(parts.imagination, slots, observed, now.is_self, now.mixing, limb)
+        content = self._dream(now, observed, given) if given.asleep else None
         motor = self._act(readings, now, given, view)
         if imposed is not None:
             motor = imposed
             view |= {"command": imposed, "gate": 0.0, "motor": imposed}
-        self._predict(slots, now, body, motor, stage, view)
+        self._predict(now, body, motor, stage, view)
         return Thought(motor, view, content)
 
-    def _carry(self, **changes: Any) -> None:
-        self.carried = replace(self.carried, **changes)
-
-    def _perceive(
-        self, batch: dict[str, Tensor], given: Circumstances, view: View
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The slots, which of their features may count as a surprise, and the mask."""
-        parts, carried, seen = self.components, self.carried, self.components.layout.seen
-        carry, renewed = carried.perception, parts.perception.since != carried.slots_since
-        if renewed.any():
-            carry = carry | parts.encoder.restart(carry, renewed)
-        perceived = parts.perception.step(batch, carry)
-        slots, mask = perceived.slots[0], perceived.mask[0]
-        ticks_seeing = 0 if given.asleep else min(carried.ticks_seeing + 1, WAKING_TICKS + 1)
-        observed = parts.layout.changeable(slots) & ~renewed[:, None]
-        if ticks_seeing <= WAKING_TICKS:
-            observed[:, :seen] = False
-            observed[:, seen:] &= ~parts.felt.from_eye
-        efference_state = carried.efference_state.clone()
-        efference_state[0] = batch["target"][0]
-        self._carry(
-            perception=perceived.carry,
-            slots_since=parts.perception.since.clone(),
-            ticks_seeing=ticks_seeing,
-            efference_state=efference_state,
+    def _perceive(self, senses: Arrays, given: Circumstances, view: View) -> tuple[Arrays, Array]:
+        """What `Steps.perceive` gives, and which features of the slots may count as a surprise."""
+        parts, carried, since = (
+            self.components,
+            self.carried,
+            self.components.perception.since.numpy(),
         )
-        view |= {"slots": slots, "slot_mask": mask, "settled": ticks_seeing > WAKING_TICKS}
+        renewed = since != carried.slots_since
+        if is_renewed := renewed.any():
+            restarted = parts.encoder.restart(carry_from(carried.perception), torch.tensor(renewed))
+            carried.perception, carried.slots_since = (
+                carried.perception | as_arrays(restarted),
+                since.copy(),
+            )
+        carried.perception, seen = self.steps.perceive(
+            senses, carried.perception, given.lesions.body_schema
+        )
+        carried.ticks_seeing = (
+            0 if given.asleep else min(carried.ticks_seeing + 1, WAKING_TICKS + 1)
+        )
+        observed, settled = seen["changeable"], carried.ticks_seeing > WAKING_TICKS
+        if is_renewed or not settled:
+            observed = observed & ~renewed[:, None]
+            observed[:, : parts.layout.seen] &= settled
+            observed[:, parts.layout.seen :] &= ~parts.felt.from_eye.numpy() | settled
+        carried.efference_state[0] = senses["target"]
+        view |= {"slots": seen["slots"], "slot_mask": seen["mask"], "settled": settled}
         if given.stage.runs("self_labels"):
-            view["slot_information"] = parts.labels.information
-            view["slow_features"] = parts.slow_features(slots)
-        return slots, observed, mask
+            view["slot_information"] = parts.labels.information.numpy()
+            view["slow_features"] = seen["slow_features"]
+        return seen, observed
 
     def _feel(
-        self,
-        readings: Readings,
-        batch: dict[str, Tensor],
-        slots: Tensor,
-        mask: Tensor,
-        given: Circumstances,
-        view: View,
-    ) -> tuple[Percept, BodyStep]:
-        """The body model's tick, the body schema, and wellness."""
+        self, readings: Readings, senses: Arrays, seen: Arrays, given: Circumstances, view: View
+    ) -> tuple[Percept, Arrays]:
+        """The body model's tick, the body schema, and wellness. Also gives the model's output."""
         parts, carried, settings = self.components, self.carried, self.settings
-        tick, settled, disowned = given.tick, view["settled"], given.lesions.body_schema
-        reports = self.delegates.report(readings, tick, settled)
-        senses = batch | {"specialist_state": torch.tensor(reports[None]).float()}
-        wiring, is_self = Wiring.of(settings, given.lesions), parts.labels.is_self
-        recent, body = parts.body_model.step(carried.body, senses, tick, settled, wiring)
-        extent = parts.body_schema.extent(is_self, disowned)
+        tick, settled, extent = given.tick, view["settled"], float(seen["extent"])
+        reports = {"specialist_state": self.delegates.report(readings, tick, settled)}
+        carried.body, columns, output = self.steps.feel(
+            senses | reports, carried.body, tick, settled, wiring=Wiring.of(settings, given.lesions)
+        )
         well = wellness(readings, extent if settings.wellness_coherence == "extent" else 1.0)
         habituation = settings.components.wellness.habituation
-        ease, usual = habituated(carried.usual_wellness, well, habituation)
-        self._carry(body=recent, usual_wellness=usual)
-        view |= body.view | {
-            "specialist_state": reports,
-            "part_membership": parts.body_schema.parts * (1 - disowned),
-            "slot_membership": parts.body_schema.objects,
-            "extent": extent,
-            "wellness": well,
-        }
-        sensed = (slots, mask, is_self, carried.efference)
-        return Percept(tick, readings, given.asleep, settled, *sensed, well, ease, view), body
+        ease, carried.usual_wellness = habituated(carried.usual_wellness, well, habituation)
+        view |= (
+            columns
+            | reports
+            | {
+                "event_ticks": carried.body["events/ticks"],
+                "self_state": carried.body["retained"],
+                "part_membership": parts.body_schema.parts.numpy()
+                * (1 - given.lesions.body_schema),
+                "slot_membership": parts.body_schema.objects.numpy(),
+                "extent": extent,
+                "wellness": well,
+            }
+        )
+        slots, mask, efference = map(
+            torch.from_numpy, (seen["slots"], seen["mask"], carried.efference)
+        )
+        sensed = (slots, mask, parts.labels.is_self, efference)
+        return Percept(tick, readings, given.asleep, settled, *sensed, well, ease, view), output
 
     def _intend(
-        self,
-        percept: Percept,
-        batch: dict[str, Tensor],
-        body: BodyStep,
-        given: Circumstances,
-        view: View,
+        self, percept: Percept, senses: Arrays, body: Arrays, given: Circumstances, view: View
     ) -> Pursuit | None:
         if not given.stage.runs("goals"):
             return None
-        intention, settings, lesions = self.intention, self.settings, given.lesions
+        intention, lesions = self.intention, given.lesions
         pursuing = percept.settled and intention.renew(
-            percept, self.components.drives, settings, lesions.intention, self.streams
+            percept, self.components.drives, self.settings, lesions.intention, self.streams
         )
         view |= intention.view(pursuing)
         if not pursuing:
             return None
-        now, rounds = (
-            PlanningState.of(body.context, batch),
-            settings.components.intention.search_rounds,
+        now = senses | {"body_context": view["body_context"], "self_state": body["self_state"]}
+        blend = partial(
+            self.delegates.blend,
+            senses=senses,
+            lesions=lesions,
+            streams=self.streams,
+            tick=given.tick,
         )
-        search = Search(intention.model, intention.space, intention.goal, now, rounds)
-
-        def consult(own: Array, babbling: Array) -> Array:
-            return self.delegates.blend(
-                own, babbling, search.subgoal, batch, lesions, self.streams, given.tick
-            )
-
-        model, grounded = self.components.body_model.network, Wiring.of(settings, lesions).grounded
-        state = body.output.self_state[:, 0]
-        return Pursuit(search, model.self_state, state, condition_of(batch), grounded, consult)
+        return Pursuit(self.planner, intention.space, intention.goal, now, blend)
 
     def _appraise(
-        self, now: Situation, observed: Tensor, given: Circumstances, view: View
-    ) -> Situation:
+        self, now: Situation, seen: Arrays, observed: Array, given: Circumstances, view: View
+    ) -> None:
         """Layer 5: surprise, valence and coherence, and what they make of the situation."""
         parts, carried, stage, lesions = self.components, self.carried, given.stage, given.lesions
-        distortion = precision_distortion(parts.layout.slots, lesions.precision, self.streams)
-        compared = observed & parts.layout.changeable(carried.expected)
-        surprises = distortion * slot_surprise(
-            now.slots, carried.expected, carried.variance, compared
-        )
-        recent = torch.cat([carried.recent_surprise[1:], surprises.nanmean().nan_to_num(1.0)[None]])
-        carry = parts.dynamics.observe(now.slots[None], compared[None], carried.dynamics)
-        self._carry(recent_surprise=recent, dynamics=carry)
-        coherence, surprise = coherence_index(recent), float(surprises.nan_to_num(0.0).max())
-        valence = float(parts.valence(now.slots, carried.efference))
-        absorption = parts.modes.settings.absorption if now.pursuit else 1
-        heeded = (1 - lesions.coherence) * surprise / absorption
-        now = replace(now, carry=carry, is_self=self._labels(now.slots, given), surprise=heeded)
-        view |= {
-            "self_label": now.is_self,
-            "slot_surprise": surprises,
-            "surprise": surprise,
-            "valence": valence,
-            "coherence": coherence,
+        inputs = {
+            "slots": now.slots,
+            "observed": observed,
+            "expected": carried.expected,
+            "variance": carried.variance,
+            "efference": carried.efference,
+            "recent_surprise": carried.recent_surprise,
+            "distortion": self._distortion(lesions.precision),
+            "lesion": lesions.coherence,
         }
-        if stage.runs("imagination"):
-            view["lambda"] = mixing = memory_mixing(coherence, given.asleep, lesions)
-            slots = now.slots if given.asleep else self._with_hidden_recalled(now.slots, mixing)
-            now = replace(now, slots=slots, mixing=mixing)
-        if stage.runs("precision"):
-            view["precision"] = parts.valence.precision(lesions.coherence) * distortion
-        if stage.runs("modes") and not given.asleep:
-            mode = parts.modes.mode(heeded, valence)
-            focus = (
-                focus_of(surprises, parts.encoder.things, now.is_self)
-                if mode >= Mode.CURIOSITY
-                else 0
+        carried.dynamics, columns, carried.recent_surprise = self.steps.appraise(
+            inputs, carried.dynamics
+        )
+        absorption = parts.modes.settings.absorption if now.pursuit else 1
+        now.surprise = (1 - lesions.coherence) * float(columns["surprise"]) / absorption
+        now.carry = carried.dynamics
+        if lesions.labels:
+            random = self.streams.stream(
+                "label lesion", given.tick // self.settings.mind.lesson_ticks
             )
-            now = replace(now, mode=mode, focus=focus)
-        return now
+            now.is_self = shuffled_labels(
+                now.is_self, seen["changeable"].any(1), lesions.labels, random
+            )
+        if not stage.runs("precision"):
+            del columns["precision"]
+        view |= columns | {"self_label": now.is_self}
+        if stage.runs("imagination"):
+            view["lambda"] = now.mixing = memory_mixing(
+                float(columns["coherence"]), given.asleep, lesions
+            )
+        if stage.runs("modes") and not given.asleep:
+            now.mode = parts.modes.mode(now.surprise, float(columns["valence"]))
+            if now.mode >= Mode.CURIOSITY:
+                now.focus = focus_of(
+                    columns["slot_surprise"], parts.encoder.things.numpy(), now.is_self
+                )
 
-    def _labels(self, slots: Tensor, given: Circumstances) -> Tensor:
-        parts, share = self.components, given.lesions.labels
-        if not share:
-            return parts.labels.is_self
-        random = self.streams.stream("label lesion", given.tick // self.settings.mind.lesson_ticks)
-        used = parts.layout.changeable(slots).any(1)
-        return shuffled_labels(parts.labels.is_self, used, share, random)
-
-    def _with_hidden_recalled(self, slots: Tensor, mixing: float) -> Tensor:
-        """Choices are made on where memory says that a hidden object is."""
+    def _dream(self, now: Situation, observed: Array, given: Circumstances) -> DreamContent | None:
         parts = self.components
-        hidden = parts.encoder.active & (slots[:, SIZE] == 0)
-        if not hidden.any():
-            return slots
-        missing = parts.layout.changeable(slots) & hidden[:, None]
-        missing[:, parts.layout.seen :] = missing[:, SIZE] = False
-        return parts.memory.complete(slots[None], missing, mixing)[0]
+        if not (given.stage.runs("dreams") and dream_is_due(given.tick) and len(parts.memory)):
+            return None
+        slots, known, is_self = map(torch.tensor, (now.slots, observed, now.is_self))
+        limb = twitch(parts.plan, self.streams, given.tick)[0]
+        return dream(parts.imagination, slots, known, is_self, now.mixing, limb)
 
     def _reward(self, percept: Percept, view: View) -> None:
         total = 0.0
@@ -380,13 +356,13 @@ class Mind:
         goal, reflex = plan.goals[0], settings.reflex and bool(readings.pain.any())
         if reflex:
             held = readings.target if given.asleep or context else goal
-            goal = withdraw(parts.plan, held, readings.pain, now.efference_state[2].numpy())
+            goal = withdraw(parts.plan, held, readings.pain, now.efference_state[2])
         command = commands_toward(parts.plan, goal[None].astype(np.float32), readings.target)[0]
         shut = np.float32(
-            parts.gate(now.surprise, midpoint, context, reflex) * (1 - given.lesions.gate)
+            parts.gate.forward(now.surprise, midpoint, context, reflex) * (1 - given.lesions.gate)
         )
         motor: Array = (1 - shut) * command
-        self._carry(motor_plan=plan.a_tick_later())
+        self.carried.motor_plan = plan.a_tick_later()
         view |= {
             "specialist_share": self.delegates.heeded(plan.intended and not reflex),
             "command": command,
@@ -400,15 +376,19 @@ class Mind:
         return motor
 
     def _predict(
-        self, slots: Tensor, now: Situation, body: BodyStep, motor: Array, stage: Stage, view: View
+        self, now: Situation, body: Arrays, motor: Array, stage: Stage, view: View
     ) -> None:
-        parts, carried, sent = self.components, self.carried, torch.from_numpy(motor)
-        recent = expecting(parts.body_model.network, carried.body, body.output, sent)
-        copy, state = self.efference.advance(carried.efference_state, sent)
-        view["efference"] = copy = copy.half().float()
-        self._carry(body=recent, efference=copy, efference_state=state)
+        carried = self.carried
+        carried.body["expected"], carried.efference, carried.efference_state = self.steps.expect(
+            view["tokens"], body["final"], body["trends"], motor, carried.efference_state
+        )
+        view["efference"] = carried.efference
         if stage.runs("prediction"):
-            guess = parts.dynamics(slots[None], copy[None], now.is_self, carried.dynamics)
-            variance = parts.dynamics.calibrated(guess, pursuing=now.pursuit is not None)[0]
-            self._carry(expected=guess.mean[0], variance=variance, dynamics=guess.carry)
-            view["slot_variance"] = (variance * parts.layout.changeable(slots)).sum(1)
+            given = (now.slots, carried.efference, now.is_self, now.pursuit is not None)
+            carried.dynamics, carried.expected, carried.variance, view["slot_variance"] = (
+                self.steps.predict(*given, carried.dynamics)
+            )
+
+
+def _distortion(slots: int, streams: RandomStreams, degree: float) -> Array:
+    return precision_distortion(slots, degree, streams).numpy()

@@ -92,6 +92,9 @@ class MindSettings(Settings):
         (), "Drives that plug-ins add to `wellness`, `novelty` and `scene`."
     )
     probes: tuple[str, ...] = setting((), "Probes that plug-ins add to `milestones`.")
+    graphs: bool | None = setting(
+        None, "Whether each step runs as an exported graph. If unset, unless the preset is `tiny`."
+    )
     slots: int = setting(10, "Number of slots.", fixed=True, ge=3, le=32)
     width: int = setting(96, "Width of the hidden layers.", fixed=True, ge=8, le=1024)
     memory_patterns: int = setting(
@@ -203,3 +206,7 @@ class AgentSettings(SelfSettings):
     mind: MindSettings = MindSettings()
     components: ComponentSettings = ComponentSettings()
     lesions: LesionSettings = LesionSettings()
+
+    @property
+    def uses_graphs(self) -> bool:
+        return bool(self.mind.graphs)

@@ -4,17 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays, BodyPlan, Readings
 from uema.agent.common.saved_state import record_arrays, record_from, under, within
 from uema.agent.goals.delegation import Subgoal
-from uema.agent.goals.search import descend, foresee
-from uema.agent.goals.skin_geometry import points_on
 from uema.agent.settings import REPORTED, SEATS, LesionSettings
-from uema.specialists.own_goals import OwnGoals, wellness_of
+from uema.specialists.own_goals import OwnGoals, OwnWellness
+from uema.specialists.proposer import Proposer
 from uema.specialists.specialist import Specialist, roster_from
 
 
@@ -36,7 +33,13 @@ class SpecialistController:
         self.plan, self.width, self.enabled = plan, width, True
         self.roster: dict[int, Specialist] = {}
         self.goals: dict[int, OwnGoals] = {}
+        self._proposers: dict[int, Proposer] = {}
+        self._uses_graphs, self._limbs = False, OwnWellness([])
         self.seats = _Seats(*np.zeros((3, SEATS), np.float32))
+
+    def configure(self, enabled: bool, uses_graphs: bool) -> None:
+        self.enabled, self._uses_graphs = enabled, uses_graphs
+        self._proposers = {id: Proposer(each, uses_graphs) for id, each in self.roster.items()}
 
     def take(self, saved: Arrays) -> None:
         """Act on what the last lesson made of the specialists."""
@@ -44,6 +47,12 @@ class SpecialistController:
         self.goals = {
             id: self.goals.get(id) or OwnGoals.none(each) for id, each in self.roster.items()
         }
+        had = {each.specialist: each for each in self._proposers.values()}
+        self._proposers = {
+            id: had.get(each) or Proposer(each, self._uses_graphs)
+            for id, each in self.roster.items()
+        }
+        self._limbs = OwnWellness(list(self.roster.values()))
         vacant = np.setdiff1d(range(SEATS), [each.status.seat for each in self.roster.values()])
         self.seats.blended[vacant] = self.seats.miss[vacant] = 0
 
@@ -59,11 +68,13 @@ class SpecialistController:
 
     def report(self, readings: Readings, tick: int, settled: bool) -> Array:
         reports = np.zeros((SEATS, len(REPORTED)), np.float16)
-        for id, each in self.roster.items() if self.enabled else ():
-            well, seat = wellness_of(each, readings), each.status.seat
+        if not self.roster or not self.enabled:
+            return reports
+        seats, wellness = self._limbs.seats, self._limbs.wellness(readings)
+        for (id, each), well in zip(self.roster.items(), wellness.tolist(), strict=True):
             self.goals[id].note(each, readings, well, tick, settled)
-            share = self.seats.share[seat]
-            reports[seat] = share, 1 - well, self.seats.miss[seat] * (share > 0)
+        share = self.seats.share[seats]
+        reports[seats] = np.array([share, 1 - wellness, self.seats.miss[seats] * (share > 0)]).T
         return reports
 
     def blend(
@@ -71,7 +82,7 @@ class SpecialistController:
         own: Array,
         babbling: Array,
         subgoal_for: Callable[[Array], Subgoal],
-        senses: dict[str, Tensor],
+        senses: Arrays,
         lesions: LesionSettings,
         streams: RandomStreams,
         tick: int,
@@ -99,7 +110,9 @@ class SpecialistController:
             if silenced[seat]:
                 proposal = babbling
             else:
-                proposal, self.seats.miss[seat] = _proposal(each, subgoal, senses, own)
+                proposal, self.seats.miss[seat] = self._proposers[id].propose(
+                    subgoal, senses, own, subgoal is subgoals[0]
+                )
                 self.seats.blended[seat] = weights[seat, motors].mean()
             blended += weights[seat] * proposal
         return np.asarray(blended)
@@ -120,37 +133,3 @@ class SpecialistController:
         self.goals = {
             id: record_from(goals, within(str(id), state)) for id, goals in self.goals.items()
         }
-
-
-def _proposal(
-    specialist: Specialist, subgoal: Subgoal, senses: dict[str, Tensor], otherwise: Array
-) -> tuple[Array, float]:
-    """`otherwise` with the specialist's motors sent where its own model says, and how far from
-    the subgoal it expects to stay: from 0 to 1."""
-    selection, plan = specialist.selection, specialist.plan
-    now, rows = specialist.planning_state(selection.of(senses)), selection.rows
-    wanted = torch.tensor(subgoal.angles[specialist.domain.joints])
-    joints = torch.from_numpy(np.flatnonzero(specialist.own_joints))
-    mine = specialist.domain.parts[subgoal.points.parts]
-    parts = torch.from_numpy(np.searchsorted(rows["parts"], subgoal.points.parts[mine]))
-    along, places, units = (
-        torch.tensor(each[mine], dtype=torch.float32)
-        for each in (subgoal.points.along, subgoal.points.places, subgoal.points.units[:, None])
-    )
-    misses = []
-
-    def predicted(goals: Array) -> Tensor:
-        angles, poses = foresee(specialist.horizon_head, plan, now, goals)
-        gaps = (points_on(poses[:, parts], along) - places) / units
-        mismatch = torch.cat(
-            [(angles[:, joints] - wanted) / subgoal.joint_unit, gaps.flatten(1)], 1
-        )
-        misses.append(mismatch[0])
-        return mismatch
-
-    sensed = rows["pose"]
-    proposal = otherwise.copy()
-    proposal[:, sensed] = descend(
-        plan, now, specialist.own_motors, otherwise[:, sensed], subgoal.effort, predicted
-    )
-    return proposal, float(np.tanh(float(misses[-1].norm()) / 5))

@@ -1,12 +1,12 @@
 """A specialist's wellness, and what it wants when its parent wants nothing of it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
-from uema.agent.body_model.wellness import wellness
-from uema.agent.common.readings import Array, Readings
+from uema.agent.body_model.wellness import wellness_from
+from uema.agent.common.readings import Array, Arrays, Readings
 from uema.agent.goals.delegation import Points, Subgoal
 from uema.agent.goals.drives import EASE
 from uema.agent.goals.place import RESTLESSNESS
@@ -18,18 +18,35 @@ PLACES, _PLACE_TICKS = 16, 89
 _PLACE = GoalSpaceSettings()
 
 
-def wellness_of(specialist: Specialist, readings: Readings) -> float:
-    """The whole mind's measure, on its own skin, motors and joints."""
-    domain, selection = specialist.domain, specialist.selection
-    angles = readings.senses["proprioception"][domain.joints, 0]
-    own = replace(
-        readings,
-        capacity=readings.capacity[domain.motors],
-        skin_precision=readings.skin_precision[selection.rows.get("touch", slice(0))],
-        pain=readings.pain[selection.whole.motor_limb[domain.motors]],
-        strain=np.count_nonzero(np.abs(angles) > 0.98) / len(angles),
-    )
-    return wellness(own)
+class OwnWellness:
+    """The whole mind's measure for each specialist, on its own skin, motors and joints."""
+
+    def __init__(self, specialists: Sequence[Specialist]) -> None:
+        def shares(masks: Iterable[Array]) -> Array:
+            return np.array([mask / max(mask.sum(), 1) for mask in masks], np.float32)
+
+        domains = [(each.domain, each.selection.whole) for each in specialists]
+        self.seats = np.array([each.status.seat for each in specialists], int)
+        self._skin = shares(domain.skin(whole) for domain, whole in domains)
+        self._motors = shares(domain.motors for domain, _ in domains)
+        self._joints = shares(domain.joints for domain, _ in domains)
+        self._limbs = np.array(
+            [
+                np.isin(range(len(whole.limbs)), whole.motor_limb[own.motors])
+                for own, whole in domains
+            ]
+        )
+
+    def wellness(self, readings: Readings) -> Array:
+        at_limit = np.abs(readings.senses["proprioception"][:, 0]) > 0.98
+        return np.asarray(
+            wellness_from(
+                (self._limbs * readings.pain.astype(np.float32)).max(1),
+                self._skin @ (1 - readings.skin_precision.astype(np.float32)),
+                self._motors @ readings.capacity,
+                self._joints @ at_limit,
+            )
+        )
 
 
 @dataclass
@@ -66,7 +83,7 @@ class OwnGoals:
     def subgoal(
         self,
         specialist: Specialist,
-        senses: dict[str, Tensor],
+        senses: Arrays,
         random: np.random.Generator,
         tick: int,
     ) -> Subgoal:
@@ -74,7 +91,7 @@ class OwnGoals:
         end = specialist.selection.rows["parts"][-1:]
         if not 0 < self.until - tick <= _PLACE.ticks:
             known = slice(min(self.remembered, PLACES))
-            far = remoteness(self.ends[known, None], senses["parts"][0, end, :3].numpy())
+            far = remoteness(self.ends[known, None], senses["parts"][end, :3])
             appeal = self.wellness[known] / EASE + RESTLESSNESS * far
             self.wanted = int((appeal + random.gumbel(size=len(far))).argmax())
             self.until = tick + _PLACE.ticks

@@ -49,11 +49,9 @@ class MotorPlan:
         return replace(self, goals=padded, ticks_left=len(goals), intended=intended, **changes)
 
     def a_tick_later(self) -> "MotorPlan":
-        return replace(
-            self,
-            goals=np.roll(self.goals, -1, 0),
-            ticks_left=self.ticks_left - 1,
-            pausing=max(self.pausing - 1, 0),
+        goals, pausing = np.concatenate([self.goals[1:], self.goals[:1]]), max(self.pausing - 1, 0)
+        return MotorPlan(
+            goals, self.ticks_left - 1, self.take, self.mode, self.focus, pausing, self.intended
         )
 
 
@@ -76,8 +74,11 @@ class ActionSelector:
         # A response runs to its end, unless a stronger one is called for.
         if now.mode > under_way:
             return self._respond(plan, now, tick)
+        pauses = tick % self.settings.pause_every == 0 and under_way == Mode.CALM
+        if plan.ticks_left and not pauses:
+            return plan
         calm = replace(now, mode=Mode.CALM)
-        if tick % self.settings.pause_every == 0 and under_way == Mode.CALM:
+        if pauses:
             imagines = stage.runs("imagination")
             ticks = IMAGINED_TICKS if imagines else self.settings.plan_ticks
             leisurely = replace(calm, at_leisure=imagines)
@@ -86,8 +87,6 @@ class ActionSelector:
             return plan.following(
                 held_back, intended, take=take, mode=Mode.CALM, pausing=PAUSE_TICKS
             )
-        if plan.ticks_left:
-            return plan
         goals, take, intended = self._pick(plan, calm, tick, self.settings.plan_ticks)
         return plan.following(goals, intended, take=take, mode=Mode.CALM, pausing=0)
 

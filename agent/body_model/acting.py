@@ -1,6 +1,9 @@
-"""The body model at work in the acting mind: a tick's tokens, events, self state and prediction."""
+"""The body model at work in the acting mind: a tick's tokens, events, self state and prediction.
 
-from dataclasses import dataclass, replace
+Its carry holds the window of (tick, sense, width) `tokens`, of which the last `unbroken` follow
+each other without sleep or fault; persistent memory's `events/`; the self state's `retained`
+vector; and the (sense, width) tokens that are `expected` of the next tick.
+"""
 
 import torch
 from torch import Tensor
@@ -8,66 +11,73 @@ from torch import Tensor
 from uema.agent.body_model.model import BodyModel, BodyModelCall, BodyModelOutput, Window, Wiring
 from uema.agent.body_model.persistent_memory import Events
 from uema.agent.body_model.self_state import condition_of
-from uema.agent.settings import REPORTED, SEATS
+from uema.agent.common.saved_state import Carry
 
 
-@dataclass(frozen=True)
-class Recent:
-    """All that the body model carries from one tick to the next."""
-
-    #: (tick, sense, width), of which the last `unbroken` follow each other without sleep or fault.
-    tokens: Tensor
-    unbroken: int
-    events: Events
-    retained: Tensor
-    #: (sense, width): the tokens that the next tick should bring.
-    expected: Tensor
-
-    @staticmethod
-    def at_birth(model: BodyModel) -> "Recent":
-        events = model.memory.empty()
-        tokens = torch.zeros(model.window, len(model.senses), events.tokens.shape[1])
-        return Recent(tokens, 0, events, torch.zeros(tokens.shape[2]), tokens[0])
-
-    def elapsed(self, tick: int) -> Tensor:
-        return (tick - len(self.tokens) + 1 - self.events.ticks).clamp(min=0).float()
+def at_birth(model: BodyModel) -> Carry:
+    events = model.memory.empty()
+    tokens = torch.zeros(model.window, len(model.senses), events.tokens.shape[1])
+    own = {"unbroken": torch.tensor(0), "retained": torch.zeros(tokens.shape[2])}
+    return {"tokens": tokens, "expected": tokens[0], **own, **_named(events)}
 
 
-def take_in(
+def elapsed(carry: Carry, tick: Tensor) -> Tensor:
+    """The ticks from each event to the window's first."""
+    return (tick - len(carry["tokens"]) + 1 - carry["events/ticks"]).clamp(min=0).float()
+
+
+def slid_on(model: BodyModel, carry: Carry, token: Tensor, tick: Tensor, settled: Tensor) -> Carry:
+    """The window with this tick's (sense, width) token. What leaves it may become an event."""
+    window, unbroken = carry["tokens"], carry["unbroken"]
+    held = Events(carry["events/tokens"], carry["events/ticks"], carry["events/salience"])
+    events = model.memory.admit(
+        held, window, tick - model.window, settled & (unbroken >= model.window)
+    )
+    tokens = torch.where(settled, torch.cat([window[1:], token[None]]), token)
+    return carry | _named(events) | {"tokens": tokens, "unbroken": (unbroken + 1) * settled}
+
+
+def step(
     model: BodyModel,
-    recent: Recent,
+    runner: BodyModelCall | None,
     senses: dict[str, Tensor],
-    tick: int,
-    settled: bool,
+    before: Carry,
+    tick: Tensor,
+    settled: Tensor,
     wiring: Wiring,
-    runner: BodyModelCall | None = None,
-) -> tuple[Recent, BodyModelOutput]:
-    """`senses` is a batch of one tick. A `runner` works the window in the model's place."""
-    token = model.encoders(model.encoders.features(senses))
-    recent = slid_on(model, recent, token[0], tick, settled)
+) -> tuple[Carry, dict[str, Tensor], dict[str, Tensor]]:
+    """From one tick of readings and the specialists' state: the next carry, the columns, and the
+    model's output. A `runner` works the window in the model's place."""
+    senses = {name: sense[None] for name, sense in senses.items()}
+    token = model.encoders(model.encoders.features(senses))[0]
+    carry = slid_on(model, before, token, tick, settled)
     window = Window(
-        recent.tokens[None],
+        carry["tokens"][None],
         condition_of({name: sense[None] for name, sense in senses.items()}),
-        recent.events.tokens[None],
-        recent.elapsed(tick)[None],
-        recent.retained[None],
-        senses.get("specialist_state", torch.zeros(1, SEATS, len(REPORTED)))[None],
+        carry["events/tokens"][None],
+        elapsed(carry, tick)[None],
+        carry["retained"][None],
+        senses["specialist_state"][None],
     )
     output: BodyModelOutput = (runner or model)(window, wiring)
-    return replace(recent, retained=output.retained[0, 0].half().float()), output
+    carry["retained"] = output.retained[0, 0].half().float()
+    wear, sites = model.self_state.learned_present(output.self_state[0, 0]), model.self_state.sites
+    errors = (token - torch.stack([before["expected"], before["tokens"][-1]])).square().mean(2)
+    errors = torch.where(settled, errors, torch.nan)
+    columns = {
+        "tokens": token,
+        "body_context": model.horizon_head.context(output.final[:, 0])[0],
+        "learned_present": 1 - torch.stack([wear[:sites].sum() / sites, wear[sites:].mean()]),
+        "token_error": errors[0],
+        "token_change": errors[1],
+    }
+    kept = ("final", "trends", "recalled", "self_state")
+    return carry, columns, {name: getattr(output, name)[0, 0] for name in kept}
 
 
-def slid_on(model: BodyModel, recent: Recent, token: Tensor, tick: int, settled: bool) -> Recent:
-    """The window with this tick's (sense, width) token. What leaves it may become an event."""
-    if not settled:
-        return replace(recent, tokens=token.repeat(model.window, 1, 1), unbroken=0)
-    events = recent.events
-    if recent.unbroken >= model.window:
-        events = model.memory.admit(events, recent.tokens, tick - model.window)
-    tokens = torch.cat([recent.tokens[1:], token[None]])
-    return replace(recent, tokens=tokens, unbroken=recent.unbroken + 1, events=events)
-
-
-def expecting(model: BodyModel, recent: Recent, output: BodyModelOutput, motor: Tensor) -> Recent:
-    change = model.heads(output.final[0, 0], output.trends[0, 0], motor)
-    return replace(recent, expected=recent.tokens[-1] + change)
+def _named(events: Events) -> Carry:
+    return {
+        "events/tokens": events.tokens,
+        "events/ticks": events.ticks,
+        "events/salience": events.salience,
+    }

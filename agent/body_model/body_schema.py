@@ -68,16 +68,15 @@ class BodySchema(Component):
         felt = self._agreement(_sizes(speeds.roll(delay, 0), parts).T.cov())
         return felt, self.seen.tried(speeds, parts, slots, delay)
 
-    def extent(self, is_self: Tensor, disowned: float = 0.0) -> float:
+    def extent(self, is_self: Tensor, disowned: Tensor | float = 0.0) -> Tensor:
         """The share of the limbs' parts that answer. An object that does may make up for one.
 
         The trunk is left out: it is shaken by the limbs more than it is moved by its own motors.
         """
-        parts = self.parts[self.seen.on_limb]
-        members = torch.cat([parts * (1 - disowned), self.objects[~is_self]])
-        doubtful, sure = self.settings.doubtful, self.settings.sure
-        counted = ((members - doubtful) / (sure - doubtful)).clamp(0, 1)
-        return min(float(counted.sum()) / len(parts), 1.0)
+        on_limb, settings = self.seen.on_limb, self.settings
+        members = torch.cat([self.parts * on_limb * (1 - disowned), self.objects * ~is_self])
+        counted = ((members - settings.doubtful) / (settings.sure - settings.doubtful)).clamp(0, 1)
+        return (counted.sum() / on_limb.sum()).clamp(max=1)
 
     def _agreement(self, found: Tensor) -> Tensor:
         learned, told, felt = self.sizes.covariance, slice(self._motors), slice(self._motors, None)

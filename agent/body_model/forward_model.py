@@ -18,8 +18,9 @@ class ThreeStageBlock(nn.Module):
         self.across_senses, self.across_time = SelfAttention(width), SelfAttention(width)
         self.across_both, self.mlp = SelfAttention(width), layers(width, 2 * width, width)
 
-    def forward(self, tokens: Tensor, past: Tensor, every_past: Tensor) -> Tensor:
-        """(batch, tick, sense, width) in and out. The biases hide later ticks."""
+    def forward(self, tokens: Tensor, past: Tensor, every_past: Tensor, last: int) -> Tensor:
+        """(batch, tick, sense, width) in and out. The biases hide later ticks. Only the `last`
+        ticks come out."""
         batch, _, senses, _ = shape = tokens.shape
         tokens = tokens + self.across_senses(normalised(tokens).flatten(0, 1)).view(shape)
 
@@ -27,6 +28,7 @@ class ThreeStageBlock(nn.Module):
         tokens = tokens + mixed.unflatten(0, (batch, senses)).transpose(1, 2)
 
         tokens = tokens + self.across_both(normalised(tokens).flatten(1, 2), every_past).view(shape)
+        tokens = tokens[:, -last:]
         transformed: Tensor = tokens + self.mlp(normalised(tokens))
         return transformed
 
@@ -48,11 +50,14 @@ class ForwardModel(nn.Module):
         self.register_buffer("past", past, persistent=False)
         self.register_buffer("every_past", every_past, persistent=False)
 
-    def forward(self, tokens: Tensor, usual_change: Tensor) -> Tensor:
-        """A token's change is small beside the token, so it is handed in at its own scale too."""
+    def forward(self, tokens: Tensor, usual_change: Tensor, last: int = 0) -> Tensor:
+        """A token's change is small beside the token, so it is handed in at its own scale too.
+
+        It gives the `last` ticks alone, or all for 0.
+        """
         change = tokens.diff(dim=1, prepend=tokens[:, :1]) / usual_change[:, None]
         change = self.read_change(soft_clip(4, change))
         tokens = tokens + change + self.sense_codes + self.time_codes
         for block in self.blocks:
-            tokens = block(tokens, self.past, self.every_past)
+            tokens = block(tokens, self.past, self.every_past, last * (block is self.blocks[-1]))
         return normalised(tokens)

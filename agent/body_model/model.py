@@ -85,7 +85,7 @@ class BodyModel(nn.Module):
     def forward(self, window: Window, wiring: Wiring) -> BodyModelOutput:
         ticks = window.condition.wear.shape[1]
         with self.arithmetic():
-            mixed = self.forward_model(window.tokens, self.heads.usual_change)
+            mixed = self.forward_model(window.tokens, self.heads.usual_change, ticks + 1)
         recalled = wiring.memory * self.memory(mixed, window.events, window.elapsed)
         main = mixed + recalled
         last_main = torch.cat([torch.zeros_like(main[:, :1]), main[:, :-1]], 1)

@@ -49,11 +49,12 @@ class PersistentMemory(nn.Module):
             torch.full((places,), -100.0),
         )
 
-    def admit(self, held: Events, window: Tensor, tick: int) -> Events:
-        """Offer the oldest of a (tick, sense, width) window, which was sensed on `tick`."""
+    def admit(self, held: Events, window: Tensor, tick: Tensor, may: Tensor) -> Events:
+        """Offer the oldest of a (tick, sense, width) window, which was sensed on `tick`, if it
+        `may`."""
         leaving = window[0, self.sense_of]
         salience = ((leaving - window.mean(0)[self.sense_of]).square().mean(1) + 1e-6).log()
-        wins = salience > held.salience - (tick - held.ticks) / self.span_of
+        wins = may & (salience > held.salience - (tick - held.ticks) / self.span_of)
         return Events(
             torch.where(wins[:, None], leaving, held.tokens),
             torch.where(wins, tick, held.ticks),
@@ -67,7 +68,9 @@ class PersistentMemory(nn.Module):
         """
         ages = self.read_elapsed((-elapsed[..., None] / self._clocks).exp())
         stored = events + self.place_codes + ages
-        oldest_first = elapsed.argsort(dim=1, descending=True, stable=True)
+        # A stable sort, of which a graph has none.
+        places = torch.arange(elapsed.shape[1], device=elapsed.device)
+        oldest_first = (elapsed.long() * len(places) - places).topk(len(places)).indices
         stored = stored[torch.arange(len(stored), device=stored.device)[:, None], oldest_first]
         states = stored + self.recurrence(stored)[0]
         # The bound keeps the readout from growing until it drowns the tokens.

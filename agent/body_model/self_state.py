@@ -89,7 +89,12 @@ class SelfState(nn.Module):
         skin = nn.functional.pad(both[..., : self.sites, :].flatten(-2), (0, 1))
         motors = both[..., self.sites :, :].flatten(-2)
         read = [self.skin(skin), self.motors(motors), self.history(last_main.detach().flatten(-2))]
-        retained = self.recurrence(torch.cat(read, -1), hidden[None])[0]
+        inputs = torch.cat(read, -1)
+        if inputs.shape[1] == 1:
+            # As a graph, the whole GRU would reorder its weights on every tick.
+            retained = torch.gru_cell(inputs[:, 0], hidden, *self.recurrence.parameters())[:, None]
+        else:
+            retained = self.recurrence(inputs, hidden[None])[0]
         reported = self.specialists(specialists.flatten(-2))
         among = normalised(torch.stack([*read, reported, retained], -2)).flatten(0, 1)
         attended = self.attention(among[:, -1:], among).view_as(retained)

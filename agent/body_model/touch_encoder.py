@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from uema.agent.body_model.sense_encoder import SenseEncoder, Senses
 from uema.agent.common.layers import HEADS, SelfAttention, layers, normalised, only, soft_clip
 from uema.agent.common.readings import BodyPlan
+from uema.agent.common.tracing import is_tracing
 
 #: Most skin is untouched, so attention runs over this many of the most pressed sites. With
 #: "nothing" they fill two vectors of a processor.
@@ -33,7 +34,7 @@ class _AcrossSites(nn.Module):
     def forward(self, forces: Tensor) -> Tensor:
         """On a CPU, ticks with few touched sites go through apart, and are spared the padding."""
         counts = (forces[..., 0] > 0).sum(1).clamp(max=ATTENDED_SITES)
-        if not forces.is_cpu:
+        if not forces.is_cpu or is_tracing():
             pooled = self._pooled(forces, min(ATTENDED_SITES, forces.shape[1]))
         elif len(forces) < _WORTH_SORTING:
             pooled = self._pooled(forces, int(counts.max()))

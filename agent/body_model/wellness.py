@@ -1,5 +1,7 @@
 """How well the body works, as measured or as forecast."""
 
+from typing import Any
+
 import numpy as np
 from torch import Tensor
 
@@ -9,9 +11,15 @@ from uema.agent.common.readings import Readings
 def wellness(readings: Readings, extent: float = 1.0) -> float:
     """From 0 to 1: the product of comfort, sensing quality, motor capacity, freedom from joint
     limits, and the extent of the self."""
-    comfort, skin = 1 - float(readings.pain.max()), readings.skin_precision
-    sensing = float(skin.mean(dtype=np.float32)) if len(skin) else 1.0
-    return comfort * sensing * float(readings.capacity.mean()) * (1 - readings.strain) * extent
+    skin, capacity = readings.skin_precision, readings.capacity
+    dullness = 1 - float(skin.sum(dtype=np.float32)) / len(skin) if len(skin) else 0.0
+    given = (max(readings.pain.tolist()), dullness, float(capacity.sum()) / len(capacity))
+    return float(wellness_from(*given, readings.strain)) * extent
+
+
+def wellness_from(pain: Any, dullness: Any, capacity: Any, strain: Any) -> Any:
+    """Each is a share, as a number or an array."""
+    return (1 - pain) * (1 - dullness) * capacity * (1 - strain)
 
 
 def forecast_wellness(wear: Tensor, distress_logits: Tensor, sites: int) -> Tensor:

@@ -39,10 +39,6 @@ class Modes(Component):
     def large(self) -> float:
         return float(self.levels[1])
 
-    @property
-    def aversive(self) -> float:
-        return float(self.levels[2])
-
     def columns(self) -> Columns:
         return columns.MODES
 
@@ -63,6 +59,7 @@ class Modes(Component):
             self.levels[2] = self.felt[:, 1].nanquantile(self.settings.aversive).clamp(max=0)
 
     def mode(self, surprise: float, valence: float) -> Mode:
-        if surprise > self.large:
-            return Mode.AVOIDANCE if valence < self.aversive else Mode.CURIOSITY
-        return Mode.HESITANCE if surprise > self.moderate else Mode.CALM
+        moderate, large, aversive = self.levels.tolist()
+        if surprise > large:
+            return Mode.AVOIDANCE if valence < aversive else Mode.CURIOSITY
+        return Mode.HESITANCE if surprise > moderate else Mode.CALM

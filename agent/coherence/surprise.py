@@ -1,8 +1,10 @@
 """Surprise (S3Q eq. 2), the coherence index (eq. 4), and the lambda that follows from it."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from uema.agent.common.readings import Array
 from uema.agent.settings import LesionSettings
 
 #: W of eq. 4, in ticks.
@@ -19,9 +21,15 @@ def slot_surprise(slots: Tensor, mean: Tensor, variance: Tensor, observed: Tenso
     return (error / (variance * observed).sum(-1)).sqrt()
 
 
-def coherence_index(mean_surprises: Tensor) -> float:
-    """From the mean surprise across slots, on each tick of the window."""
-    return float(1 / torch.nanmean(mean_surprises).clamp(min=1e-3))
+def mean_surprise(surprises: Tensor) -> Tensor:
+    """Across the slots that have one. It is 1, as expected, if none has."""
+    counted = (~surprises.isnan()).sum()
+    return torch.where(counted > 0, surprises.nan_to_num(0.0).sum() / counted, 1.0)
+
+
+def coherence_index(mean_surprises: Tensor) -> Tensor:
+    """From the mean surprise on each tick of the window."""
+    return 1 / mean_surprises.mean().clamp(min=1e-3)
 
 
 def memory_mixing(coherence: float, asleep: bool, lesions: LesionSettings) -> float:
@@ -32,6 +40,6 @@ def memory_mixing(coherence: float, asleep: bool, lesions: LesionSettings) -> fl
     return (1.0 if asleep else mixing) * (1 - lesions.memory)
 
 
-def focus_of(surprises: Tensor, things: Tensor, is_self: Tensor) -> int:
+def focus_of(surprises: Array, things: Array, is_self: Array) -> int:
     """The slot to respond to: the most surprising that is neither self nor the backdrop."""
-    return int((surprises.nan_to_num(0.0) + 1e3 * (things & ~is_self) + 1e2 * things).argmax())
+    return int((np.nan_to_num(surprises) + 1e3 * (things & ~is_self) + 1e2 * things).argmax())

@@ -92,7 +92,7 @@ class Valence(Component):
         )
         self.relevance.lerp_((altered - self(slots, efference)).square().mean(1).sqrt(), 0.1)
 
-    def precision(self, lesion: float = 0.0) -> Tensor:
+    def precision(self, lesion: Tensor | float = 0.0) -> Tensor:
         """Alpha for each slot: its relevance over the mean of those that have any."""
         usual = self.relevance.sum() / (self.relevance > 1e-5).sum().clamp(min=1)
         alpha = ((self.relevance + 1e-9) / (usual + 1e-9)).clamp(

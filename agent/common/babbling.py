@@ -5,11 +5,14 @@ plan can look ahead, and other takes of it make the other candidates.
 """
 
 from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.common.readings import TARGET_STEP, Array, BodyPlan, clipped, moved_target
+from uema.agent.common.readings import TARGET_STEP, Array, BodyPlan, moved_target
 from uema.agent.common.settings import BabblingSettings
 from uema.agent.common.vocabulary import TICK_SECONDS
 
@@ -20,6 +23,8 @@ BLEND_TICKS = 14
 #: The share of the way to its goal that a command covers in one tick.
 EAGERNESS = 0.45
 _USUAL = BabblingSettings()
+
+Values = TypeVar("Values", Array, Tensor)
 
 
 class Babbling:
@@ -88,22 +93,23 @@ class Babbling:
         return goals.astype(np.float32)
 
 
-def commands_toward(plan: BodyPlan, goals: Array, target: Array) -> Array:
+def commands_toward(plan: BodyPlan, goals: Values, target: Any) -> Values:
     """The (..., tick, motor) commands that follow `goals`, starting from the present target."""
     if plan.direct_torque:
         return goals
-    commands = np.empty_like(goals)
-    reached: Array = target.astype(np.float32)
+    commands, reached = [], target if isinstance(goals, Tensor) else target.astype(np.float32)
     for tick in range(goals.shape[-2]):
-        command = clipped(EAGERNESS / TARGET_STEP * (goals[..., tick, :] - reached), 1)
-        commands[..., tick, :] = command
-        reached = moved_target(reached, command, direct_torque=False)
-    return commands
+        commands.append(
+            (EAGERNESS / TARGET_STEP * (goals[..., tick : tick + 1, :] - reached)).clip(-1, 1)
+        )
+        reached = moved_target(reached, commands[-1], direct_torque=False)
+    return torch.cat(commands, -2) if isinstance(goals, Tensor) else np.concatenate(commands, -2)
 
 
-def targets_along(plan: BodyPlan, goals: Array, target: Array, ticks: int) -> Array:
+def targets_along(plan: BodyPlan, goals: Tensor, target: Tensor, ticks: int) -> Tensor:
     """The motors' targets on each of `ticks`, under (plan, tick, motor) goals. The last is held."""
-    held = goals[:, np.minimum(np.arange(ticks), goals.shape[1] - 1)]
+    held = goals[:, torch.arange(ticks).clamp(max=goals.shape[1] - 1)]
     commands = commands_toward(plan, held, target)
     sent = commands if plan.direct_torque else commands.cumsum(1)
-    return np.asarray(moved_target(target, sent, plan.direct_torque), np.float32)
+    targets: Tensor = moved_target(target, sent, plan.direct_torque)
+    return targets

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.tracing import is_tracing
 
 HEADS = 4
 #: A softmax along a last axis that is shorter than a processor's vector is slow.
@@ -78,6 +79,11 @@ def _by_hand(batch: Tensor) -> bool:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
     """(batch, token, width) from (batch, head, token, feature)."""
+    if is_tracing():
+        # The fused kernel is exported with many guards, each of which is a node.
+        scores = query @ key.mT * query.shape[-1] ** -0.5
+        weights = (scores if bias is None else scores + bias).softmax(-1)
+        return (weights @ value).transpose(1, 2).flatten(2)
     if not _by_hand(query) or query.shape[-2] > 64:
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, bias)
         return mixed.transpose(1, 2).flatten(2)
@@ -96,6 +102,8 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> T
 
 def soft_clip(bound: float, values: Tensor) -> Tensor:
     """bound * tanh(values / bound). torch's tanh can be ten times as slow as its sigmoid."""
+    if is_tracing():
+        return (values / bound).tanh() * bound
     return torch.sigmoid(values * (2 / bound)) * (2 * bound) - bound
 
 
@@ -117,6 +125,9 @@ def normalised(tokens: Tensor) -> Tensor:
 @contextmanager
 def seeded(streams: RandomStreams, part: str, tick: int = 0) -> Iterator[None]:
     """torch's own random numbers come from that stream meanwhile, so any draw is repeatable."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(streams.stream(part, tick).integers(2**32)))
+    generator, before = torch.default_generator, torch.default_generator.get_state()
+    generator.manual_seed(streams.number(part, tick))
+    try:
         yield
+    finally:
+        generator.set_state(before)

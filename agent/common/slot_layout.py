@@ -73,10 +73,9 @@ class SlotLayout:
 
     def changeable(self, slots: "Tensor") -> "Tensor":
         """Which features of (..., slot, feature) stand for something that can change."""
-        held = slots != 0
-        held[..., : self.seen] = held[..., : self.seen].any(-1, keepdim=True)
-        held[..., self.constant] = False
-        return held
+        held, features = slots != 0, slots.new_ones(slots.shape[-1]).cumsum(0) - 1
+        stands = held[..., : self.seen].any(-1, keepdim=True)
+        return (stands & (features < self.constant.start)) | (held & (features >= self.seen))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from torch import Tensor
 
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays, Readings
@@ -51,7 +50,7 @@ class Delegates(Protocol):
         own: Array,
         babbling: Array,
         subgoal_for: Callable[[Array], Subgoal],
-        senses: dict[str, Tensor],
+        senses: Arrays,
         lesions: LesionSettings,
         streams: RandomStreams,
         tick: int,

@@ -1,17 +1,12 @@
-"""UEMA's intention: it keeps a goal, and offers layer 4 the movements that would reach it."""
+"""UEMA's intention: it remembers outcomes, and keeps a goal."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from uema.agent.body_model.horizon_head import HorizonHead
-from uema.agent.body_model.self_state import STRIDE, Condition, SelfState
-from uema.agent.body_model.wellness import forecast_wellness
-from uema.agent.common.babbling import targets_along
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays
 from uema.agent.common.saved_state import record_arrays, record_from, under, within
@@ -19,7 +14,6 @@ from uema.agent.common.vocabulary import Kind
 from uema.agent.goals.drives import Drive
 from uema.agent.goals.goal import Goal
 from uema.agent.goals.percept import Percept
-from uema.agent.goals.search import Search
 from uema.agent.goals.space import GoalSpace
 from uema.agent.settings import AgentSettings
 
@@ -27,37 +21,6 @@ from uema.agent.settings import AgentSettings
 _REAPPRAISAL = 0.05
 #: Ticks of babbling before a babbled lesson, to get back to rest, and after finding no goal.
 _RETURN_TICKS, _IDLE_TICKS = 12, 20
-
-
-@dataclass(frozen=True)
-class Pursuit:
-    """A goal as seen from one tick."""
-
-    search: Search
-    model: SelfState
-    self_state: Tensor
-    condition: Condition
-    grounded: bool
-    #: From the mind's own (tick, motor) goals, and babbling's, to the blend with its specialists'.
-    consult: Callable[[Array, Array], Array]
-
-    def proposals(self, otherwise: Array) -> Array:
-        """(candidate, tick, motor) goals: the best movement found, and the same at half pace."""
-        best = self.consult(self.search.best(otherwise), otherwise)
-        halfway = (best + self.condition.target[0].numpy()) / 2
-        return np.stack([best, np.where(self.search.motors, halfway, best)])
-
-    def worth(self, candidates: Array, resolve: float) -> Tensor:
-        """`resolve` times predicted nearness to the goal, plus forecast wellness, by candidate."""
-        search, model, count = self.search, self.model, len(candidates)
-        distance = search.predicted(candidates).norm(dim=1)
-        nearness: Tensor = (distance.max() - distance) / (distance.max() - distance.min() + 1e-6)
-        nearness = 0.8 * nearness + 0.2 * (distance == distance.min())
-        target = self.condition.target[0].numpy()
-        targets = torch.from_numpy(targets_along(search.space.plan, candidates, target, 2 * STRIDE))
-        now = Condition(*(each.expand(count, -1) for each in vars(self.condition).values()))
-        forecast = model.forecast(self.self_state.expand(count, -1), now, targets, self.grounded)
-        return resolve * nearness + forecast_wellness(*forecast, model.sites).mean(1)
 
 
 class Intention:

@@ -1,19 +1,19 @@
-"""The search through the forward model for commands whose predicted consequences match a goal."""
+"""The search through the forward model for commands whose predicted consequences match a goal.
+
+It minimises |residual(predicted readings)|^2 + |target - pose|^2 / effort^2 over the targets of the
+goal's motors, by damped least squares.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.linalg.lapack import dposv
 from torch import Tensor
 
 from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
 from uema.agent.common.babbling import targets_along
-from uema.agent.common.readings import Array, BodyPlan
-from uema.agent.goals.delegation import Subgoal
-from uema.agent.goals.goal import Goal
-from uema.agent.goals.space import GoalSpace
+from uema.agent.common.readings import Array, Arrays, BodyPlan
 
 #: The trial step by which the search feels its way, in half ranges.
 _TRIAL = 0.05
@@ -23,76 +23,57 @@ LONGEST_LEAD = 0.8
 FARTHEST = 0.97
 
 
-@dataclass(frozen=True)
-class Search:
-    """Minimises |residual(predicted readings)|^2 + |target - pose|^2 / effort^2 over the targets of
-    a goal's motors, by damped least squares."""
-
-    model: HorizonHead
-    space: GoalSpace
-    goal: Goal
-    now: PlanningState
-    rounds: int
-
-    @cached_property
-    def motors(self) -> Array:
-        return self.space.motors(self.goal)
-
-    def predicted(self, goals: Array) -> Tensor:
-        """The mismatch that (plan, tick, motor) goals are expected to leave."""
-        return self.space.residual(
-            self.goal, *foresee(self.model, self.space.plan, self.now, goals)
-        )
-
-    def best(self, otherwise: Array) -> Array:
-        """(tick, motor) goals: `otherwise`, with the goal's own motors sent where they do best."""
-        given = (self.space.plan, self.now, self.motors, otherwise, self.space.settings.effort)
-        return descend(*given, self.predicted, self.rounds)
-
-    def subgoal(self, goals: Array) -> Subgoal:
-        """The goal for one limb at a time, given that the others follow (tick, motor) `goals`."""
-        plan = self.space.plan
-        return self.space.subgoal(
-            self.goal, lambda: foresee(self.model, plan, self.now, goals[None])[1][0]
-        )
-
-
 def foresee(
-    horizon_head: HorizonHead, plan: BodyPlan, now: PlanningState, goals: Array
+    model: HorizonHead, plan: BodyPlan, now: dict[str, Tensor], goals: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The joints and the parts after (plan, tick, motor) goals."""
-    path = torch.from_numpy(targets_along(plan, goals, now.target[0].numpy(), HORIZON))
-    foreseen: tuple[Tensor, Tensor] = horizon_head(now, path[:, np.array(KNOTS) - 1])
+    """The joints and the parts after (plan, tick, motor) goals, from one tick's readings and its
+    `body_context`."""
+    batch = {name: each[None] for name, each in now.items()}
+    path = targets_along(plan, goals, now["target"], HORIZON)[:, torch.tensor(KNOTS) - 1]
+    foreseen: tuple[Tensor, Tensor] = model(PlanningState.of(batch["body_context"], batch), path)
     return foreseen
+
+
+def held_for_horizon(goals: Array) -> Array:
+    """(..., HORIZON, motor), from goals of any length."""
+    return goals[..., np.minimum(np.arange(HORIZON), goals.shape[-2] - 1), :]
 
 
 def descend(
     plan: BodyPlan,
-    now: PlanningState,
+    now: Arrays,
     commanded: Array,
     otherwise: Array,
     effort: float,
-    predicted: Callable[[Array], Tensor],
+    predicted: Callable[[Array], Array],
     rounds: int = 3,
+    guess: Array | None = None,
 ) -> Array:
     """`otherwise`, with the `commanded` motors sent where the predicted mismatch is least.
 
-    Each round tries a small step of every motor at once, and moves by damped least squares.
+    Each round tries a small step of every motor at once: `predicted` is given (1 + motor, HORIZON,
+    motor) goals, and gives a row of mismatch for each. It starts from a (motor,) `guess` or from
+    the present targets, and ends once no step is larger than the trial's.
     """
-    motors, start = np.flatnonzero(commanded), now.target[0].numpy()[commanded]
-    middle = start if plan.direct_torque else now.pose[0].numpy()[commanded]
-    low, high = ((middle + side * LONGEST_LEAD).clip(-FARTHEST, FARTHEST) for side in (-1, 1))
-    trials = np.vstack([np.zeros(len(motors)), _TRIAL * np.eye(len(motors))])
-    goals, aim = np.repeat(otherwise[None], len(trials), 0), start.clip(low, high).astype(float)
-    damping = effort**-2
-    for _ in range(rounds):
+    motors, start = np.flatnonzero(commanded), now["target"][commanded].astype(float)
+    middle = start if plan.direct_torque else now["pose"][commanded].astype(float)
+    low = (middle - LONGEST_LEAD).clip(-FARTHEST, FARTHEST)
+    high = (middle + LONGEST_LEAD).clip(-FARTHEST, FARTHEST)
+    trials, damping = _TRIAL * np.eye(len(motors) + 1, len(motors), -1), effort**-2
+    goals = np.repeat(held_for_horizon(otherwise)[None], len(trials), 0)
+    aim = (start if guess is None else guess[commanded]).clip(low, high)
+    damped = damping * np.eye(len(motors))
+    for _ in range(rounds if len(motors) else 0):
         goals[:, :, motors] = (aim + trials)[:, None]
-        mismatch = predicted(goals).double().numpy()
+        mismatch = predicted(goals).astype(float)
         slopes = (mismatch[1:] - mismatch[0]) / _TRIAL
         uphill = slopes @ mismatch[0] + damping * (aim - middle)
         free = np.where(uphill > 0, aim > low, aim < high)
-        curvature = slopes[free] @ slopes[free].T + damping * np.eye(free.sum())
-        aim[free] -= np.linalg.solve(curvature, uphill[free])
-        aim = aim.clip(low, high)
-    goals[0, :, motors] = aim[:, None]
-    return np.asarray(goals[0])
+        slopes *= free[:, None]
+        step = dposv(slopes @ slopes.T + damped, uphill * free)[1]
+        before, aim = aim, np.minimum(np.maximum(aim - step, low), high)
+        if np.abs(aim - before).max() < _TRIAL:
+            break
+    best = otherwise.copy()
+    best[:, motors] = aim
+    return best

@@ -4,17 +4,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uema.agent.common.babbling import Values
 from uema.agent.common.readings import Array, BodyPlan, Readings
 
 #: Two patches that press on each other feel the same force, to within this share.
 _SAME_PRESSURE = 0.15
+#: For a cross product that works on arrays and on tensors.
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
-def points_on(parts: Tensor, along: Tensor) -> Tensor:
+def points_on(parts: Values, along: Values) -> Values:
     """Where (point, 3) points lie that are fixed in the frames of (..., point, 9) poses."""
-    place, x, z = parts.split(3, -1)
-    y = torch.linalg.cross(z, x)
-    places: Tensor = place + along[:, :1] * x + along[:, 1:2] * y + along[:, 2:] * z
+    place, x, z = parts[..., :3], parts[..., 3:6], parts[..., 6:]
+    y = z[..., _NEXT] * x[..., _LAST] - z[..., _LAST] * x[..., _NEXT]
+    places: Values = place + along[:, :1] * x + along[:, 1:2] * y + along[:, 2:] * z
     return places
 
 
@@ -48,6 +51,10 @@ class SkinGeometry:
         axes = torch.stack([x, torch.linalg.cross(z, x), z], -1)
         return torch.matmul(places[..., None, :, :] - eye[..., None, :], axes)
 
+    def _felt_places(self, readings: Readings) -> Array:
+        parts = readings.senses["parts"].astype(np.float32)
+        return points_on(parts[self.plan.patch_part], self.plan.patch_centre)
+
     def limbs_from_eye(self, readings: Readings) -> Array:
         """(patch, 3): the limbs' skin, in the leading eye's frame."""
         parts = torch.tensor(readings.senses["parts"]).float()
@@ -58,7 +65,7 @@ class SkinGeometry:
         plan, (palms, patches) = self.plan, self.pairs.T
         if not len(palms):
             return np.empty(0)
-        places = self.patch_places(torch.tensor(readings.senses["parts"]).float()).numpy()
+        places = self._felt_places(readings)
         apart = np.linalg.norm(places[palms] - places[patches], axis=1)
         pressure = np.expm1(readings.senses["touch"][:, 0], dtype=float)
         on_patch = np.bincount(plan.skin_patch, pressure)

@@ -17,6 +17,7 @@ from uema.agent.common.component import Context
 from uema.agent.common.readings import BodyPlan
 from uema.agent.common.saved_state import Carry
 from uema.agent.common.slot_layout import POSITION, SlotLayout
+from uema.agent.common.tracing import is_tracing
 from uema.agent.slots.encoder import Segmentation, SlotEncoder, placed
 from uema.agent.slots.pixel_tokens import (
     PixelTokens,
@@ -84,9 +85,9 @@ class ColourMixture(SlotEncoder):
 
     def prepare(self) -> None:
         self._colour_queries = queries(self.palette, COLOUR_BLUR, self.palette_share).flatten(0, 1)
-        used = ((self.palette_share > _UNUSED) & self.active[:, None]).flatten().nonzero()[:, 0]
-        self._used_queries = self._colour_queries[used]
-        self._used_by = (used // PALETTE == torch.arange(len(self.home))[:, None]).float()
+        used = ((self.palette_share > _UNUSED) & self.active[:, None]).flatten()
+        owner = torch.arange(len(used)) // PALETTE == torch.arange(len(self.home))[:, None]
+        self._used, self._used_by = used.nonzero()[:, 0], (owner & used).float()
         self._home_queries = queries(self.home, HOME_BLUR, torch.ones(len(self.home)))
         self._hues = (self.palette_share[..., None] * mean_of(self.palette)).sum(1)
 
@@ -129,7 +130,8 @@ class ColourMixture(SlotEncoder):
     def step(self, pixels: PixelTokens, carry: Carry) -> ColourSegmentation:
         count, place_keys = pixels.seeing.shape[-1], pixels.place_keys
         colour = pixels.colour - carry["light"][:, None]
-        looks_like = self._used_by @ _density(self._used_queries, keys(colour))
+        used = slice(None) if is_tracing() else self._used
+        looks_like = self._used_by[:, used] @ _density(self._colour_queries[used], keys(colour))
         at_home = _density(self._home_queries, place_keys)
         strays = self.settings.jump * self.usual_share[:, None] * (at_home + ASTRAY)
         looks_like *= (at_home + 1e-3).log_().mul_(HOME_PULL * _BITS).exp2_()

@@ -50,6 +50,8 @@ class FeltTokens(Component):
         self.information, self.slots = information, context.layout.slots
         self.senses, self.tokens, scale = felt_tokens(context.plan)
         self.scale = torch.tensor(scale).float()
+        pixels = torch.eye(context.plan.eye_pixels)
+        self._pooling = nn.functional.adaptive_avg_pool1d(pixels, PATCHES).T.contiguous()
         self._encoders = [_Encoder(len(token.inputs), token.width) for token in self.tokens]
         self.encoders = nn.ModuleList(self._encoders)
         #: The token that each feature of a slot's felt part comes from.
@@ -68,7 +70,7 @@ class FeltTokens(Component):
         for name in self.senses:
             sense = senses[name]
             if name == "eye_right":
-                sense = nn.functional.adaptive_avg_pool2d(sense.movedim(-1, 1), PATCHES)
+                sense = self._pooling @ sense.movedim(-1, 1) @ self._pooling.T
             parts.append(sense.flatten(1))
         return torch.cat(parts, 1) * self.scale
 
@@ -77,9 +79,8 @@ class FeltTokens(Component):
 
     def attention(self) -> Tensor:
         """(slot, felt feature) weights, which sum to 1 over the slots."""
-        weights = (self.holder[self.token_of] == torch.arange(self.slots)[:, None]) / 2
-        weights[0] += 0.5
-        return weights
+        slots = torch.arange(self.slots)[:, None]
+        return 0.5 * (self.holder[self.token_of] == slots) + 0.5 * (slots == 0)
 
     def rebound(self, slots: Tensor) -> Tensor:
         """(..., slot, feature) slots of any age, with each felt token in its present holder."""

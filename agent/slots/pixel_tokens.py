@@ -8,7 +8,7 @@ that the next query is made from.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -18,6 +18,7 @@ from uema.agent.common.readings import FARTHEST, NEAREST
 #: Log red, green and blue to red-green, yellow-blue and brightness. Shade moves only the last.
 _OPPONENTS = torch.tensor([[1, -1, 0], [0.5, 0.5, -1], [1 / 3, 1 / 3, 1 / 3]]).T
 _SQUARES = torch.diag(torch.tensor([0.0, 1, 1, 1])).flatten()
+_NEXT, _LAST = torch.tensor([1, 2, 0]), torch.tensor([2, 0, 1])
 _DARK = 4.0
 _ARMS_LENGTH = 0.25
 #: Makes a step in log distance about as long as the same step across the view.
@@ -64,7 +65,6 @@ def leading_eye(senses: Mapping[str, Tensor]) -> PixelTokens:
     return pixel_tokens(torch.zeros(*batch, 1, 1, 3), torch.zeros(*batch, 1, 1))
 
 
-@cache
 def _grid(side: int) -> tuple[Tensor, Tensor]:
     steps = (torch.arange(side) + 0.5) * 2 / side - 1
     return steps.repeat(side), -steps.repeat_interleave(side)
@@ -79,11 +79,15 @@ def keys(vectors: Tensor) -> Tensor:
 
 def queries(moments: Tensor, blur: Tensor, weight: Tensor) -> Tensor:
     """Queries that score a key by log(weight * Gaussian density), from (..., 16) mean keys."""
-    root = torch.linalg.cholesky_ex((moments + blur).unflatten(-1, (4, 4)).double()).L
-    query = -0.5 * torch.cholesky_inverse(root).flatten(-2).float()
-    volume = root.diagonal(0, -2, -1).prod(-1).float()
-    query[..., 0] += (weight / volume + 1e-30).log() + (0.5 - 1.5 * math.log(2 * math.pi))
-    return query
+    mean, rows = mean_of(moments), covariance_of(moments + blur)
+    # The inverse by its cofactors, since a graph can hold no factorisation.
+    cofactors = torch.linalg.cross(rows[..., _NEXT, :], rows[..., _LAST, :])
+    volume = (cofactors[..., 0, :] * rows[..., 0, :]).sum(-1, keepdim=True).clamp(min=1e-20)
+    inverse = cofactors / volume[..., None]
+    pull = inverse @ mean[..., None]
+    level = (weight[..., None] * volume.rsqrt() + 1e-30).log() - 1.5 * math.log(2 * math.pi)
+    top = torch.cat([(mean[..., None, :] @ pull)[..., 0] - 2 * level, -pull[..., 0]], -1)
+    return -0.5 * torch.cat([top, torch.cat([-pull, inverse], -1).flatten(-2)], -1)
 
 
 def distance_query(points: Tensor) -> Tensor:

@@ -61,6 +61,7 @@ class CausalDynamics(Dynamics):
         for parameter in (*self.change.parameters(), *self.felt_change.parameters()):
             nn.init.zeros_(parameter)
         self.register_buffer("bounds", torch.zeros(2, features))
+        self.prepare()
 
     def upgrade(self, state: Arrays, version: int) -> Arrays:
         return with_named_moments(state, self)
@@ -141,11 +142,17 @@ class CausalDynamics(Dynamics):
         spread: Tensor = LEAST_SPREAD + STEP * self.spread(hidden).clamp(-8, 4).sub(1).exp()
         return spread**2
 
-    def _causes_of(self, residual: Tensor) -> Tensor:
+    def prepare(self) -> None:
+        """The E step's matrix, from a residual to its most probable causes."""
         effects = self.cause_effects.detach()
         prior = 0.3 * torch.eye(self.settings.causes, device=effects.device)
-        reading: Tensor = torch.linalg.solve(effects.T @ effects + prior, effects.T)
-        return (residual.detach() / STEP).clamp(-6, 6) @ reading.T
+        # Unlike `solve`, this does not wait for a GPU. The prior keeps the matrix invertible.
+        self._reading: Tensor = torch.linalg.solve_ex(
+            effects.T @ effects + prior, effects.T
+        ).result.T.contiguous()
+
+    def _causes_of(self, residual: Tensor) -> Tensor:
+        return (residual.detach() / STEP).clamp(-6, 6) @ self._reading
 
     def _fade(self, causes: Tensor) -> Tensor:
         return self.settings.cause_fading * causes
@@ -155,6 +162,7 @@ class CausalDynamics(Dynamics):
         self, slots: Tensor, efference: Tensor, is_self: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Those causes, the last residual, and the causes that were read from it alone."""
+        self.prepare()
         before = slots[:, :-1]
         none = slots.new_zeros(*before.shape[:-1], self.settings.causes)
         drive = self._drive(efference[:, : before.shape[1]], is_self[..., None, :])

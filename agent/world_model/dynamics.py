@@ -129,8 +129,10 @@ class Dynamics(Component):
     def columns(self) -> Columns:
         return columns.DYNAMICS
 
-    def calibrated(self, prediction: Prediction, pursuing: bool) -> Tensor:
-        return prediction.variance * self.calibration[int(pursuing), :, None] ** 2
+    def calibrated(self, prediction: Prediction, pursuing: Tensor | bool) -> Tensor:
+        babbled, pursued = self.calibration
+        factor = torch.where(torch.as_tensor(pursuing), pursued, babbled)
+        return prediction.variance * factor[:, None] ** 2
 
     def open_loop(
         self, windows: Windows, is_self: Tensor, commands: Tensor | None = None

@@ -6,6 +6,7 @@ patterns are compared through a learned key: the linear estimate of the missing 
 known ones, solved from the patterns' own covariance.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -25,7 +26,7 @@ class Recall:
     """The completed (batch, slot, feature) cues, and how much each pattern went into them."""
 
     slots: Tensor
-    #: (batch, pattern)
+    #: (batch, pattern), as a share of the greatest.
     weights: Tensor
 
 
@@ -104,10 +105,13 @@ class HopfieldMemory(Component):
         if gap not in self._keyed:
             self._keyed[gap] = self._keys_for(missing.flatten()[self._live])
         projection, keys, sizes, sought, values = self._keyed[gap]
-        scores = (cue.flatten(1) - self.mean)[:, self._live] @ projection @ keys.T - sizes
-        weights = (scores - scores.amax(1, keepdim=True)).clamp(min=-40).softmax(1)
-        recalled = self.mean.expand(len(cue), -1).index_add(1, sought, weights @ values)
-        return Recall(torch.where(missing, recalled.view_as(cue), cue), weights)
+        scores = torch.addmm(sizes, (cue.flatten(1) - self.mean) @ projection, keys)
+        # In bits, since exp2 is the quicker, and with a floor that keeps clear of subnormal
+        # numbers.
+        strengths = scores.sub_(scores.detach().amax(1, keepdim=True)).clamp_(min=-58).exp2_()
+        found = (values @ strengths.T).T / strengths.sum(1, keepdim=True)
+        recalled = self.mean.expand(len(cue), -1).index_add(1, sought, found)
+        return Recall(torch.where(missing, recalled.view_as(cue), cue), strengths)
 
     @torch.inference_mode(False)
     def _keys_for(self, sought: Tensor) -> tuple[Tensor, ...]:
@@ -117,9 +121,12 @@ class HopfieldMemory(Component):
         projection[~sought] = torch.linalg.solve(known, self._covariance[~sought][:, sought])
         keys = self._centred @ projection
         sizes = keys.square().sum(1)
-        beta = 1 / (self.settings.basin * sizes.mean() + 1e-9)
-        values = self._centred[:, sought]
-        return projection, beta * keys, beta * sizes / 2, self._live[sought], values
+        beta = 1 / (self.settings.basin * sizes.mean() + 1e-9) / math.log(2)
+        whole = torch.zeros(len(self.mean), projection.shape[1]).index_copy_(
+            0, self._live, projection
+        )
+        values = self._centred[:, sought].T.contiguous()
+        return whole, (beta * keys).T.contiguous(), -beta * sizes / 2, self._live[sought], values
 
     def complete(self, cue: Tensor, missing: Tensor, mixing: float) -> Tensor:
         """Mix what is recalled into the cue by lambda."""

@@ -1,81 +1,59 @@
-"""Every figure of `assess`, each beside its baseline. docs/metrics.md says what they mean."""
+"""Takes the figures of `assess`, on as many cores as it is given."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 
-import torch
-
-from uema.agent.common.layers import seeded
-from uema.agent.common.stages import Stage
-from uema.lifecycle.assessment import body_model, five_layers
-from uema.lifecycle.assessment.dreams import dreams
+from uema.agent.common.devices import CPU
 from uema.lifecycle.assessment.episode import Figures
-from uema.lifecycle.assessment.free_play import FREE_PLAY, free_play
-from uema.lifecycle.assessment.plug_ins import own_metrics
-from uema.lifecycle.assessment.reaching import reaching
-from uema.lifecycle.assessment.readings import errors_on_readings
-from uema.lifecycle.assessment.responses import responses
+from uema.lifecycle.assessment.groups import GROUPS
 from uema.lifecycle.assessment.subject import Subject
-from uema.lifecycle.assessment.trials import lived, new_pairs, representation
-from uema.lifecycle.assessment.trials.startles import startles
+from uema.lifecycle.assessment.worker import Worker
 from uema.lifecycle.organism.organism import Organism
 
-#: The stage from which a group of figures counts, how their names begin, and what takes them.
-GROUPS: tuple[tuple[Stage, tuple[str, ...], Callable[[Subject], Figures]], ...] = (
-    (Stage.SLOTS, ("slots.",), five_layers.slots),
-    (Stage.CONTINGENCY, ("self.",), five_layers.self_and_world),
-    (Stage.DYNAMICS, ("dynamics.",), five_layers.dynamics),
-    (Stage.DYNAMICS, ("memory.",), five_layers.completion),
-    (Stage.DYNAMICS, ("imagination.",), five_layers.imagination),
-    (Stage.DYNAMICS, ("valence.",), five_layers.valence),
-    (Stage.COHERENCE, ("precision.",), five_layers.precision),
-    (Stage.COHERENCE, ("modes.",), responses),
-    (Stage.SLOTS, body_model.PREDICTION, body_model.predictions),
-    (Stage.SLOTS, ("tokens.probe",), body_model.read_outs),
-    (Stage.SLOTS, ("tokens.memory_gain",), body_model.memory),
-    (Stage.SLOTS, ("selfhood.forecast", "selfhood.learned_present"), body_model.forecasts),
-    (Stage.SLOTS, ("selfhood.schema", "selfhood.membership"), body_model.membership),
-    (Stage.DYNAMICS, ("readings.",), errors_on_readings),
-    (Stage.IMAGINATION, ("dreams.",), dreams),
-    (Stage.COHERENCE, ("skills.reach", "intention.gain", "intention.stillness"), reaching),
-    (Stage.COHERENCE, FREE_PLAY, free_play),
-    (Stage.SLOTS, ("plugins.",), own_metrics),
-    (Stage.DYNAMICS, ("trial:fineness.",), representation.fineness),
-    (Stage.CONTINGENCY, ("trial:body.",), representation.own_body),
-    (Stage.CONTINGENCY, ("trial:rival.",), representation.rivals),
-    (Stage.COHERENCE, ("trial:startle.",), startles),
-    (Stage.IMAGINATION, ("trial:composition.",), new_pairs.composition),
-    (Stage.CONTINGENCY, ("trial:factoring.",), new_pairs.factoring),
-    (Stage.SLOTS, ("trial:pain",), lived.pain),
-    (Stage.SLOTS, ("trial:mobile.",), lived.mobile),
-)
+#: What it takes a worker to start, and to record the episode that most groups share.
+_STARTING_SECONDS = 8
 
 
-@torch.no_grad()
-def assess(organism: Organism, patterns: Sequence[str] = ("*",)) -> Figures:
+def assess(organism: Organism, patterns: Sequence[str] = ("*",), workers: int = 1) -> Figures:
     """The groups of figures that the patterns could match. Uses the organism up.
 
-    A figure is None until its stage, or where the scene cannot give it.
+    No figure depends on the number of `workers`.
     """
     # A life that lived on a GPU is assessed there if it can be.
     with suppress(ValueError):
         organism.use_device(organism.config.daemon.device)
-    subject, heads = Subject(organism), [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
-    return {
-        name: float(value)
-        if value is not None and math.isfinite(value) and stage <= organism.development.stage
-        else None
-        for stage, beginnings, take in GROUPS
-        if any(_could_match(head, beginning) for head in heads for beginning in beginnings)
-        for name, value in _taken(take, subject).items()
-    }
+    heads = [re.split(r"[*?\[]", pattern)[0] for pattern in patterns]
+    wanted = [
+        number
+        for number, group in enumerate(GROUPS)
+        if any(_could_match(head, beginning) for head in heads for beginning in group.beginnings)
+    ]
+    is_worth_sharing = organism.config.preset != "tiny" and organism.scheduler.device == CPU
+    own, *others = shared_out(wanted, workers if is_worth_sharing else 1)
+    with ExitStack() as stack:
+        started = [
+            stack.enter_context(closing(Worker(organism, share))) for share in others if share
+        ]
+        subject = Subject(organism)
+        found = {number: GROUPS[number].figures(subject) for number in own}
+        for worker in started:
+            found |= worker.result()
+    # What a worker failed at is taken here, where the failure can be told.
+    by_group = (found[n] if n in found else GROUPS[n].figures(subject) for n in wanted)
+    return {name: value for figures in by_group for name, value in figures.items()}
 
 
-def _taken(take: Callable[[Subject], Figures], subject: Subject) -> Figures:
-    with seeded(subject.streams, "assessment"):
-        return take(subject)
+def shared_out(groups: list[int], workers: int) -> list[list[int]]:
+    """The longest first, each to whoever has least to do. The first share is this process's."""
+    shares: list[list[int]] = [[] for _ in range(workers)]
+    loads = [0.0] + [_STARTING_SECONDS] * (workers - 1)
+    for number in sorted(groups, key=lambda each: -GROUPS[each].seconds):
+        is_light = GROUPS[number].seconds < _STARTING_SECONDS
+        least = 0 if is_light or GROUPS[number].reads_past else loads.index(min(loads))
+        shares[least].append(number)
+        loads[least] += GROUPS[number].seconds
+    return [sorted(share) for share in shares]
 
 
 def _could_match(head: str, beginning: str) -> bool:

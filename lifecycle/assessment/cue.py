@@ -11,7 +11,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from uema.agent.body_model.acting import Recent, slid_on
+from uema.agent.body_model.acting import at_birth, elapsed, slid_on
 from uema.agent.body_model.model import BodyModel
 from uema.agent.body_model.prediction_heads import trends_of
 from uema.agent.common.devices import Device, move
@@ -27,10 +27,10 @@ _NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
 class _Signals:
     def __init__(self, model: BodyModel, episode: Episode, device: Device) -> None:
         self.tokens = tokens_of(model, episode)
-        self.motor, recent, held = episode.motor, Recent.at_birth(model), []
+        self.motor, carry, held = episode.motor, at_birth(model), []
         for tick, token in enumerate(self.tokens):
-            recent = slid_on(model, recent, token, tick, settled=True)
-            held.append((recent.events.tokens, recent.elapsed(tick)))
+            carry = slid_on(model, carry, token, torch.tensor(tick), settled=torch.tensor(True))
+            held.append((carry["events/tokens"], elapsed(carry, torch.tensor(tick))))
         given = (self.tokens, self.motor, *map(torch.stack, zip(*held, strict=True)))
         self.tokens, self.motor, self.events, self.elapsed = (t.to(device.name) for t in given)
 

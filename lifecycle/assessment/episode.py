@@ -12,10 +12,8 @@ from uema.agent.body.observer import Observer
 from uema.agent.body.world import World
 from uema.agent.common.babbling import Babbling, commands_toward
 from uema.agent.common.efference import Efference
-from uema.agent.common.layers import seeded
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays
-from uema.agent.components import Components
 from uema.agent.settings import LesionSettings
 
 Figures = dict[str, float | None]
@@ -114,11 +112,3 @@ def record(
     senses = {name: columns.pop(name) for name in readings.by_column()}
     columns |= {name: torch.tensor(columns[name]) for name in ("efference", "motor")}
     return Episode(senses=senses, moments=moments, **columns)
-
-
-def watch(components: Components, episode: Episode) -> Watched:
-    """Perceive the episode from its first tick to its last, as the waking mind would."""
-    senses = {name: sense[None] for name, sense in episode.senses.items()}
-    with seeded(RandomStreams(0), "watching"):
-        slots, masks = components.perception.watch(senses)
-    return Watched(slots[0], masks[0].numpy())

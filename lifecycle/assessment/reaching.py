@@ -19,7 +19,8 @@ from uema.agent.common.readings import Array, Readings
 from uema.agent.common.saved_state import Part, restore_parts, save_parts
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.goals.goal import Goal
-from uema.agent.goals.intention import Intention, Pursuit
+from uema.agent.goals.intention import Intention
+from uema.agent.goals.planner import Pursuit
 from uema.agent.mind import Mind
 from uema.agent.settings import AgentSettings
 from uema.lifecycle.assessment.episode import Figures
@@ -127,19 +128,22 @@ def _trial(
 def _one_plan(world: World, pursuit: Pursuit, resolve: float) -> list[float]:
     """Whether a plan promises to beat holding still, whether it does, and whether layer 4 would
     rather hold still. A planner can promise a gain every time, and deliver none."""
-    search, target, before = pursuit.search, world.muscles.target, world.state()
+    target, before = world.muscles.target, world.state()
     still = np.tile(target.astype(np.float32), (HORIZON, 1))
-    plans, achieved = np.stack([search.best(still), still]), []
+    plans, achieved = np.stack([pursuit.best(still), still]), []
     for commands in commands_toward(world.plan, plans, target):
         world.restore(before)
         for command in commands:
             world.act(command)
         felt = as_tensors(world.sense(eyes_open=False)[0].senses)
-        mismatch = search.space.residual(
-            search.goal, felt["proprioception"][None, :, 0], felt["parts"][None]
+        mismatch = pursuit.space.residual(
+            pursuit.goal, felt["proprioception"][None, :, 0], felt["parts"][None]
         )
         achieved.append(float(mismatch.norm()))
-    predicted, worth = search.predicted(plans).norm(dim=1), pursuit.worth(plans, resolve)
+    predicted, worth = (
+        np.linalg.norm(pursuit.predicted(plans), axis=1),
+        pursuit.worth(plans, resolve),
+    )
     return [
         float(predicted[0] < predicted[1]),
         achieved[0] < achieved[1],

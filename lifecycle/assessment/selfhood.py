@@ -83,7 +83,9 @@ def ranking(
             -1, 1
         )
         target, same = episode.senses["target"][tick], torch.full((len(SIZES),), tick)
-        path = torch.from_numpy(targets_along(plan, goals, target, FORECAST_TICKS))
+        path = targets_along(
+            plan, torch.tensor(goals), torch.tensor(target).float(), FORECAST_TICKS
+        )
         forecast = model.forecast(states[same], _condition(episode, same), path, grounded)
         commands, measured = commands_toward(plan, goals, target), []
         for command in commands:

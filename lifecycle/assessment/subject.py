@@ -4,17 +4,22 @@ from copy import deepcopy
 from functools import cached_property
 from typing import TypeVar
 
+import numpy as np
+import torch
 from torch import Tensor
 
 from uema.agent.body.survey import FIRST_TOY
 from uema.agent.body.world import World
 from uema.agent.body_model.model import Wiring
 from uema.agent.common.batches import LEAD_IN
+from uema.agent.common.layers import seeded
 from uema.agent.common.random_streams import RandomStreams
+from uema.agent.common.saved_state import as_arrays
 from uema.agent.lesions import in_force, shuffled_labels
 from uema.agent.mind import Mind
+from uema.agent.steps import Steps
 from uema.agent.world_model.scoring import Windows
-from uema.lifecycle.assessment.episode import BOLD, Episode, Watched, record, watch
+from uema.lifecycle.assessment.episode import BOLD, Episode, Watched, record
 from uema.lifecycle.assessment.segmentation import Matching, match
 from uema.lifecycle.assessment.tokens import Followed, follow
 from uema.lifecycle.organism.organism import Organism
@@ -46,8 +51,10 @@ class Subject:
         if self.lesions.labels:
             used = components.encoder.active | (components.labels.information > 0)
             random = RandomStreams(config.seed, config.reseed).stream("label lesion", organism.tick)
-            components.labels.is_self = shuffled_labels(
-                components.labels.is_self, used, self.lesions.labels, random
+            components.labels.is_self = torch.tensor(
+                shuffled_labels(
+                    components.labels.is_self.numpy(), used.numpy(), self.lesions.labels, random
+                )
             )
 
     def new_world(self) -> World:
@@ -73,6 +80,18 @@ class Subject:
         parts = self.components
         return parts.imagination.open_loop(windows, parts.labels.is_self, mixing)
 
+    def watch(self, episode: Episode) -> Watched:
+        """Perceive it from its first tick to its last, as the waking mind would."""
+        steps = Steps(self.components, self.config.uses_graphs)
+        carry, slots, masks = as_arrays(self.components.perception.initial_carry(1)), [], []
+        with seeded(self.streams, "watching"):
+            for tick in range(len(episode.motor)):
+                senses = {name: sense[tick] for name, sense in episode.senses.items()}
+                carry, seen = steps.perceive(senses, carry, 0.0)
+                slots.append(seen["slots"])
+                masks.append(seen["mask"].astype(np.uint8))
+        return Watched(torch.from_numpy(np.stack(slots)), np.stack(masks))
+
     def record(self, world: World, resisted: bool = False) -> Episode:
         given = (world, self.config.seed, self.ticks, self.lesions)
         return record(*given, resisted, BOLD if resisted else 1.0)
@@ -83,15 +102,12 @@ class Subject:
 
     @cached_property
     def percept(self) -> Watched:
-        return watch(self.components, self.episode)
+        return self.watch(self.episode)
 
     @cached_property
     def followed(self) -> Followed:
         return follow(
-            self.components.body_model.network,
-            self.episode,
-            self.wiring,
-            self.components.body_model.runner,
+            self.components.body_model, self.episode, self.wiring, self.config.uses_graphs
         )
 
     @cached_property

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.body_model.acting import Recent, take_in
-from uema.agent.body_model.model import BodyModel, BodyModelCall, Wiring
+from uema.agent.body_model.acting import at_birth
+from uema.agent.body_model.component import BodyModelComponent
+from uema.agent.body_model.model import BodyModel, Wiring
 from uema.agent.body_model.training import encoded
-from uema.agent.common.batches import as_tensors
+from uema.agent.common.saved_state import as_arrays
+from uema.agent.settings import REPORTED, SEATS
 from uema.lifecycle.assessment.episode import Episode, Figures
 
 
@@ -29,18 +32,18 @@ def tokens_of(model: BodyModel, episode: Episode) -> Tensor:
 
 
 def follow(
-    model: BodyModel, episode: Episode, wiring: Wiring, runner: BodyModelCall | None
+    body: BodyModelComponent, episode: Episode, wiring: Wiring, uses_graphs: bool
 ) -> Followed:
     """From the episode's first tick to its last, as the waking mind would."""
-    recent, moments = Recent.at_birth(model), []
+    step, carry, moments = body.step_graph(uses_graphs), as_arrays(at_birth(body.network)), []
+    idle = {"specialist_state": np.zeros((SEATS, len(REPORTED)))}
     for tick in range(len(episode.motor)):
-        senses = as_tensors(
-            {name: sense[tick : tick + 1] for name, sense in episode.senses.items()}
-        )
-        recent, now = take_in(model, recent, senses, tick, tick > 0, wiring, runner)
-        made = (now.final, now.trends, now.recalled, now.self_state)
-        moments.append((recent.tokens[-1], *(each[0, 0] for each in made)))
-    return Followed(*(torch.stack(each) for each in zip(*moments, strict=True)))
+        senses = {name: sense[tick] for name, sense in episode.senses.items()}
+        carry, columns, output = step(senses | idle, carry, tick, tick > 0, wiring=wiring)
+        moments.append(output | {"tokens": columns["tokens"]})
+    return Followed(
+        **{name: torch.from_numpy(np.stack([m[name] for m in moments])) for name in moments[0]}
+    )
 
 
 def prediction(model: BodyModel, episode: Episode, followed: Followed) -> Figures:

@@ -96,3 +96,8 @@ class Config(AgentSettings):
     yoke: YokeSettings = YokeSettings()
     daemon: DaemonSettings = DaemonSettings()
     schedule: tuple[Change, ...] = setting((), "Changes of settings at given ticks.")
+
+    @property
+    def uses_graphs(self) -> bool:
+        """A `tiny` life is over sooner than its graphs could be exported."""
+        return self.preset != "tiny" if self.mind.graphs is None else self.mind.graphs

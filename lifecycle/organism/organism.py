@@ -207,6 +207,7 @@ class Organism:
     def use_device(self, name: str) -> None:
         if (device := Device.named(name)) != self.scheduler.device:
             self.scheduler.use(device)
+            self.mind.configure(self.config)
 
     def reconfigure(self, config: Config) -> None:
         self.world.check(config.lesions)
@@ -227,7 +228,8 @@ class Organism:
         declared = _merged("column", [*self.mind.columns(), *self.probes.columns()])
         axes = _merged("axis", [*self.mind.axes(), *(probe.axes() for probe in self.probes.each)])
         self.rows = RowBuilder(self.world, self.model is None, declared, axes)
-        self.columns, self.controller.enabled = self.rows.columns, self.config.specialists.enabled
+        self.columns = self.rows.columns
+        self.controller.configure(self.config.specialists.enabled, self.config.uses_graphs)
         self.scheduler.configure([n for n, each in self.columns.items() if each.export == "always"])
 
     @property

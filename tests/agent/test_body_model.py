@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tests.support.lives import Life
-from uema.agent.body_model.acting import Recent, slid_on, take_in
+from uema.agent.body_model import acting
 from uema.agent.body_model.model import BodyModel, Window, Wiring
 from uema.agent.body_model.self_state import Condition, condition_of
 from uema.agent.body_model.settings import BodyModelSettings
@@ -17,6 +17,7 @@ from uema.agent.common.batches import as_tensors
 from uema.agent.common.devices import CPU
 from uema.agent.common.optimiser import Optimiser
 from uema.agent.learning.device_cache import DeviceCache
+from uema.agent.settings import SEATS
 from uema.lifecycle.training.replay import Replay
 
 
@@ -87,24 +88,25 @@ def test_a_replayed_window_holds_only_events_from_before_it(life, model):
 @torch.no_grad()
 def test_awake_only_memory_and_self_state_carry_anything_past_the_window(life, model):
     def last_tokens(wiring, flash):
-        recent = Recent.at_birth(model)
+        carry, idle = acting.at_birth(model), {"specialist_state": torch.zeros(SEATS, 3)}
         for tick in range(14):
-            senses = readings(life, 50 + tick, 51 + tick)
+            senses = {name: each[0] for name, each in readings(life, 50 + tick, 51 + tick).items()}
             senses["eye_left"] *= 0.2 if flash and tick == 3 else 1
-            recent, now = take_in(model, recent, senses, tick, tick > 0, wiring)
-        return now.final
+            when = torch.tensor(tick), torch.tensor(tick > 0)
+            carry, _, output = acting.step(model, None, senses | idle, carry, *when, wiring)
+        return output["final"]
 
     for wiring, carries in ((Wiring(0, 0), False), (Wiring(1, 0), True), (Wiring(0, 1), True)):
         assert torch.equal(last_tokens(wiring, False), last_tokens(wiring, True)) != carries
 
 
 def test_short_spans_hold_what_is_recent_and_long_ones_what_was_rare(model):
-    recent, tokens = Recent.at_birth(model), 0.1 * torch.randn(300, 5, 16)
+    carry, tokens = acting.at_birth(model), 0.1 * torch.randn(300, 5, 16)
     tokens[40, 0] += 2
     for tick, token in enumerate(tokens):
-        recent = slid_on(model, recent, token, tick, settled=True)
-    short, long = recent.events.ticks.view(2, 5)
-    assert long[0] == 40 and torch.equal(recent.events.tokens[5], tokens[40, 0])
+        carry = acting.slid_on(model, carry, token, torch.tensor(tick), torch.tensor(True))
+    short, long = carry["events/ticks"].view(2, 5)
+    assert long[0] == 40 and torch.equal(carry["events/tokens"][5], tokens[40, 0])
     assert (short > 260).all() and (short < 300 - model.window).all()
 
 

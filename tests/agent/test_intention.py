@@ -1,6 +1,7 @@
 """Outcomes, goals and the search, on the real body."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,11 +22,11 @@ from uema.agent.goals.goal import Goal
 from uema.agent.goals.intention import Intention
 from uema.agent.goals.percept import Percept
 from uema.agent.goals.place import PlaceGoals
-from uema.agent.goals.search import Search
+from uema.agent.goals.planner import Planner, Pursuit
 from uema.agent.goals.sight import SightGoals
 from uema.agent.goals.skin_geometry import SkinGeometry
 from uema.agent.goals.touch import TouchGoals
-from uema.agent.settings import BodySettings, SceneSettings
+from uema.agent.settings import AgentSettings, BodySettings, SceneSettings
 from uema.lifecycle.assessment.policies import by_babbling
 from uema.lifecycle.assessment.servo import by_servo
 
@@ -92,6 +93,8 @@ def test_the_search_reaches_a_place_through_a_learned_model_and_not_an_untrained
     plan, lived = geometry.plan, planning_state(readings[:1100])
     torch.manual_seed(0)
     horizon_head = HorizonHead(plan, 1, 24)
+    model = SimpleNamespace(horizon_head=horizon_head, self_state=None)
+    planner = Planner(model, plan, AgentSettings())
 
     @torch.no_grad()
     def distance_left():
@@ -99,12 +102,12 @@ def test_the_search_reaches_a_place_through_a_learned_model_and_not_an_untrained
         ends = goal.parts[0, plan.limb_ends, :3].numpy()
         wanted = Goal.place_of_ends(plan, ends)
         for _ in range(6):
-            now = planning_state([world.sense(eyes_open=False)[0]])
-            search = Search(horizon_head, PlaceGoals(context("place")), wanted, now, 3)
-            goals = search.best(np.tile(plan.rest, (6, 1)))
+            now = world.sense(eyes_open=False)[0].by_column() | {"body_context": np.zeros(24)}
+            pursuit = Pursuit(planner, PlaceGoals(context("place")), wanted, now, None)
+            goals = pursuit.best(np.tile(plan.rest, (6, 1)))
             for command in commands_toward(plan, goals, world.muscles.target):
                 world.act(command)
-        return np.linalg.norm(now.parts[0, plan.limb_ends, :3].numpy() - ends, axis=1).mean()
+        return np.linalg.norm(now["parts"][plan.limb_ends, :3] - ends, axis=1).mean()
 
     untrained, optimiser = distance_left(), Optimiser([horizon_head])
     for _ in range(600):

@@ -166,9 +166,9 @@ def test_calibrated_surprise_and_coherence_are_near_one_at_any_size(features):
     surprise = slot_surprise(slots, torch.zeros(features), spread**2, everything)
     assert coherence_index(surprise) == pytest.approx(1, abs=0.07)
     assert (
-        memory_mixing(coherence_index(3 * surprise), False, LesionSettings())
+        memory_mixing(float(coherence_index(3 * surprise)), False, LesionSettings())
         < 0.2
-        < memory_mixing(coherence_index(surprise), False, LesionSettings())
+        < memory_mixing(float(coherence_index(surprise)), False, LesionSettings())
     )
 
 
@@ -191,7 +191,7 @@ def test_the_gate():
 def test_choice_follows_the_softmax():
     worth = torch.tensor([0.0, 0.1, 0.2])
     drawn = torch.tensor(
-        [choose(worth, 0.1, RandomStreams(0).stream("", tick)) for tick in range(2000)]
+        [choose(worth.numpy(), 0.1, RandomStreams(0).stream("", tick)) for tick in range(2000)]
     )
     assert drawn.bincount() / 2000 == pytest.approx((worth / 0.1).softmax(0), abs=0.03)
 

@@ -28,6 +28,7 @@ def life():
 def on(device, life, ticks):
     branch = life.branch()
     branch.organism.scheduler.use(device)
+    branch.organism.mind.configure(branch.organism.config)
     return branch.live(ticks)
 
 

@@ -20,7 +20,7 @@ from uema.agent.scene_settings import Toy
 from uema.agent.settings import MindSettings
 from uema.agent.world_model.causal_dynamics import CausalDynamics
 from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
-from uema.lifecycle.assessment.episode import Figures, record, watch
+from uema.lifecycle.assessment.episode import Figures, record
 from uema.lifecycle.assessment.subject import Subject, sliding
 
 #: Each is a drift's travel in metres, and its period in seconds. Its direction tells which it is.
@@ -183,7 +183,7 @@ def _watched(
     world = subject.organism.new_world(subject.config.model_copy(update={"scene": scene}))
     ticks = max(subject.ticks // 6, 4 * IMAGINATION_TICKS)
     episode = record(world, subject.config.seed, ticks, subject.lesions, boldness=0.0)
-    return watch(subject.components, episode).slots, episode.efference
+    return subject.watch(episode).slots, episode.efference
 
 
 def _errors(lived: Tensor, rollout: Tensor) -> tuple[Tensor, ...]:
