@@ -8,7 +8,7 @@ import numpy as np
 
 from uema.agent.body.lamp import light
 from uema.agent.body.muscles import Muscles
-from uema.agent.body.rays import Lens, cast
+from uema.agent.body.rays import Hits, Lens, cast, no_hits
 from uema.agent.body.rendered_eyes import RenderedEyes
 from uema.agent.body.scenes import MIRROR_GROUP, MIRROR_HEIGHT, Scene
 from uema.agent.body.survey import BACKGROUND, BODY, Survey
@@ -34,11 +34,11 @@ _REFLECTED_GROUPS = np.isin(range(6), [*range(MIRROR_GROUP), _UNSEEN_GROUP]).ast
 
 @dataclass(frozen=True)
 class View:
-    """One eye's sight: (height, width, 3) colour bytes, and (height, width) depths and things."""
+    """(eye, height, width, 3) colour bytes, and (eye, height, width) depths."""
 
     colour: Array
     depth: Array
-    #: The true object at each pixel. This is Truth.
+    #: (height, width): the true object at each pixel of the first eye. This is Truth.
     things: Array
 
 
@@ -69,52 +69,87 @@ class Eyes:
             around = np.isin(model.geom_bodyid, socket) & (distance < 1.15 * model.geom_rbound)
             model.geom_group[around] = _UNSEEN_GROUP
         self._rendered = RenderedEyes(model, pixels) if body.renderer == "opengl" else None
+        self._planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).tolist()
+        self._hits = no_hits(len(self.cameras), pixels**2)
 
-    def look(self, data: mujoco.MjData, eye: int) -> View:
-        camera = self.cameras[eye]
-        at, rays = self._lenses[eye].rays(data)
-        geoms, distance, normals = cast(self.model, data, at, rays, _SHOWN_GROUPS)
-        things = self.things.take(geoms)
-        if self.scene.mirror:
-            glass = geoms == self.model.geom("mirror").id
-            # What a mirror shows is what the eye's own image sees, from behind the glass.
-            flip, height = np.array([1, 1, -1]), (0, 0, 2 * MIRROR_HEIGHT)
-            image, beyond = flip * at + height, flip * rays[glass]
-            seen = cast(self.model, data, image, beyond, _REFLECTED_GROUPS)
-            geoms[glass], distance[glass], normals[glass] = seen
-            things[glass & (self.things[geoms] != BODY)] = BACKGROUND
+    def shut(self) -> View:
+        shape = (len(self.cameras), self.pixels, self.pixels)
+        return View(*(np.zeros(each, np.uint8) for each in ((*shape, 3), shape, shape[1:])))
+
+    def look(self, data: mujoco.MjData) -> View:
+        """All eyes are shaded at once, since a call of numpy costs more than its pixels do."""
+        geoms, distance, normals = self._hits
+        sights, mirrored = [lens.rays(data) for lens in self._lenses], []
+        for eye, (at, rays) in enumerate(sights):
+            hits = geoms[eye], distance[eye], normals[eye]
+            self._cast(data, self._lenses[eye], at, rays, hits)
+            if self.scene.mirror:
+                mirrored.append(self._reflect(data, at, rays, hits))
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
         planes = self._lit(geoms, normals, direction, tint)
-        if self._has_glass:
+        for eye, (at, rays) in enumerate(sights if self._has_glass else ()):
             # The nearest pane tints the first opaque thing behind it.
-            alpha = self._alpha[geoms]
+            alpha = self._alpha[geoms[eye]]
             panes = np.flatnonzero(alpha < 1)
             starts = at if at.ndim == 1 else at[panes]
             behind, farther, turned = cast(self.model, data, starts, rays[panes], _OPAQUE_GROUPS)
             beyond = self._lit(behind, turned, direction, tint)
-            planes[:, panes] += (1 - alpha[panes]) * (beyond - planes[:, panes])
-            clear = self.see_through[geoms[panes]]
-            geoms[panes[clear]], distance[panes[clear]] = behind[clear], farther[clear]
-            things = self.things.take(geoms)
-        distance[geoms < 0] = FARTHEST
+            planes[:, eye, panes] += (1 - alpha[panes]) * (beyond - planes[:, eye, panes])
+            clear = self.see_through[geoms[eye, panes]]
+            geoms[eye, panes[clear]], distance[eye, panes[clear]] = behind[clear], farther[clear]
+        things = self.things.take(geoms[0])
+        if mirrored:
+            shown = self.things[self.model.geom("mirror").id]
+            things[mirrored[0]] = np.where(things[mirrored[0]] == BODY, shown, BACKGROUND)
         if self._rendered:
-            planes = (self._rendered.look(data, camera) * tint).reshape(-1, 3).T
-        side, colour = self.pixels, np.empty((len(geoms), 3), np.uint8)
+            pictures = np.stack([self._rendered.look(data, camera) for camera in self.cameras])
+            planes = np.moveaxis((pictures * tint).reshape(*geoms.shape, 3), -1, 0)
+        colour = np.empty((*geoms.shape, 3), np.uint8)
         for channel, plane in enumerate(_bytes(planes)):
-            colour[:, channel] = plane
-        depth = np.log(np.maximum(distance.astype(np.float32) / NEAREST, _LEAST)) * _DEPTH_STEPS
+            colour[..., channel] = plane
+        depth = distance.astype(np.float32)
+        depth[geoms < 0] = FARTHEST
+        depth /= NEAREST
+        if depth.min() < _LEAST:
+            np.maximum(depth, _LEAST, out=depth)
+        np.log(depth, out=depth)
+        depth *= _DEPTH_STEPS
+        shape = (len(geoms), self.pixels, self.pixels)
         return View(
-            colour.reshape(side, side, 3),
-            _bytes(depth).reshape(side, side),
-            things.reshape(side, side),
+            colour.reshape(*shape, 3), _bytes(depth).reshape(shape), things.reshape(shape[1:])
         )
 
+    def _cast(self, data: mujoco.MjData, lens: Lens, at: Array, rays: Array, into: Hits) -> None:
+        """MuJoCo tries every ray on every plane, so those that none can hit are left out."""
+        groups = self.model.geom_group
+        away = {plane: groups[plane] for plane in self._planes if lens.faces_away(data, plane)}
+        try:
+            for plane in away:
+                groups[plane] = _UNSEEN_GROUP
+            cast(self.model, data, at, rays, _SHOWN_GROUPS, into)
+        finally:
+            for plane, group in away.items():
+                groups[plane] = group
+
+    def _reflect(self, data: mujoco.MjData, at: Array, rays: Array, hits: Hits) -> Array:
+        """Lets the rays that hit the mirror go on. Returns which they are."""
+        geoms, distance, normals = hits
+        glass: Array = geoms == self.model.geom("mirror").id
+        # What a mirror shows is what the eye's own image sees, from behind the glass.
+        flip, height = np.array([1, 1, -1]), (0, 0, 2 * MIRROR_HEIGHT)
+        seen = cast(self.model, data, flip * at + height, flip * rays[glass], _REFLECTED_GROUPS)
+        geoms[glass], distance[glass], normals[glass] = seen
+        return glass
+
     def _lit(self, geoms: Array, normals: Array, direction: Array, tint: Array) -> Array:
-        """(channel, ray) levels from 0 to 255."""
-        shade = np.abs(normals @ ((1 - _AMBIENT) * direction), dtype=np.float32) + _AMBIENT
+        """(channel, *geoms.shape) levels from 0 to 255."""
+        shade = (normals @ ((1 - _AMBIENT) * direction)).astype(np.float32)
+        np.abs(shade, out=shade)
+        shade += _AMBIENT
         shade[geoms < 0] = 1.0
         # Plane by plane: numpy is slow along an axis of three.
-        planes: Array = (self.colours * (255 * tint)[:, None]).astype(np.float32).take(geoms, 1)
+        colours = (self.colours * (255 * tint)[:, None]).astype(np.float32)
+        planes: Array = colours.take(geoms, 1, mode="wrap")
         planes *= shade
         return planes
 
@@ -122,7 +157,10 @@ class Eyes:
 def _bytes(levels: Array) -> Array:
     """Rounds levels that are not negative, and uses them up."""
     levels += 0.5
-    return np.asarray(np.minimum(levels, 255, out=levels), np.uint8)
+    # Looking takes a fraction of the time of clipping.
+    if not levels.max(initial=0) < 256:
+        np.minimum(levels, 255, out=levels)
+    return levels.astype(np.uint8)
 
 
 def gaze_wiring(survey: Survey, birth: mujoco.MjData, muscles: Muscles) -> tuple[Array, Array]:

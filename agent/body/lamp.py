@@ -17,10 +17,12 @@ _DIMMED = 0.55
 
 def light(time: float, change: float, signals: bool) -> tuple[Array, Array]:
     """The light's direction and colour. It swings, dims and warms at unrelated rhythms."""
-    swing, dim, warm = (change * math.sin(math.tau * time / seconds) for seconds in (17, 11, 29))
-    direction = (0.3, 0.2 + 0.8 * swing, 1.0)
-    tint = (1 - 0.28 * (change + dim)) * np.array([1 + 0.1 * warm, 1, 1 - 0.1 * warm])
-    return np.array(direction) / math.hypot(*direction), tint * _signal(time) if signals else tint
+    swing, dim, warm = [change * math.sin(math.tau * time / seconds) for seconds in (17, 11, 29)]
+    x, y, z = 0.3, 0.2 + 0.8 * swing, 1.0
+    length, level = math.hypot(x, y, z), 1 - 0.28 * (change + dim)
+    direction = np.array([x / length, y / length, z / length])
+    tint = np.array([level * (1 + 0.1 * warm), level, level * (1 - 0.1 * warm)])
+    return direction, tint * _signal(time) if signals else tint
 
 
 def answer_begins(time: float) -> bool:

@@ -9,7 +9,7 @@ import mujoco
 
 from uema.agent.body import model_reader
 from uema.agent.body.model_archive import Archive, compiled, differences
-from uema.agent.body.mujoco_warnings import warnings_to
+from uema.agent.body.mujoco_warnings import WarningsTo
 from uema.agent.body.scenes import Scene
 
 MAX_MOTORS = 512
@@ -57,7 +57,7 @@ def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
     archive = Archive.unzipped(frozen)
     try:
         # The compiler repeats what the parser warns of.
-        with warnings_to(lambda message: None):
+        with WarningsTo(lambda message: None):
             spec = archive.spec(with_textures)
             model, warnings = compiled(spec)
     except ValueError as error:

@@ -3,23 +3,25 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import mujoco
 
 LOGGER = logging.getLogger("uema.mujoco")
 
 
-@contextmanager
-def warnings_to(handler: Callable[[str], None]) -> Iterator[None]:
-    """MuJoCo has one handler for the whole process, so it is only borrowed."""
-    before = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(handler)
-    try:
-        yield
-    finally:
-        mujoco.set_mju_user_warning(before)
+class WarningsTo:
+    """A context. MuJoCo has one handler for the whole process, so it is only borrowed."""
+
+    def __init__(self, handler: Callable[[str], None]) -> None:
+        self._handler = handler
+
+    def __enter__(self) -> None:
+        self._before = mujoco.get_mju_user_warning()
+        mujoco.set_mju_user_warning(self._handler)
+
+    def __exit__(self, *_: object) -> None:
+        mujoco.set_mju_user_warning(self._before)
 
 
 def without_time(message: str) -> str:

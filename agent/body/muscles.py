@@ -27,7 +27,8 @@ class Muscles:
         """`data` is in the state of birth, and is the state that is driven from then on."""
         model = self.model = survey.model
         self.data, self.direct_torque = data, direct_torque
-        self._actuators, self._outputs = survey.actuators, survey.outputs
+        self._actuators = survey.actuators.astype(np.intp)
+        self._outputs = survey.outputs.astype(np.intp)
         motors = self.motors = [
             version_1.read_motor(model, data, actuator, direct_torque)
             if scene.version == 1
@@ -42,12 +43,16 @@ class Muscles:
 
         self.span, self.lengths, self.roam = each("span"), each("lengths"), each("roam")
         self.strength, self.full_force = each("strength"), each("full_force")
-        self._controls, self._neutral = each("control"), each("neutral")
+        self._controls, self._neutral = each("control").astype(np.intp), each("neutral")
         self._by_speed, self._endless, self._scaled, self._muscles = (
             np.flatnonzero(each(field)) for field in ("by_speed", "endless", "scales", "is_muscle")
         )
         self._limited = np.flatnonzero(np.isfinite(self.strength).all(1))
-        model.actuator_forcelimited[self._actuators[self._limited]] = True
+        self._limited_actuators = self._actuators[self._limited]
+        self._limits = self.strength[self._limited]
+        model.actuator_forcelimited[self._limited_actuators] = True
+        self._low, self._width = self.span[:, 0].copy(), self.span[:, 1] - self.span[:, 0]
+        self._full_load = np.maximum(self.full_force, 1e-12)
         self._gains, self._biases = model.actuator_gainprm.copy(), model.actuator_biasprm.copy()
         self.rest: Array = each("rest").clip(-1, 1).astype(np.float16)
         self.target: Array = self.rest.copy()
@@ -81,35 +86,41 @@ class Muscles:
     def tense(self, data: mujoco.MjData, share: Array) -> None:
         """Pull toward the targets, with that share of each motor's strength at most."""
         target, model = self.target.astype(float), self.model
-        low, high = self.span.T
         if len(self._endless):
             pose = self._endless_pose()
             target[self._endless] = pose + _wrapped(target[self._endless] - pose)
         if self.direct_torque:
+            low, high = self.span.T
             room = np.where(target < 0, self._neutral - low, high - self._neutral)
             data.ctrl[self._controls] = self._neutral + target * room
         else:
-            data.ctrl[self._controls] = low + (target + 1) / 2 * (high - low)
-        limits = self.strength[self._limited] * share[self._limited, None]
-        model.actuator_forcerange[self._actuators[self._limited]] = limits
-        if len(muscles := self._actuators[self._muscles]):
+            data.ctrl[self._controls] = self._low + (target + 1) / 2 * self._width
+        limits = self._limits * share[self._limited][:, None]
+        model.actuator_forcerange[self._limited_actuators] = limits
+        if len(self._muscles):
+            muscles = self._actuators[self._muscles]
             # The peak active force. A muscle's passive stretch does not tire.
             model.actuator_gainprm[muscles, 2] = self._gains[muscles, 2] * share[self._muscles]
 
     def tire(self, data: mujoco.MjData, healing: float) -> None:
-        load = data.actuator_force[self._outputs] / np.maximum(self.full_force, 1e-12)
-        load[self._muscles] = data.ctrl[self._controls[self._muscles]]
+        load = data.actuator_force[self._outputs] / self._full_load
+        if len(self._muscles):
+            load[self._muscles] = data.ctrl[self._controls[self._muscles]]
         effort = np.minimum(load**2, 1)
         recovery = healing * (1 - self.capacity) / RECOVERY_SECONDS
         change = recovery - effort * self.capacity / TIRING_SECONDS
-        self.capacity = (self.capacity + TICK_SECONDS * change).clip(LEAST_CAPACITY, 1)
+        self.capacity = np.minimum(
+            np.maximum(self.capacity + TICK_SECONDS * change, LEAST_CAPACITY), 1
+        )
 
     def achieved_pose(self, data: mujoco.MjData) -> Array:
         """Where each motor is, in the units of its target."""
         reached = data.actuator_length[self._outputs]
-        reached[self._by_speed] = data.actuator_velocity[self._outputs[self._by_speed]]
+        if len(self._by_speed):
+            reached[self._by_speed] = data.actuator_velocity[self._outputs[self._by_speed]]
         pose = unit(reached, self.lengths)
-        pose[self._endless] = _wrapped(pose[self._endless])
+        if len(self._endless):
+            pose[self._endless] = _wrapped(pose[self._endless])
         return clipped(pose, 4)
 
     def _endless_pose(self) -> Array:

@@ -3,6 +3,8 @@
 The self-touch and hand-regard scores are BabyBench's (2025), with the gaze on the camera's axis.
 """
 
+import math
+
 import mujoco
 import numpy as np
 
@@ -24,10 +26,13 @@ class Observer:
         #: The parts that count as hands, and their places among the limbs' ends.
         self.hands = named or ends
         self.hand_ends = [ends.index(hand) for hand in self.hands]
-        self._is_palm = model.geom_bodyid == np.array(self.hands, int)[:, None]
-        self._is_body = survey.geom_thing == BODY
+        is_palm = model.geom_bodyid == np.array(self.hands, int)[:, None]
+        is_body = survey.geom_thing == BODY
+        #: By geom: its place among the body's geoms, and the hands that it is a palm of.
+        self._body_geoms = {int(geom): n for n, geom in enumerate(np.flatnonzero(is_body))}
+        self._palms = {geom: np.flatnonzero(is_palm[:, geom]).tolist() for geom in self._body_geoms}
         #: Pairs of a hand and a geom of the rest of the body. MIMo has 68.
-        self.touchable = int((self._is_body & ~self._is_palm).sum())
+        self.touchable = int((is_body & ~is_palm).sum())
         worn = [
             part
             for sensor in np.flatnonzero(model.sensor_type == mujoco.mjtSensor.mjSENS_ACCELEROMETER)
@@ -55,20 +60,24 @@ class Observer:
 
     def self_touches(self, data: mujoco.MjData) -> Array:
         """(hand, geom of the body): what each palm touches."""
-        pairs = data.contact.geom
-        pairs = pairs[(pairs >= 0).all(1) & self._is_body[pairs].all(1)]
-        pairs = np.vstack([pairs, pairs[:, ::-1]])
-        hands, contacts = np.nonzero(self._is_palm[:, pairs[:, 0]])
-        touched = np.zeros_like(self._is_palm)
-        touched[hands, pairs[contacts, 1]] = True
-        return np.asarray(touched[:, self._is_body])
+        touched = np.zeros((len(self.hands), len(self._body_geoms)), bool)
+        for first, second in data.contact.geom.tolist():
+            if first in self._body_geoms and second in self._body_geoms:
+                for palm, other in ((first, second), (second, first)):
+                    for hand in self._palms[palm]:
+                        touched[hand, self._body_geoms[other]] = True
+        return touched
 
     def hand_regard(self, data: mujoco.MjData) -> float:
         """The share of pairs of an eye and a hand in which the eye is on the hand."""
         cameras = self.survey.cameras
         if not cameras or not self.hands:
             return float("nan")
-        toward = data.xpos[self.hands][:, None] - data.cam_xpos[cameras]
-        along = -(toward * data.cam_xmat[cameras, 2::3]).sum(-1)
-        limit = np.cos(np.radians(REGARD_DEGREES)) * np.linalg.norm(toward, axis=-1)
-        return float((along > limit).mean())
+        cosine, regarded = math.cos(math.radians(REGARD_DEGREES)), 0
+        hands = [data.xpos[hand].tolist() for hand in self.hands]
+        for camera in cameras:
+            eye, back = data.cam_xpos[camera].tolist(), data.cam_xmat[camera, 2::3].tolist()
+            for hand in hands:
+                along = sum((e - h) * b for e, h, b in zip(eye, hand, back, strict=True))
+                regarded += along > cosine * math.dist(hand, eye)
+        return regarded / (len(hands) * len(cameras))

@@ -23,7 +23,7 @@ class Posture:
     def feel(self, data: mujoco.MjData) -> Array:
         """(part, 9): position in metres, x axis and z axis."""
         vectors = np.empty((len(self.parts), 3, 3))
-        vectors[:, 0] = data.xpos[self.parts] - data.xpos[self._frame]
-        vectors[:, 1:] = data.xmat[self.parts].reshape(-1, 3, 3).mT[:, ::2]
+        vectors[:, 0] = data.xpos.take(self.parts, 0) - data.xpos[self._frame]
+        vectors[:, 1:] = data.xmat.take(self.parts, 0).reshape(-1, 3, 3).mT[:, ::2]
         frame = data.xmat[self._frame].reshape(3, 3)
         return np.asarray(vectors.reshape(-1, 3) @ frame).reshape(-1, 9)

@@ -20,9 +20,10 @@ class Proprioception:
         self.parts: Array = model.dof_bodyid[self.dofs]
         joints = model.dof_jntid[self.dofs]
         is_ball = model.jnt_type[joints] == mujoco.mjtJoint.mjJNT_BALL.value
-        self._places, self._balls = model.jnt_qposadr[joints], np.flatnonzero(is_ball)[::3]
+        self._places = model.jnt_qposadr[joints].astype(np.intp)
+        self._balls: list[int] = np.flatnonzero(is_ball)[::3].tolist()
         self._limited = model.jnt_limited[joints].astype(bool)
-        self._bounded = self._limited | is_ball
+        self._endless = np.flatnonzero(~(self._limited | is_ball))
         spans = np.where(self._limited[:, None], model.jnt_range[joints], [-np.pi, np.pi])
         spans[is_ball, 0] = -spans[is_ball, 1]
         self._middle, self._half_range = spans.mean(1), np.ptp(spans, axis=1) / 2
@@ -37,12 +38,14 @@ class Proprioception:
         used = np.abs(angles)
         for first in self._balls:
             used[first : first + 3] = np.linalg.norm(angles[first : first + 3])
-        readings = np.column_stack([
-            np.where(self._bounded, angles, np.sin(np.pi * angles)),
-            compress(data.qvel[self.dofs] / self._half_range),
-            compress(data.qfrc_actuator[self.dofs]),
-        ])  # fmt: skip
-        return readings, float((self._limited & (used > _AT_LIMIT)).sum() / max(len(angles), 1))
+        if len(self._endless):
+            angles[self._endless] = np.sin(np.pi * angles[self._endless])
+        readings = np.array(
+            [angles, data.qvel[self.dofs] / self._half_range, data.qfrc_actuator[self.dofs]]
+        )
+        readings[1:] = compress(readings[1:])
+        at_limit = np.count_nonzero(self._limited & (used > _AT_LIMIT))
+        return readings.T.copy(), float(at_limit / max(len(angles), 1))
 
 
 def compress(values: Array) -> Array:

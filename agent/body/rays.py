@@ -34,6 +34,14 @@ class Lens:
             plane = (model.cam_sensorsize[camera] / 2 * grid + principal * (1, -1)) / focal
         rays = np.column_stack([plane, -np.ones(len(plane))])
         self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        #: Just above the sine of the widest angle between a ray and the line of sight.
+        self._spread = float(np.hypot(*self._rays.T[:2]).max()) + 1e-6
+
+    def faces_away(self, data: mujoco.MjData, plane: int) -> bool:
+        """Whether no ray can hit that geom, since a plane is seen only against its normal."""
+        x, y, z = data.cam_xmat[self.camera, 2::3].tolist()
+        a, b, c = data.geom_xmat[plane, 2::3].tolist()
+        return bool(a * x + b * y + c * z < -self._spread)
 
     def rays(self, data: mujoco.MjData) -> tuple[Array, Array]:
         """In the world: one start or (ray, 3) starts, and (ray, 3) directions."""
@@ -41,12 +49,26 @@ class Lens:
         return at if self._starts is None else at + self._starts @ to_world, self._rays @ to_world
 
 
+#: For each ray: the geom that it hits or -1, its distance, and the normal there.
+Hits = tuple[Array, Array, Array]
+
+
+def no_hits(*shape: int) -> Hits:
+    """Room for the hits of that many rays."""
+    return np.empty(shape, np.int32), np.empty(shape), np.zeros((*shape, 3))
+
+
 def cast(
-    model: mujoco.MjModel, data: mujoco.MjData, at: Array, rays: Array, groups: Array
-) -> tuple[Array, Array, Array]:
-    """For each of (ray, 3) unit rays: the geom that it hits or -1, its distance, and the normal."""
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    at: Array,
+    rays: Array,
+    groups: Array,
+    into: Hits | None = None,
+) -> Hits:
+    """`rays` are (ray, 3) and of unit length."""
     count = len(rays)
-    geoms, distance, normals = np.empty(count, np.int32), np.empty(count), np.zeros((count, 3))
+    geoms, distance, normals = into or no_hits(count)
     if at.ndim == 1:
         mujoco.mj_multiRay(
             model, data, at, rays.ravel(), groups, True, -1,

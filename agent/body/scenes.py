@@ -43,7 +43,8 @@ class Drift:
 
     def at(self, time: float) -> Array:
         phase = 2 * np.pi * time / self.seconds
-        (x, y, z), on, aside = self.force, math.sin(phase), 0.25 * math.sin(phase * 0.618)
+        x, y, z = self.force.tolist()
+        on, aside = math.sin(phase), 0.25 * math.sin(phase * 0.618)
         return np.array([on * x + aside * y, on * y - aside * x, on * z])
 
 

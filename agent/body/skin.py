@@ -12,6 +12,7 @@ from uema.agent.common.readings import Array
 SITES = 200
 #: Pain begins when one site bears the body's weight, and is at its worst at twice that.
 BEARABLE_WEIGHTS = 1.0
+_SIGNS = np.array([[-1.0], [1.0]])
 _PRIMITIVES = range(mujoco.mjtGeom.mjGEOM_SPHERE.value, mujoco.mjtGeom.mjGEOM_BOX.value + 1)
 
 
@@ -41,7 +42,7 @@ class Skin:
         #: A patch is the skin of one geom.
         self.patch_geom, self.site_patch = geoms, np.repeat(np.arange(len(geoms)), counts)
         self.site_geom = geoms[self.site_patch]
-        self.geom_limb: Array = survey.part_limb[model.geom_bodyid]
+        self.geom_limb: Array = survey.part_limb[model.geom_bodyid].astype(np.intp)
         self.site_limb: Array = self.geom_limb[self.site_geom]
         self.points = np.vstack(
             [
@@ -52,38 +53,49 @@ class Skin:
         self.tangents = _tangents(self.points)
         self.spacing = np.repeat(1.5 * sizes / np.sqrt(counts), counts)
         self.bearable = BEARABLE_WEIGHTS * 9.81 * float(model.body_mass[survey.is_body].sum())
+        self._spacing_squared = self.spacing**2
 
     def feel(self, data: mujoco.MjData) -> Touch:
-        pairs = data.contact.geom
-        solid = (pairs >= 0).all(1, keepdims=True)
-        contacts, sides = np.nonzero(self.covered[pairs] & solid)
-        wrenches = np.zeros((len(contacts), 6))
-        for contact, wrench in zip(contacts, wrenches, strict=True):
-            mujoco.mj_contactForce(self.model, data, contact, wrench)
-        geoms, others = pairs[contacts, sides], pairs[contacts, 1 - sides]
-        to_world = data.geom_xmat[geoms].reshape(-1, 3, 3)
-        where = np.einsum(
-            "cw,cwl->cl", data.contact.pos[contacts] - data.geom_xpos[geoms], to_world
-        )
-        frames = data.contact.frame[contacts].reshape(-1, 3, 3)
+        """It runs on every tick, so it uses `take`, which is quicker than indexing."""
+        model, found = self.model, data.contact
+        pairs = found.geom.astype(np.intp)
+        felt = self.covered.take(pairs)
+        if model.nflex:
+            felt &= (pairs >= 0).all(1, keepdims=True)
+        contacts, sides = felt.nonzero()
+        forces, wrenches = np.zeros((len(self.points), 3)), np.zeros((len(contacts), 6))
+        if not len(contacts):
+            return Touch(forces, contacts, contacts)
+        for n, contact in enumerate(contacts.tolist()):
+            mujoco.mj_contactForce(model, data, contact, wrenches[n])
+        geoms, others = pairs[felt], pairs[:, ::-1][felt]
+        to_world = data.geom_xmat.take(geoms, 0).reshape(-1, 3, 3)
+        offsets = found.pos.take(contacts, 0) - data.geom_xpos.take(geoms, 0)
+        where = np.einsum("cw,cwl->cl", offsets, to_world)
+        frames = found.frame.take(contacts, 0).reshape(-1, 3, 3)
         # The force acts on the pair's second geom, and its opposite on the first.
-        friction = wrenches[:, 1:3] * (2 * sides - 1)[:, None]
+        friction = wrenches[:, 1:3] * _SIGNS.take(sides, 0)
         shear = np.einsum("ct,ctw,cwl->cl", friction, frames[:, 1:], to_world)
 
-        pressed, sites = np.nonzero(geoms[:, None] == self.site_geom)
-        gaps = ((where[pressed] - self.points[sites]) ** 2).sum(-1) / self.spacing[sites] ** 2
-        least, shares = np.full(len(geoms), np.inf), np.zeros((len(geoms), len(self.points)))
-        np.minimum.at(least, pressed, gaps)
-        shares[pressed, sites] = np.exp(least[pressed] - gaps)
-        shares /= shares.sum(1, keepdims=True)
-        pressure = (wrenches[:, 0] * self.sharpness[others]) @ shares
-        sheared = np.einsum("sl,stl->st", shares.T @ shear, self.tangents)
-        forces, presses = np.column_stack([pressure, sheared]), wrenches[:, 0] > 0
+        on_geom = geoms[:, None] == self.site_geom
+        pressed, sites = on_geom.nonzero()
+        away = where.take(pressed, 0) - self.points.take(sites, 0)
+        gaps = np.add.reduce(away * away, 1) / self._spacing_squared[sites]
+        least = np.minimum.reduceat(gaps, pressed.searchsorted(np.arange(len(geoms))))
+        shares = np.zeros(on_geom.shape)
+        shares[on_geom] = np.exp(least[pressed] - gaps)
+        shares /= np.add.reduce(shares, 1, keepdims=True)
+        pushes = wrenches[:, 0]
+        forces[:, 0] = (pushes * self.sharpness[others]) @ shares
+        forces[:, 1:] = np.einsum("sl,stl->st", shares.T @ shear, self.tangents)
+        presses = pushes > 0
         return Touch(forces, self.geom_thing[others[presses]], self.geom_limb[geoms[presses]])
 
     def pain(self, forces: Array, limbs: int) -> Array:
-        worst = np.zeros(limbs)
-        np.maximum.at(worst, self.site_limb, forces[:, 0])
+        worst, pressure = np.zeros(limbs), forces[:, 0]
+        if not np.count_nonzero(pressure > self.bearable):
+            return worst
+        np.maximum.at(worst, self.site_limb, pressure)
         return (worst / self.bearable - 1).clip(0, 1)
 
 

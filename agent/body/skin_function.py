@@ -15,7 +15,8 @@ FINEST_STEP = 0.05
 
 def worn(precision: Array, pressure: Array, healing: float = 1.0) -> Array:
     """Each site's precision after a tick under `pressure` newtons."""
-    load = pressure.clip(min=0) / (pressure.clip(min=0) + HALF_LOAD)
+    pressure = np.maximum(pressure, 0)
+    load = pressure / (pressure + HALF_LOAD)
     change = healing * (1 - precision) / RECOVERY_SECONDS - load * precision / DULLING_SECONDS
     return np.asarray(precision + TICK_SECONDS * change)
 

@@ -9,7 +9,7 @@ import numpy as np
 from uema.agent.body import lesion_checks, skin_function
 from uema.agent.body.body_plan import body_plan
 from uema.agent.body.eyes import Eyes
-from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, warnings_to
+from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, WarningsTo
 from uema.agent.body.muscles import Muscles
 from uema.agent.body.posture import Posture
 from uema.agent.body.proprioception import Proprioception, compress
@@ -17,7 +17,7 @@ from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
 from uema.agent.body.survey import FIRST_TOY, Survey
 from uema.agent.body.truth import LOOKING_ANGLE, Truth
-from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, Readings
+from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, Readings, clipped
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.senses import MOST_READINGS, column_of, measures
 from uema.agent.settings import BodySettings, ComponentSettings, LesionSettings, SelfSettings
@@ -25,7 +25,8 @@ from uema.agent.settings import BodySettings, ComponentSettings, LesionSettings,
 SIDES = ("left", "right")
 #: Muscles and skin recover this many times as fast in sleep.
 RESTORATION = 5.0
-_EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION
+_EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION.value
+_NO_GAZE = np.full((2, 3), np.nan)
 _BLOW_UPS = [
     mujoco.mjtWarning.mjWARN_BADQPOS.value,
     mujoco.mjtWarning.mjWARN_BADQVEL.value,
@@ -72,8 +73,9 @@ class World:
         #: How wear and activity bear on the body.
         self.function = SelfSettings()
         self._added = measures(body.senses, components or ComponentSettings())
-        self._hands = survey.hands()
-        self._balance = survey.balance_readings()
+        self._hands = np.array(survey.hands(), np.intp)
+        self._toys = np.array(survey.toy_parts, np.intp)
+        self._balance = np.array(survey.balance_readings(), np.intp)
         self._joints = Proprioception(survey)
         self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
         added = {name: len(self._measure(name)) for name in self._added}
@@ -123,17 +125,15 @@ class World:
         data, lesions = self.data, self.lesions
         senses: Arrays = {}
         mask = None
-        for eye, side in enumerate(SIDES[: self.plan.eyes]):
-            shape = (self.plan.eye_pixels,) * 2
-            colour, depth = np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8)
-            things = np.zeros(shape, np.uint8)
-            if eyes_open:
-                view = self.eyes.look(data, eye)
-                colour, depth, things = view.colour, view.depth, view.things
-                _remove(colour.reshape(-1, 3), lesions.vision)
-                _remove(depth.reshape(-1), lesions.vision)
-            senses[f"eye_{side}"], senses[f"depth_{side}"] = colour, depth
-            mask = things if mask is None else mask
+        if self.plan.eyes:
+            view = self.eyes.look(data) if eyes_open else self.eyes.shut()
+            mask = view.things
+            for eye, side in enumerate(SIDES[: self.plan.eyes]):
+                colour, depth = view.colour[eye], view.depth[eye]
+                if lesions.vision:
+                    _remove(colour.reshape(-1, 3), lesions.vision)
+                    _remove(depth.reshape(-1), lesions.vision)
+                senses[f"eye_{side}"], senses[f"depth_{side}"] = colour, depth
         forces = self.touch.forces.copy()
         _remove(forces, lesions.touch)
         gain = 1 + self.function.activity_gain * self.muscles.activity
@@ -143,7 +143,7 @@ class World:
             "touch": gain * skin_function.rounded(compress(forces / TOUCH_UNIT), precision),
             "proprioception": joints,
             "parts": self.posture.feel(data),
-            "vestibular": gain * data.sensordata[self._balance].clip(-1e3, 1e3),
+            "vestibular": gain * clipped(data.sensordata[self._balance], 1e3),
             "pose": self.muscles.achieved_pose(data),
             "executed": self.muscles.executed,
             **{column_of(name): self._measure(name) for name in self._added},
@@ -241,11 +241,13 @@ class World:
         self._tense()
         for drift in self.scene.drifts:
             self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
-        self.data.warning.number[:] = 0
-        with warnings_to(self.on_warning):
+        warnings = self.data.warning.number
+        warnings.fill(0)
+        with WarningsTo(self.on_warning):
             mujoco.mj_step(self.model, self.data, self.steps)
-        blew_up = self.data.warning.number[_BLOW_UPS].any()
-        return not blew_up and bool((np.abs(self.data.qvel) < 1e4).all())
+        counts = warnings.tolist()
+        blew_up = any(counts[kind] for kind in _BLOW_UPS)
+        return not blew_up and bool(np.abs(self.data.qvel).max(initial=0) < 1e4)
 
     def _wear(self, healing: float) -> None:
         if self.function.body_function == "off":
@@ -277,26 +279,29 @@ class World:
         self.touch = self.skin.feel(self.data)
 
     def _forward(self) -> None:
-        with warnings_to(self.pending_warnings.append):
+        with WarningsTo(self.pending_warnings.append):
             mujoco.mj_forward(self.model, self.data)
 
     def _truth(self, mask: Array | None, eyes_open: bool) -> Truth:
-        data, toys = self.data, self.survey.toy_parts
-        gaze = np.full((2, 3), np.nan)
+        data, gaze = self.data, _NO_GAZE.copy()
         for camera in self.survey.cameras[:1]:
-            gaze[:] = data.cam_xpos[camera], -data.cam_xmat[camera, 2::3]
-        touched = np.zeros((len(self.survey.limbs), FIRST_TOY + len(toys)), bool)
+            gaze[0], gaze[1] = data.cam_xpos[camera], -data.cam_xmat[camera, 2::3]
+        touched = np.zeros((len(self.survey.limbs), FIRST_TOY + len(self._toys)), bool)
         touched[self.touch.limbs, self.touch.things] = True
-        places = data.xpos[toys]
+        places = data.xpos.take(self._toys, 0)
         toward = places - gaze[0]
-        looking = toward @ gaze[1] > math.cos(LOOKING_ANGLE) * np.linalg.norm(toward, axis=1)
-        hands, pose = data.xpos[self._hands], data.qpos.copy()
-        return Truth(mask, hands, places, gaze, touched[:, FIRST_TOY:], looking & eyes_open, pose)
+        distances = np.sqrt(np.add.reduce(toward * toward, 1))
+        looking = toward @ gaze[1] > math.cos(LOOKING_ANGLE) * distances
+        if not eyes_open:
+            looking.fill(False)
+        hands, pose = data.xpos.take(self._hands, 0), data.qpos.copy()
+        return Truth(mask, hands, places, gaze, touched[:, FIRST_TOY:], looking, pose)
 
     def _treat(self, truth: Truth) -> float:
         if self.goal is None:
             return 0.0
-        return 0.25 * float(truth.touching[self.goal]) + 0.05 * float(truth.looking[self.goal])
+        touches = True in truth.limb_touching[:, self.goal].tolist()
+        return 0.25 * touches + 0.05 * float(truth.looking[self.goal])
 
 
 def _choose_goal(goal: str | None, toys: list[str]) -> int | None:

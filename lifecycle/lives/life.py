@@ -75,6 +75,8 @@ class Life:
                     events.append(Event(self.tick, plugin_history.EVENT, details))
         moment = self.organism.step()
         row = fitted(moment.row, self.recording.layout, self.organism.columns)
+        if row is moment.row and not events:
+            return moment
         return replace(moment, row=row, events=[*events, *moment.events])
 
     def reconfigure(self, config: Config) -> dict[str, dict[str, Any]]:

@@ -69,6 +69,12 @@ class RowBuilder:
         self._probed = {name for name, column in declared.items() if column.export == "probe"}
         self._given = (declared.keys() - self._probed) | body.CLOCK.keys()
         self._in_scene = _scene_sizes(truth)
+        self._types = {name: np.dtype(column.dtype) for name, column in self.columns.items()}
+        self._blanks = {
+            name: np.full(column.shape, np.nan, column.dtype)
+            for name, column in self.columns.items()
+            if column.dtype.startswith("float")
+        }
 
     def row(
         self, world: World, readings: Readings, truth: Truth, values: Mapping[str, Any]
@@ -92,8 +98,8 @@ class RowBuilder:
                 row[name] = self._array(name, values[name])
             elif name == "truth_slot_thing":
                 row[name] = slot_things(row["slot_mask"], row["truth_mask"], *column.shape)
-            elif column.dtype.startswith("float"):
-                row[name] = np.full(column.shape, np.nan, column.dtype)
+            elif name in self._blanks:
+                row[name] = self._blanks[name].copy()
             elif name not in self._probed:
                 raise _lacking(name, column)
         return row
@@ -105,17 +111,21 @@ class RowBuilder:
 
     def require_whole(self, row: Arrays) -> None:
         """After every probe has had its turn: refuse a row that lacks one of their columns."""
-        for name in self.columns.keys() - row.keys():
+        if len(row) < len(self.columns):
+            name = next(name for name in self.columns if name not in row)
             raise _lacking(name, self.columns[name])
 
     def _array(self, name: str, given: Any) -> Array:
-        column, value = self.columns[name], np.asarray(given)
-        if value.dtype.kind not in "biuf":
+        column, dtype, value = self.columns[name], self._types[name], np.asarray(given)
+        if value.dtype is dtype:
+            array = value.copy()
+        elif value.dtype.kind not in "biuf":
             raise ValueError(f"the column {name!r} holds numbers, and was given {given!r:.60}")
-        array = value.astype(column.dtype, order="C")
-        if array.dtype.kind != "f" and array.dtype != value.dtype and (array != value).any():
-            wrong = value[array != value][0]
-            raise ValueError(f"the column {name!r} is of {column.dtype}, and cannot hold {wrong}")
+        else:
+            array = value.astype(dtype, order="C")
+            if dtype.kind != "f" and np.count_nonzero(lost := array != value):
+                wrong = value[lost][0]
+                raise ValueError(f"the column {name!r} is of {dtype}, and cannot hold {wrong}")
         return array if array.shape == column.shape else self._fitted(name, array)
 
     def _fitted(self, name: str, array: Array) -> Array:
@@ -129,17 +139,19 @@ class RowBuilder:
                 f"the column {name!r} has the axes {column.dimensions} and the shape {shape}, "
                 f"and was given the shape {array.shape}"
             )
-        padded = np.full(column.shape, np.nan if array.dtype.kind == "f" else 0, array.dtype)
+        blank = self._blanks.get(name)
+        padded = np.zeros(column.shape, array.dtype) if blank is None else blank.copy()
         padded[tuple(map(slice, array.shape))] = array
         return padded
 
 
 def slot_things(slot_mask: Array, truth_mask: Array, slots: int) -> Array:
     """(slot,): the thing that has most of each slot's pixels. A tie goes to the lower code."""
-    things = int(truth_mask.max()) + 1
-    pairs = slot_mask.ravel().astype(np.intp) * things + truth_mask.ravel()
-    counts = np.bincount(pairs, minlength=slots * things)[: slots * things].reshape(slots, things)
-    return np.where(counts.any(1), counts.argmax(1), body.NO_PIXEL).astype(np.int16)
+    # The code before the first thing's is never counted, so it wins only in a slot without pixels.
+    codes = int(np.maximum.reduce(truth_mask, None)) - body.NO_PIXEL + 1
+    pairs = slot_mask.ravel().astype(np.intp) * codes + truth_mask.ravel() - body.NO_PIXEL
+    counts = np.bincount(pairs, minlength=slots * codes)[: slots * codes].reshape(slots, codes)
+    return np.asarray(counts.argmax(1) + body.NO_PIXEL, np.int16)
 
 
 def _scene_sizes(truth: Truth) -> dict[str, int]:

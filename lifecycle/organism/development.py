@@ -24,8 +24,11 @@ class Development:
         self.stage, self.since = Stage.SLOTS, 0
         #: For each metric, its (lesson, 2) sums, oldest first.
         self._metrics: Arrays = {}
+        #: Each stage's criteria, as judged since the last lesson. They are asked for on every tick.
+        self._judged: dict[Stage, list[Criterion]] = {}
 
     def record(self, metrics: MetricSums) -> None:
+        self._judged = {}
         for name, sums in metrics.items():
             earlier = self._metrics.get(name, np.empty((0, 2)))
             self._metrics[name] = np.vstack([earlier, sums])[-_KEPT_LESSONS:]
@@ -33,7 +36,10 @@ class Development:
     def criteria(self, dreams: int | None) -> list[Criterion]:
         """`dreams` are those had so far, or None if the life is not to sleep."""
         spec = STAGE_TABLE[self.stage]
-        criteria = [self._judge(each) for each in spec.ends if not each.needs_eyes or self._sees]
+        if self.stage not in self._judged:
+            ends = [each for each in spec.ends if not each.needs_eyes or self._sees]
+            self._judged[self.stage] = [self._judge(each) for each in ends]
+        criteria = self._judged[self.stage].copy()
         if spec.dreams and dreams is not None:
             criteria.append(
                 Criterion("dreams", dreams, f"at least {spec.dreams}", dreams >= spec.dreams)
@@ -94,4 +100,4 @@ class Development:
 
     def restore(self, state: Arrays) -> None:
         self.stage, self.since = Stage(int(state["stage"])), int(state["since"])
-        self._metrics = within("metrics", state)
+        self._metrics, self._judged = within("metrics", state), {}

@@ -1,5 +1,6 @@
 """The probe that notes the first time that a life shows each skill. The mind never hears of it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -10,8 +11,9 @@ from uema.agent.body.world import World
 from uema.agent.common.readings import Array
 from uema.agent.common.saved_state import record_arrays, record_from
 from uema.agent.common.vocabulary import Kind
-from uema.agent.probe import Observation, Probe
+from uema.agent.probe import Observation
 from uema.lifecycle.contract import Arrays
+from uema.lifecycle.organism.probes import NumpyProbe
 
 SKILLS = ("reach", "self_touch", "hand_regard")
 #: Five minutes awake, over which self-touch and hand regard are scored.
@@ -39,7 +41,7 @@ class _Notes:
     regard: float = 0.0
 
 
-class Milestones(Probe):
+class Milestones(NumpyProbe):
     """Logs a `milestone` event when reaching, self-touch or hand regard first meets its
     criterion."""
 
@@ -51,6 +53,7 @@ class Milestones(Probe):
 
     def watch(self, world: World) -> None:
         self.world, self.observer = world, Observer(world.survey)
+        self._hand_parts = world.plan.limb_ends[self.observer.hand_ends].tolist()
         if not hasattr(self, "notes"):
             hands = len(self.observer.hands)
             self.notes = _Notes(
@@ -63,45 +66,48 @@ class Milestones(Probe):
 
     def observe(self, seen: Observation) -> dict[str, float]:
         row = seen.row
-        if row["asleep"] or not self.observer.hands or self.notes.reached.all():
+        if row["asleep"] or not self.observer.hands or all(self.notes.reached.tolist()):
             return {}
-        notes = self.notes = self._with_regard(has_goals=bool(np.isfinite(row["goal"])))
+        notes = self.notes = self._with_regard(has_goals=math.isfinite(row["goal"]))
         notes.touched[self.observer.self_touches(self.world.data)] = notes.waking
         self._follow_reaches(row)
         figures = (
-            notes.arrivals.mean(),
-            (notes.touched > notes.waking - SPAN).sum() / max(self.observer.touchable, 1),
+            sum(notes.arrivals.tolist()) / REACHES,
+            np.count_nonzero(notes.touched > notes.waking - SPAN) / max(self.observer.touchable, 1),
             notes.regard,
         )
         needs = (ARRIVING, SELF_TOUCH, max(REGARD_FACTOR * notes.babbling_regard, LEAST_REGARD))
-        new = np.flatnonzero((np.array(figures) >= needs) & ~notes.reached)
-        shown, needed = np.round([figures, needs], 3).tolist()
-        notes.reached[new] = True
-        for n in new:
-            seen.log({"skill": SKILLS[n], "figure": shown[n], "needs": needed[n]})
+        for n, skill in enumerate(SKILLS):
+            if figures[n] >= needs[n] and not notes.reached[n]:
+                notes.reached[n] = True
+                shown, needed = np.round([figures[n], needs[n]], 3).tolist()
+                seen.log({"skill": skill, "figure": shown, "needs": needed})
         return {}
 
     def _with_regard(self, has_goals: bool) -> _Notes:
-        notes = replace(self.notes, waking=self.notes.waking + 1)
-        regard = float(np.nan_to_num(self.observer.hand_regard(self.world.data)))
+        notes, waking = self.notes, self.notes.waking + 1
+        regard = self.observer.hand_regard(self.world.data) if self.world.plan.eyes else 0.0
         if has_goals:
-            return replace(notes, regard=notes.regard + 2 / SPAN * (regard - notes.regard))
+            recent = notes.regard + 2 / SPAN * (regard - notes.regard)
+            return replace(notes, waking=waking, regard=recent)
         ticks = notes.babbling_ticks + 1
         mean = notes.babbling_regard + (regard - notes.babbling_regard) / ticks
-        return replace(notes, babbling_ticks=ticks, babbling_regard=mean)
+        return replace(notes, waking=waking, babbling_ticks=ticks, babbling_regard=mean)
 
     def _follow_reaches(self, row: Mapping[str, Array]) -> None:
-        notes, ends = self.notes, self.observer.hand_ends
-        hands = row["parts"][self.world.plan.limb_ends[ends], :3].astype(float)
-        for hand, (at, wanted) in enumerate(zip(hands, row["goal_place"][ends], strict=True)):
+        notes, parts, reaches = self.notes, row["parts"], float(row["goal"]) == Kind.PLACE
+        for hand, part in enumerate(self._hand_parts):
+            at, place = parts[part, :3].tolist(), notes.places[hand].tolist()
             if notes.ticks_left[hand]:
-                arrived = bool(np.linalg.norm(at - notes.places[hand]) <= REACH_WITHIN)
+                arrived = math.dist(at, place) <= REACH_WITHIN
                 notes.ticks_left[hand] = 0 if arrived else notes.ticks_left[hand] - 1
                 if not notes.ticks_left[hand]:
                     notes.arrivals[:] = *notes.arrivals[1:], arrived
-            if row["goal"] == Kind.PLACE and (wanted != notes.places[hand]).any():
-                notes.places[hand] = wanted
-                notes.ticks_left[hand] = REACH_TICKS * (np.linalg.norm(at - wanted) >= REACH_FROM)
+            if reaches:
+                wanted = row["goal_place"][self.observer.hand_ends[hand]].tolist()
+                if wanted != place:
+                    notes.places[hand] = wanted
+                    notes.ticks_left[hand] = REACH_TICKS * (math.dist(at, wanted) >= REACH_FROM)
 
     def state(self) -> Arrays:
         return record_arrays(self.notes)

@@ -1,6 +1,7 @@
 """A life's probes, and the means of what plug-ins record."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -36,6 +37,10 @@ class _ReadOnly(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._row)
+
+
+class NumpyProbe(Probe):
+    """A probe that never calls torch, and so is spared the seeding of its random numbers."""
 
 
 class Probes:
@@ -85,7 +90,10 @@ class Probes:
             events.append(Event(tick, kind, details))
 
         for probe in self.each:
-            with torch.no_grad(), seeded(streams, f"probe {probe.name}", tick):
+            with ExitStack() as stack:
+                if not isinstance(probe, NumpyProbe):
+                    stack.enter_context(torch.no_grad())
+                    stack.enter_context(seeded(streams, f"probe {probe.name}", tick))
                 logs = partial(log, probe.event_kind)
                 seen = Observation(_ReadOnly(row), self.world, self.components, logs)
                 rows.put(row, probe.observe(seen))

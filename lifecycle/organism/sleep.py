@@ -67,14 +67,17 @@ class SleepCycle:
     ) -> list[Event]:
         """Wake, or fall asleep, if the tick after `row` is to be lived so, or `imposed` says so."""
         tick, spell = int(row["tick"]) + 1, self._spell
-        excess = float(np.fmax(np.minimum(row["surprise"], _WILDEST) - 1, 0)) * (not spell.asleep)
-        fatigue = 1 - float(row["capacity"].mean())
+        surprise, capacity = float(row["surprise"]), row["capacity"]
+        # NaN until there is surprise. The subtraction is in the column's own precision.
+        counts = surprise > 1 and not spell.asleep
+        excess = float(np.minimum(row["surprise"], _WILDEST) - 1) if counts else 0.0
+        fatigue = 1 - float(np.add.reduce(capacity) / len(capacity))
         spell = self._spell = replace(
             spell, fatigue=fatigue, unconsolidated=spell.unconsolidated + excess
         )
         due, length = self.next_change(settings, withheld), tick - spell.since
         is_due = due is not None and tick >= due
-        hurts = imposed is None and row["pain"].any()
+        hurts = imposed is None and spell.asleep and np.count_nonzero(row["pain"])
         is_due = is_due if imposed is None else imposed != spell.asleep
         if spell.asleep and (is_due or hurts):
             broken = replace(spell, asleep=False, since=tick, dreams=0, slept=spell.slept + length)
