@@ -306,7 +306,7 @@ class Mind:
                 "label lesion", given.tick // self.settings.mind.lesson_ticks
             )
             now.is_self = shuffled_labels(
-                now.is_self, seen["changeable"].any(1), lesions.labels, random
+                now.is_self, seen["changeable"].max(1), lesions.labels, random
             )
         if not stage.runs("precision"):
             del columns["precision"]

@@ -67,7 +67,7 @@ class Graph:
         hooks = [
             table for each in modules for table in (each._forward_hooks, each._forward_pre_hooks)
         ]
-        places = {
+        places: dict[int, _Place] = {
             id(value): (table, key)
             for each in modules
             for table in (each._parameters, each._buffers, vars(each))

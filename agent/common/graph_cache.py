@@ -88,7 +88,8 @@ def _exported(trace: Trace, name: str) -> bytes:
 
     def exp2(self: Any) -> Any:
         # The exporter's own is a power, which is many times as slow.
-        return opset20.Exp(opset20.Mul(self, opset20.CastLike(math.log(2), self)))
+        ln2: Any = opset20.Constant(value_float=math.log(2))
+        return opset20.Exp(opset20.Mul(self, ln2))
 
     refusals = (
         torch.onnx.OnnxExporterError,

@@ -81,9 +81,9 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> T
     """(batch, token, width) from (batch, head, token, feature)."""
     if is_tracing():
         # The fused kernel is exported with many guards, each of which is a node.
-        scores = query @ key.mT * query.shape[-1] ** -0.5
+        scores: Tensor = query @ key.mT * query.shape[-1] ** -0.5
         weights = (scores if bias is None else scores + bias).softmax(-1)
-        return (weights @ value).transpose(1, 2).flatten(2)
+        return weights.matmul(value).transpose(1, 2).flatten(2)
     if not _by_hand(query) or query.shape[-2] > 64:
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, bias)
         return mixed.transpose(1, 2).flatten(2)

@@ -75,7 +75,8 @@ class SlotLayout:
         """Which features of (..., slot, feature) stand for something that can change."""
         held, features = slots != 0, slots.new_ones(slots.shape[-1]).cumsum(0) - 1
         stands = held[..., : self.seen].any(-1, keepdim=True)
-        return (stands & (features < self.constant.start)) | (held & (features >= self.seen))
+        moving: Tensor = stands & (features < self.constant.start)
+        return moving | (held & (features >= self.seen))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What the body does in each mode. From the same moments, each mode is provoked toward a toy."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,9 @@ class _Provoked(Mind):
 
     provocation: tuple[Mode, int] = (Mode.CALM, 0)
 
-    def _appraise(self, *arguments: Any) -> Situation:
-        mode, focus = self.provocation
-        return replace(super()._appraise(*arguments), mode=mode, focus=focus)
+    def _appraise(self, now: Situation, *rest: Any, **options: Any) -> None:
+        super()._appraise(now, *rest, **options)
+        now.mode, now.focus = self.provocation
 
 
 def responses(subject: Subject) -> Figures:
