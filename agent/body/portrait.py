@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import mujoco
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from uema.agent.body.rays import cast
@@ -69,22 +70,32 @@ class ExternalCamera:
         depth = (away @ -back).clip(min=self._size / 2)
         needed = [2 * ((np.abs(away @ axis) + radii) / depth).max() for axis in (right, up)]
         step = max(0.58 / min(width, 1.6 * height), needed[0] / width, needed[1] / height)
-        rays = _fan(-back, right, up, step, width, height)
-        down = np.minimum(rays[..., 2], -1e-3)
-        ground = at[:2] + rays[..., :2] * ((self._floor - at[2]) / down)[..., None]
-        nearness = np.linspace(0, 1, height, dtype=np.float32)[:, None, None]
-        image = (_WALL + nearness * (_FLOOR - _WALL)) * self._shadow(ground, middle)[..., None]
+        columns, rows = _centres(width, _COARSE), _centres(height, _COARSE)
+        tried = _toward(-back, right, up, step * columns, step * rows[:, None])
+        image = _enlarged(self._backdrop(at, tried, middle), width, height)
 
-        tried = rays[::_COARSE, ::_COARSE]
         self._clear_view(at, tried.reshape(-1, 3))
         hit = cast(self.model, self.data, at, tried.reshape(-1, 3), _SCENE)[0] >= 0
         near = ndimage.maximum_filter(hit.reshape(tried.shape[:2]), 3)
-        near = near.repeat(_COARSE, 0).repeat(_COARSE, 1)[:height, :width]
-        geoms, _, normals = cast(self.model, self.data, at, rays[near], _SCENE)
+        pixels = np.flatnonzero(_enlarged(near, width, height))
+        down, across = np.divmod(pixels, width)
+        rays = _toward(
+            -back, right, up, step * _centres(width)[across], step * _centres(height)[down]
+        )
+        geoms, _, normals = cast(self.model, self.data, at, rays, _SCENE)
         lit = 0.5 + 0.42 * (normals @ _LIGHT).clip(min=0) + 0.18 * np.abs(normals @ back)
-        shaded = self.world.eyes.colours.T[geoms] * lit[:, None]
-        image[near] = np.where(geoms[:, None] >= 0, shaded, image[near])
-        return np.asarray((255 * image).clip(0, 255), np.uint8)
+        seen = np.flatnonzero(geoms >= 0)
+        for plane, colours in zip(image.reshape(-1, 3).T, self.world.eyes.colours, strict=True):
+            plane[pixels[seen]] = (255 * (colours[geoms[seen]] * lit[seen])).clip(0, 255)
+        return image
+
+    def _backdrop(self, at: Array, rays: Array, middle: Array) -> Array:
+        """Bytes of the wall and the floor, with the shadow. It is smooth, and needs few rays."""
+        down = np.minimum(rays[..., 2], -1e-3)
+        ground = at[:2] + rays[..., :2] * ((self._floor - at[2]) / down)[..., None]
+        nearness = np.linspace(0, 1, len(rays))[:, None, None]
+        shades = (_WALL + nearness * (_FLOOR - _WALL)) * self._shadow(ground, middle)[..., None]
+        return np.asarray(255 * shades, np.uint8)
 
     def skin_map(self, height: int) -> SkinMap:
         """In the pose that the model is written in, with MIMo's arms held a little away."""
@@ -162,6 +173,23 @@ class ExternalCamera:
 
 def _fan(ahead: Array, right: Array, up: Array, step: float, width: int, height: int) -> Array:
     """(height, width, 3) unit rays, `step` radians apart in the middle."""
-    across, down = (step * (np.arange(count) - (count - 1) / 2) for count in (width, height))
-    rays = (ahead + across[:, None] * right) - down[:, None, None] * up
-    return np.asarray(rays / np.sqrt(1 + across**2 + down[:, None] ** 2)[..., None])
+    return _toward(ahead, right, up, step * _centres(width), step * _centres(height)[:, None])
+
+
+def _toward(ahead: Array, right: Array, up: Array, across: Array, down: Array) -> Array:
+    """(..., 3) unit rays through those places of a plane at distance 1."""
+    length = np.sqrt(1 + across**2 + down**2)
+    axes = zip(ahead, right, up, strict=True)
+    return np.stack([(a + across * r - down * u) / length for a, r, u in axes], -1)
+
+
+def _centres(pixels: int, cell: int = 1) -> Array:
+    """Of the cells of about that many pixels that fill a side, in pixels from its middle."""
+    count = -(-pixels // cell)
+    return np.asarray((np.arange(count) - (count - 1) / 2) * (pixels / count))
+
+
+def _enlarged(image: Array, width: int, height: int) -> Array:
+    """Bytes are interpolated, and booleans repeated."""
+    how = Image.Resampling.NEAREST if image.dtype == bool else Image.Resampling.BILINEAR
+    return np.array(Image.fromarray(image).resize((width, height), how))
