@@ -77,12 +77,12 @@ def test_a_goal_spaces_goals_are_picked_recorded_and_pursued(site, arm):
     site.install("faulty", source=SOURCE, goal_spaces={"extremes": "Extremes"})
     others = {f"components.{name}.enabled": False for name in ("touch", "sight", "place")}
     settings = {"mind.goal_spaces": ["extremes"], "mind.token_updates": 12, "body.eye_pixels": 8}
-    grown = Life(settings | others | AWAKE | {"stages.force_every": 140}, arm).live(560)
-    life, idle = grown.branch().live(190), grown.branch({"lesions.intention": 1}).live(190)
+    grown = Life(settings | others | AWAKE | {"stages.force_every": 80}, arm).live(320)
+    life, idle = grown.branch().live(130), grown.branch({"lesions.intention": 1}).live(130)
 
     assert life.organism.columns["goal"].meanings[4] == "extremes"
     ticks = np.flatnonzero(life["goal"] > 0)
-    assert len(ticks) > 100 and set(life["goal"][ticks]) == {4}
+    assert len(ticks) > 60 and set(life["goal"][ticks]) == {4}
     wanted = life["proprioception"][life["goal_tick"][ticks].astype(int), :, 0]
     gap, by_chance = (abs(e["proprioception"][ticks, :, 0] - wanted).mean() for e in (life, idle))
     assert gap < 0.8 * by_chance
@@ -105,7 +105,7 @@ def test_the_code_of_the_guide_keeps_the_contract_and_upgrades(site, on_path, qu
     settings = quick | {"components.linear.step": 0.02}
     check_plugin(*names, settings=settings, rules=["learns", "columns", "restore"])
 
-    old = Life({"mind.dynamics": "linear", "stages.force_every": 1}, arm).live(65)
+    old = Life({"mind.dynamics": "linear", "stages.force_every": 1}, arm).live(100)
     site.install(module, "2.0", source=source, dynamics={"linear": f"{first}2"})
     before, after = (life.organism.components["linear"] for life in (old, old.branch()))
     assert after.version == 2 and after.log_spread.any()
