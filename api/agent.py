@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import xarray
 
-from uema.api.episodes import lived_dataset
+from uema.api.episodes import LivedTicks
 from uema.lifecycle.config import configuration
 from uema.lifecycle.errors import InputError
 from uema.lifecycle.lives.life import Life
@@ -22,6 +22,7 @@ class Agent:
 
     def __init__(self, life: Life) -> None:
         self._life, self._organism = life, cast("Organism", life.organism)
+        self._lived = LivedTicks(life)
 
     @property
     def tick(self) -> int:
@@ -55,7 +56,7 @@ class Agent:
         first = self._life.tick
         for _ in range(ticks):
             self._life.step()
-        return lived_dataset(self._life, first)
+        return self._lived.since(first)
 
     def set(self, settings: Mapping[str, Any]) -> None:
         """Change settings from this tick on, as a branch would."""

@@ -16,6 +16,9 @@ from uema.lifecycle.reports.labelled import Coordinate, LabelledRecording, clock
 from uema.storage.records import StoredColumn
 from uema.storage.ticks import SEGMENT_TICKS
 
+#: A longer dataset is not worth its memory as a pattern for the next.
+_FEW_TICKS = 50
+
 
 class _Column(BackendArray):
     def __init__(
@@ -58,11 +61,28 @@ def lazy_dataset(recording: LabelledRecording, ticks: range, truth: bool) -> xar
     return dataset
 
 
-def lived_dataset(life: Life, first: int) -> xarray.Dataset:
-    """The ticks that a life in memory has lived from `first` on."""
-    recording, ticks = LabelledRecording(life.recording, life.scenes), range(first, life.tick)
-    arrays = recording.read(list(recording.available(ticks)), first, life.tick)
-    return _dataset(recording, arrays, ticks)
+class LivedTicks:
+    """Datasets of the newest ticks of a life in memory.
+
+    xarray takes as long to build one as the life takes for a tick, so the last one's form is kept.
+    """
+
+    def __init__(self, life: Life) -> None:
+        self._life, self._last = life, xarray.Dataset()
+        self._form: tuple[object, ...] = ()
+
+    def since(self, first: int) -> xarray.Dataset:
+        life = self._life
+        recording, ticks = LabelledRecording(life.recording, life.scenes), range(first, life.tick)
+        arrays = recording.read(list(recording.available(ticks)), first, life.tick)
+        if len(ticks) > _FEW_TICKS:
+            return _dataset(recording, arrays, ticks)
+        described = {
+            name: (a.shape, recording.attributes(name, ticks)) for name, a in arrays.items()
+        }
+        if (form := (described, recording.columns, recording.labels)) != self._form:
+            self._form, self._last = form, _dataset(recording, arrays, ticks)
+        return self._last.copy(data=arrays).assign_coords(_coordinates(clock(ticks)))
 
 
 def _dataset(

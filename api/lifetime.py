@@ -2,6 +2,7 @@
 
 import os
 import warnings
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from uema.api.agent import Agent
 from uema.api.episodes import lazy_dataset
 from uema.lifecycle import resources
 from uema.lifecycle.config import configuration
-from uema.lifecycle.daemon import control, loop
+from uema.lifecycle.daemon import control, loop, standby
 from uema.lifecycle.daemon.wall_clock import signals_raising_flags
 from uema.lifecycle.errors import LifeError
 from uema.lifecycle.lives import birth, branching, queries
@@ -45,6 +46,8 @@ class Lifetime:
 
     def __init__(self, home: Home, name: str) -> None:
         self._home, self.name = home, life_named(home, name).name
+        self._token = object()
+        weakref.finalize(self, standby.release, self._token)
 
     def __repr__(self) -> str:
         life = self._lineage().life
@@ -120,7 +123,10 @@ class Lifetime:
         return Lifetime(self._home, branching.branch(self._lineage(at), name, changes).name)
 
     def live(self, until: When) -> "Lifetime":
-        """Let it live in this process. An interrupt commits first."""
+        """Let it live in this process. An interrupt commits first.
+
+        It stays in memory for the next call, until this object goes or another life lives.
+        """
         goal, life = tick_or_stage(str(until)), self._lineage().life
         control.refuse_running(self._home, life)
         run = loop.Run(
@@ -128,6 +134,7 @@ class Lifetime:
             stage=goal if isinstance(goal, str) else None,
             parallel=resources.usable_cores() > 1,
             unattended=True,
+            held_for=self._token,
         )
         with signals_raising_flags() as flags:
             life, reason = loop.live(self._home, life, run, flags)

@@ -3,10 +3,12 @@
 It imports little, so that Ctrl-C is handled from the first moments.
 """
 
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
@@ -14,6 +16,7 @@ from uema.cli.examples import epilog
 from uema.cli.options import home_option
 from uema.lifecycle import interrupts
 from uema.lifecycle.errors import InputError, LifeError, unknown
+from uema.lifecycle.lives import graph_notices
 from uema.storage.errors import BadRequestError, StorageError
 
 _EPILOG = """\b
@@ -73,7 +76,8 @@ def uema_agent() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        status = uema_agent.main(arguments or ["--help"], "uema-agent", standalone_mode=False)
+        with graph_notices.told_to(_tell):
+            status = uema_agent.main(arguments or ["--help"], "uema-agent", standalone_mode=False)
         return status if isinstance(status, int) else 0
     except click.ClickException as error:
         return _fail(error.format_message(), error.exit_code)
@@ -94,7 +98,20 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     interrupts.interrupt_this_process()
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # Python would search all of torch for garbage on its way out.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _tell(notice: str) -> None:
+    from uema.cli.printing import printable
+
+    context = click.get_current_context(silent=True)
+    if not (context and context.params.get("quiet")):
+        # While a panel or a bar is shown, `sys.stderr` is rich's, and writes above it.
+        with suppress(OSError):
+            print(printable(notice), file=sys.stderr)
 
 
 def _fail(message: str, status: int) -> int:

@@ -11,8 +11,9 @@ from gymnasium import spaces
 from uema.agent.body.model_file import freeze
 from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.setting_up import new_world
+from uema.agent.body.world import World
 from uema.agent.body_model.wellness import habituated, wellness
-from uema.agent.common.readings import Array, Arrays
+from uema.agent.common.readings import Array, Arrays, clipped
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.goals.settings import WellnessSettings
 from uema.agent.settings import BodySettings, LesionSettings, SceneSettings
@@ -21,6 +22,7 @@ from uema.agent.settings import BodySettings, LesionSettings, SceneSettings
 _CLOCK_SECONDS = 600.0
 #: The usual convolutional network of reinforcement learning needs at least 36 pixels.
 EYE_PIXELS = 64
+_HABITUATION = WellnessSettings().habituation
 _BODY_LESIONS = ("vision", "touch", "proprioception", "vestibular", "weaken", "hold", "weight")
 
 
@@ -38,8 +40,13 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
         scene: dict[str, Any] | None = None,
         lesions: dict[str, Any] | None = None,
         render_mode: str | None = None,
+        *,
+        world: World | None = None,
     ) -> None:
-        """Each table holds the settings of its group, as in a config file."""
+        """Each table holds the settings of its group, as in a config file. A `world` that is
+        already built takes the place of `body` and `scene`."""
+        if world and (body or scene):
+            raise ValueError("give a world, or a body and a scene, and not both")
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"unknown render_mode {render_mode!r}; choose rgb_array")
         body = {"model": "mimo", "eye_pixels": EYE_PIXELS} | (body or {})
@@ -53,7 +60,7 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
                 f"schedule; choose from {', '.join(_BODY_LESIONS)}"
             )
         model = None if built.model == "mimo" else freeze(Path(built.model).expanduser())
-        self.world = new_world(built, room, model)
+        self.world = world or new_world(built, room, model)
         self.world.check(impaired)
         self.world.impair(impaired)
         self.render_mode, self._birth = render_mode, self.world.state()
@@ -76,7 +83,7 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
         command = np.asarray(action, np.float32)
         if command.shape != self.action_space.shape or not np.isfinite(command).all():
             raise ValueError(f"an action is {len(self.world.plan.motors)} finite numbers")
-        sound = self.world.act(command.clip(-1, 1))
+        sound = self.world.act(clipped(command, 1))
         observation, reward, info = self._observe()
         return observation, reward, False, not sound, info
 
@@ -88,7 +95,7 @@ class InfantEnv(gymnasium.Env[Arrays, Array]):
     def _observe(self) -> tuple[Arrays, float, dict[str, Any]]:
         readings, truth = self.world.sense()
         well = wellness(readings)
-        ease, self._usual = habituated(self._usual, well, WellnessSettings().habituation)
+        ease, self._usual = habituated(self._usual, well, _HABITUATION)
         # Bytes are images, and depth gains the channel axis by which learners know one.
         observation = {
             name: np.atleast_3d(array) if array.dtype == np.uint8 else array.astype(np.float32)

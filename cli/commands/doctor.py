@@ -14,7 +14,7 @@ from uema.storage.home import Home
 @json_option
 @with_home
 def doctor(home: Home, as_json: bool) -> None:
-    """Report versions, plug-ins, device, free space and the state of the database."""
+    """Report versions, plug-ins, device, free space, cached graphs and the database's state."""
     found = diagnose(home)
     if as_json:
         say_json(found)
@@ -22,6 +22,8 @@ def doctor(home: Home, as_json: bool) -> None:
         free = f"{found['home']['path']}, {size(found['home']['free_bytes'])} free"
         device = found["device"] | {"gpus": ", ".join(found["device"]["gpus"]) or "none"}
         rows = [*found["versions"].items(), *device.items(), ("home", free)]
+        graphs = found["graphs"]
+        rows += [("graphs", f"{graphs['path']}, {graphs['count']} cached, {size(graphs['bytes'])}")]
         rows += [(f"database {key}", value) for key, value in found["database"].items()]
         rows += [("plug-in", wording.plugin_words(plugin)) for plugin in found["plugins"]]
         rows += [

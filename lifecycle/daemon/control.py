@@ -44,7 +44,7 @@ def ask(home: Home, life: LifeRecord, request: Request) -> bool:
             raise
         os.kill(daemon.pid, signal.SIGTERM)
     deadline = time.monotonic() + _ANSWER_SECONDS
-    folder = home.folder(life.id)
+    folder, reason = home.folder(life.id), daemon.reason
     while time.monotonic() < deadline:
         time.sleep(_LOOK_EVERY_SECONDS)
         with home.database.read() as connection:
@@ -54,6 +54,9 @@ def ask(home: Home, life: LifeRecord, request: Request) -> bool:
         has_gone = not (now.is_alive_elsewhere or folder.is_locked())
         if has_gone or (request != "stop" and now.request is None):
             return True
+        # It has gone on to prepare another graph, within the same tick.
+        if now.reason != reason:
+            deadline, reason = time.monotonic() + _ANSWER_SECONDS, now.reason
     raise LifeError(f"{life.name!r} has not answered in {_ANSWER_SECONDS} s (process {daemon.pid})")
 
 

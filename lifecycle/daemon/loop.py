@@ -2,8 +2,9 @@
 
 import time
 from collections import deque
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from uema.lifecycle import interrupts
@@ -14,11 +15,12 @@ from uema.lifecycle.daemon.folder_watch import FolderWatch
 from uema.lifecycle.daemon.log import open_log
 from uema.lifecycle.daemon.run import Run as Run
 from uema.lifecycle.daemon.run import note_changes
+from uema.lifecycle.daemon.standby import Standby
 from uema.lifecycle.daemon.wall_clock import Flags
 from uema.lifecycle.errors import InputError, LifeError
-from uema.lifecycle.lives import plugin_packages
+from uema.lifecycle.lives import graph_notices, plugin_packages
 from uema.lifecycle.lives.committer import Committer
-from uema.lifecycle.lives.restore import Restored, restored
+from uema.lifecycle.lives.restore import Restored
 from uema.storage import daemons
 from uema.storage.errors import (
     DamagedFileError,
@@ -35,6 +37,7 @@ _IDLE_SECONDS = 0.05
 #: Short enough that a signal is still answered within ten seconds.
 _DATABASE_PATIENCE_SECONDS = 2.0
 _SPEED_WINDOW_BEATS = 15
+_REACHED = "it reached its goal"
 
 
 def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeRecord, str]:
@@ -44,6 +47,7 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
         taking_over(home, life, "running") as writer,
         open_log(writer.folder.log) as log,
         closing(FolderWatch(writer)) as watch,
+        graph_notices.told_to(partial(_note_pause, writer, watch, flags, log)),
     ):
         if writer.life.condition != "alive":
             raise LifeError(f"{life.name!r} has just been deleted")
@@ -76,20 +80,32 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
 
 def _restore_and_live(writer: Writer, watch: FolderWatch, run: Run, flags: Flags, log: Any) -> str:
     try:
-        with ExitStack() as stack:
+        with closing(Standby(run.parallel)) as standby:
             # Nothing is uncommitted yet, so a signal need not wait.
             with interrupts.interrupting():
                 if flags.stop:
                     return flags.stop
-                lineage = Lineage.of(writer.home, writer.life)
-                found = stack.enter_context(restored(lineage, parallel=run.parallel))
+                found = standby.take_up(Lineage.of(writer.home, writer.life))
             found.life.recording.locate = watch.path_of
             writer.home.database.patience_seconds = _DATABASE_PATIENCE_SECONDS
-            return Daemon(writer, watch, found, run, flags, log).live()
+            reason = Daemon(writer, watch, found, run, flags, log).live()
+            if run.held_for is not None and reason == _REACHED and not watch.loss:
+                with suppress(DatabaseUnavailableError):
+                    standby.hold(found.life, Lineage.of(writer.home, writer.life), run.held_for)
+            return reason
     except wall_clock.TickTooLong:
         return f"{flags.stop}, in a slow tick; what was not committed will be lived again"
     except KeyboardInterrupt as interrupt:
         return str(interrupt) or "SIGINT"
+
+
+def _note_pause(writer: Writer, watch: FolderWatch, flags: Flags, log: Any, notice: str) -> None:
+    """A tick may prepare several graphs. The heart beats before each, and says why it waits."""
+    log.info("graph", message=notice)
+    flags.heartbeat = True
+    if not watch.look():
+        with suppress(StorageError, OSError), writer.transaction() as connection:
+            daemons.update(connection, writer.life.id, heartbeat_at=time.time(), reason=notice)
 
 
 def _sign_off(writer: Writer, reason: str) -> None:
@@ -139,7 +155,7 @@ class Daemon:
                 if flags.commit or flags.poll or flags.heartbeat:
                     self._attend()
                 if is_done and "storage" not in self._holds:
-                    flags.stop = "it reached its goal"
+                    flags.stop = _REACHED
                 elif self._holds:
                     time.sleep(_IDLE_SECONDS)
                 elif not flags.stop:

@@ -29,6 +29,8 @@ class Run:
     parallel: bool = False
     #: Stop where an attended life would pause and wait for `resume`.
     unattended: bool = False
+    #: Keeps the life in memory for the next run, until `standby.release` is given this.
+    held_for: object | None = None
     on_report: Callable[[Json], None] = lambda report: None
     on_event: Callable[[Event], None] = lambda event: None
 

@@ -81,7 +81,7 @@ def branchable(lineage: Lineage, now: Json) -> Json:
 
 @cache
 def _installed() -> dict[str, str]:
-    names = ("uema-agent", "torch", "mujoco", "numpy", "scipy")
+    names = ("uema-agent", "torch", "mujoco", "numpy", "scipy", "onnxruntime", "onnx", "onnxscript")
     # On macOS the system's own library does the mathematics.
     libc = platform.mac_ver()[0] or " ".join(platform.libc_ver()).strip()
     versions = {name: metadata.version(name) for name in names}

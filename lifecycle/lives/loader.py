@@ -1,5 +1,6 @@
 """The life loop's only imports of torch and mujoco, each made no sooner than it must be."""
 
+import gc
 import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -24,16 +25,37 @@ def _as_input_error() -> Iterator[None]:
         raise InputError(plugin_packages.explained(error)) from error
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Importing torch makes no garbage, and looking for some takes a tenth of its time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
+
+
 def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:
     organism: Callable[..., Living]
     if stand_in := os.environ.get(STAND_IN_VARIABLE):
         organism = importlib.import_module(stand_in).Organism
     else:
-        from uema.lifecycle.organism.organism import Organism
+        with _without_collecting():
+            from uema.lifecycle.organism.organism import Organism
 
         organism = Organism
     with _as_input_error():
         return organism(config, past, model, parallel)
+
+
+def fix_arithmetic() -> None:
+    """As `create` does."""
+    if not os.environ.get(STAND_IN_VARIABLE):
+        from uema.lifecycle.training import learner_process
+
+        learner_process.fix_arithmetic()
 
 
 def require_base_class(seam: plugins.Seam, name: str) -> None:

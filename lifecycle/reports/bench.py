@@ -7,18 +7,20 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
 import mujoco
 
+from uema.agent.body.world import World
 from uema.agent.common.babbling import Babbling, commands_toward
 from uema.agent.common.devices import Device
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.lifecycle import resources
 from uema.lifecycle.config import configuration
-from uema.lifecycle.lives import birth, loader, packing
+from uema.lifecycle.lives import birth, graph_notices, loader, packing
 from uema.lifecycle.lives.committer import Committer
 from uema.lifecycle.lives.life import Life
 from uema.lifecycle.lives.restore import OnProgress, restored
@@ -68,7 +70,23 @@ def bench(
         if device != "cpu":
             plain = _plain_tick_ms(life, committer, organism, device)
             whole |= {"plain_tick_ms": plain, "speed_vs_plain": plain / tick_ms}
-    return body | whole
+    # Last, so that the learners are gone and the peak of memory is the life's own.
+    return body | whole | _peer(organism, timed, physics_ms)
+
+
+def _peer(organism: Organism, ticks: int, physics_ms: float) -> Figures:
+    if not find_spec("stable_baselines3"):
+        return {}
+    from uema.lifecycle.reports import peer
+
+    pixels = max(organism.config.body.eye_pixels, peer.LEAST_PIXELS)
+    tick_ms = peer.ppo_tick_ms(_world_with_eyes(organism, pixels), ticks)
+    return {"ppo_tick_ms": tick_ms, "ppo_vs_physics": tick_ms / physics_ms}
+
+
+def _world_with_eyes(organism: Organism, pixels: int) -> World:
+    body = organism.config.body.model_copy(update={"eye_pixels": pixels})
+    return organism.new_world(organism.config.model_copy(update={"body": body}))
 
 
 def _live(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int], None]) -> None:
@@ -94,9 +112,7 @@ def _plain_tick_ms(life: Life, committer: Committer, organism: Organism, device:
 
 def _body(organism: Organism) -> Figures:
     """Both under the same babbling, with two 64-pixel eyes whatever the preset's are."""
-    config = organism.config
-    body = config.body.model_copy(update={"eye_pixels": _BENCH_PIXELS})
-    world = organism.new_world(config.model_copy(update={"body": body}))
+    config, world = organism.config, _world_with_eyes(organism, _BENCH_PIXELS)
     bare, babbling = organism.new_world(config), Babbling(world.plan, RandomStreams(0))
     physics = with_senses = 0.0
     for tick in range(_BODY_TICKS):
@@ -123,6 +139,22 @@ class _Stopwatch:
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
         self._inner = 0.0
+        #: The seconds and the number of the ticks that count, and those seconds by name.
+        self.total, self.ticks, self.counted = 0.0, 0, dict[str, float]()
+        self._lap_began, self._is_spoilt = time.perf_counter(), False
+
+    def spoil(self, _notice: str) -> None:
+        """Leave the present tick out."""
+        self._is_spoilt = True
+
+    def lap(self) -> None:
+        now = time.perf_counter()
+        if not self._is_spoilt:
+            self.total, self.ticks = self.total + now - self._lap_began, self.ticks + 1
+            for name, seconds in self.seconds.items():
+                self.counted[name] = self.counted.get(name, 0.0) + seconds
+        self.seconds = dict.fromkeys(self.seconds, 0.0)
+        self._lap_began, self._is_spoilt = now, False
 
     def time(self, name: str, owner: object, *methods: str) -> None:
         self.seconds[name] = 0.0
@@ -156,10 +188,17 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
     watch.time("handing_over_and_waiting", scheduler, "hand_over")
     watch.time("recording", life.recording, "append")
     watch.time("commits", committer, "commit")
-    began = time.perf_counter()
-    _live(life, committer, ticks, on_tick)
-    total = time.perf_counter() - began
-    spent = watch.seconds | {"other": total - sum(watch.seconds.values())}
+
+    def lap(_done: int) -> None:
+        watch.lap()
+        on_tick(watch.ticks)
+
+    # A tick that prepares a graph does not count, and another is lived in its place.
+    with graph_notices.told_to(watch.spoil):
+        while watch.ticks < ticks:
+            _live(life, committer, ticks - watch.ticks, lap)
+    total = watch.total
+    spent = dict(watch.counted) | {"other": total - sum(watch.counted.values())}
     rows = life.recording.read(["asleep"], first, life.tick)
     return {
         "tick_ms": 1000 * total / ticks,

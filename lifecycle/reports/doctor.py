@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from importlib import metadata
 
 from uema.agent import plugins
+from uema.agent.common.cache_folder import graphs_folder
 from uema.lifecycle import resources
 from uema.lifecycle.lives import loader, plugin_packages, queries
 from uema.storage.errors import StorageError
@@ -51,6 +53,7 @@ def diagnose(home: Home) -> Json:
             "gpus": [] if check.returncode else json.loads(check.stdout.splitlines()[-1]),
         },
         "home": {"path": str(home.path), "free_bytes": home.free_bytes()},
+        "graphs": _graphs(),
         "database": database,
         "plugins": [
             plugin_packages.record_of(seam, entry)
@@ -66,3 +69,11 @@ def diagnose(home: Home) -> Json:
         ],
         "problems": problems,
     }
+
+
+def _graphs() -> Json:
+    folder, sizes = graphs_folder(), []
+    for path in folder.rglob("*.graph"):
+        with suppress(OSError):
+            sizes.append(path.stat().st_size)
+    return {"path": str(folder), "count": len(sizes), "bytes": sum(sizes)}

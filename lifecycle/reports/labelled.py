@@ -96,7 +96,7 @@ class LabelledRecording:
     def _presented(self, name: str, column: StoredColumn, toys: tuple[str, ...]) -> StoredColumn:
         sizes = zip(column.dimensions, column.shape, strict=True)
         shape = tuple(len(self.labels.get(axis) or range(size)) for axis, size in sizes)
-        column = widened(replace(column, shape=shape))
+        column = widened(column if shape == column.shape else replace(column, shape=shape))
         if name not in _THING_CODES:
             return column
         things = (*THINGS, *toys)

@@ -140,6 +140,16 @@ def test_home_may_stand_before_or_after_the_command(uema, straight):
         assert "there" in uema(*arguments)
 
 
+def test_doctor_tells_where_the_graphs_are_and_how_large(uema, tmp_path):
+    folder, cache = tmp_path / "cache" / "graphs", str(tmp_path / "cache")
+    assert f"{folder}, 0 cached, 0 bytes" in uema("doctor", UEMA_CACHE=cache)
+    (folder / "versions").mkdir(parents=True)
+    (folder / "versions" / "a.graph").write_bytes(bytes(1500))
+    report = json.loads(uema("doctor", "--json", UEMA_CACHE=cache))
+    assert report["graphs"] == {"path": str(folder), "count": 1, "bytes": 1500}
+    assert {"onnx", "onnxruntime", "onnxscript"} < report["versions"].keys()
+
+
 def test_doctor_reports_a_database_that_cannot_be_used(uema):
     uema.live("a", 1)
     (uema.path / "catalogue.sqlite").write_bytes(b"not a database, but long enough to be read" * 9)

@@ -101,11 +101,14 @@ def test_an_assessment_is_a_curve_with_its_baseline(uema):
     assert curve["baseline_title"] == "colour"
 
 
-def test_bench_accounts_for_all_the_time_and_leaves_the_life_alone(uema, monkeypatch):
+def test_bench_accounts_for_all_the_time_and_leaves_the_life_alone(uema, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("uema.lifecycle.resources.usable_cores", lambda: 1)
     monkeypatch.setattr("uema.lifecycle.reports.bench._BODY_TICKS", 20)
     digest, found = uema.status("den")["digest"], uema.json("bench", "den", "--ticks=40")
     parts = {name: value for name, value in found.items() if name.startswith("ms.")}
     assert min(parts.values()) >= 0 and sum(parts.values()) == pytest.approx(found["tick_ms"])
     assert found["tick_vs_physics"] == pytest.approx(found["tick_ms"] / found["physics_ms"])
+    assert found["ppo_vs_physics"] == pytest.approx(found["ppo_tick_ms"] / found["physics_ms"])
+    assert found["ppo_vs_physics"] > 1 and not list(tmp_path.glob("SB3*"))
     assert uema.status("den")["digest"] == digest

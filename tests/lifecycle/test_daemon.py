@@ -49,6 +49,27 @@ def test_a_signal_commits_and_exits_even_in_sleep(uema, straight, number):
     assert_as_if_undisturbed(uema, straight, *NO_MORE_COMMITS, *ASLEEP)
 
 
+def test_a_graph_that_is_prepared_is_shown_on_stderr_and_logged(uema):
+    notice, slow = "preparing the graph of the counter", {counting.GRAPH_TICK: "3"}
+    answer = uema.attempt("start", "a", "--preset=tiny", "--until=9", **slow)
+    assert answer.err.splitlines().count(notice) == 1 and not answer.out
+    assert [e["message"] for e in uema.json("logs", "a") if e["event"] == "graph"] == [notice]
+    assert notice in uema.attempt("branch", "a@5", "b", **slow).err
+    assert not uema.attempt("start", "c", "--preset=tiny", "--until=9", "--quiet", **slow).err
+
+
+def test_a_daemon_that_prepares_a_graph_says_so_and_then_obeys_a_stop(uema, tmp_path):
+    slow = {counting.GRAPH_TICK: "0", counting.GRAPH_READY: str(tmp_path / "ready")}
+    uema.live("a", 0)
+    daemon = uema.spawn("start", "a", "--quiet", **slow)
+    status = uema.wait_until("a", lambda status: "preparing" in (status["reason"] or ""))
+    assert (status["state"], status["pid"]) == ("running", daemon.pid)
+    stop = uema.spawn("stop", "a")
+    (tmp_path / "ready").touch()
+    assert stop.wait() == daemon.wait() == 0
+    assert uema.status("a")["reason"] == "asked to stop"
+
+
 def test_sigusr1_commits_and_a_kill_then_loses_only_what_came_after(uema):
     daemon = uema.daemon("a", *NO_MORE_COMMITS, COUNTING_TICK_SECONDS="0.05")
     assert uema.status("a")["committed_tick"] == 0

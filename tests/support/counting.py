@@ -4,6 +4,7 @@ A gap, a repeat or a wrong byte anywhere in its past changes its state from then
 """
 
 import hashlib
+import logging
 import os
 import time
 import zlib
@@ -24,6 +25,9 @@ UPGRADE = "COUNTING_UPGRADE"
 STATE_BYTES, ROW_BYTES = "COUNTING_STATE_BYTES", "COUNTING_ROW_BYTES"
 #: A file that it makes when it is being built, after which it hangs in Python or in native code.
 HANG, HANG_NATIVELY = "COUNTING_HANG", "COUNTING_HANG_NATIVELY"
+
+#: A tick at which it prepares a graph, until the file that the second variable names exists.
+GRAPH_TICK, GRAPH_READY = "COUNTING_GRAPH_TICK", "COUNTING_GRAPH_READY"
 
 LIMBS = ("left_arm", "right_arm", "left_leg", "right_leg")
 
@@ -86,6 +90,10 @@ class Organism:
         if self._pace:
             time.sleep(self._pace)
         config, tick, was_asleep = self._config, self.tick, self.asleep
+        if str(tick) == os.environ.get(GRAPH_TICK):
+            logging.getLogger("uema.graphs").info("preparing the graph of %s", "the counter")
+            while not Path(os.environ.get(GRAPH_READY, "/")).exists():
+                time.sleep(0.02)
         if tick % 20 == 19:
             self._replay()
         influences = (tick, config.reseed, config.lesions.gate, config.scene.name, self._salt)
