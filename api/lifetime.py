@@ -113,7 +113,8 @@ class Lifetime:
     def assess(self, *patterns: str, at: When | None = None) -> Figures:
         """The figures that match, such as `skills.*`, or all. They are also kept."""
         wanted = patterns or scoring.EVERYTHING
-        return scoring.matching(scoring.assess(self._lineage(at), None, wanted), wanted)
+        figures = scoring.assess(self._lineage(at), None, wanted, alone=True)
+        return scoring.matching(figures, wanted)
 
     def branch(
         self, name: str, at: When | None = None, settings: Mapping[str, Any] | None = None

@@ -98,10 +98,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     interrupts.interrupt_this_process()
-    status = run(sys.argv[1:])
-    # Python would search all of torch for garbage on its way out.
+    # What a command imports lives as long as it does, and need not be searched for garbage.
     gc.freeze()
-    sys.exit(status)
+    sys.exit(run(sys.argv[1:]))
 
 
 def _tell(notice: str) -> None:

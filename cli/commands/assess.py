@@ -47,5 +47,6 @@ def assess(
         say_json(listed) if as_json else say(*table([("tick", *by_tick), *rows]))
         return
     with progress_bar(RELIVING) as on_progress:
-        figures = scoring.matching(scoring.assess(lineage, on_progress, patterns), patterns)
+        found = scoring.assess(lineage, on_progress, patterns, alone=True)
+        figures = scoring.matching(found, patterns)
     say_json(figures) if as_json else say(*table(figures.items()))

@@ -3,9 +3,11 @@
 import gc
 import importlib
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 from uema.agent import plugins
 from uema.lifecycle.config.settings import Config
@@ -25,27 +27,25 @@ def _as_input_error() -> Iterator[None]:
         raise InputError(plugin_packages.explained(error)) from error
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Importing torch makes no garbage, and looking for some takes a tenth of its time."""
-    collects = gc.isenabled()
+def _imported(name: str) -> ModuleType:
+    """Importing torch makes no garbage, and looking for some would take a tenth of its time.
+
+    A process that has frozen its objects, as a command does, never looks through torch's at all.
+    """
+    collects, is_new = gc.isenabled(), name not in sys.modules
     gc.disable()
     try:
-        yield
+        return importlib.import_module(name)
     finally:
+        if is_new and gc.get_freeze_count():
+            gc.freeze()
         if collects:
             gc.enable()
 
 
 def create(config: Config, past: Past, model: bytes | None, parallel: bool = False) -> Living:
-    organism: Callable[..., Living]
-    if stand_in := os.environ.get(STAND_IN_VARIABLE):
-        organism = importlib.import_module(stand_in).Organism
-    else:
-        with _without_collecting():
-            from uema.lifecycle.organism.organism import Organism
-
-        organism = Organism
+    module = os.environ.get(STAND_IN_VARIABLE) or "uema.lifecycle.organism.organism"
+    organism: Callable[..., Living] = _imported(module).Organism
     with _as_input_error():
         return organism(config, past, model, parallel)
 
@@ -113,9 +113,11 @@ def axes_of_release(config: Config, model: bytes | None) -> dict[str, int | Sequ
         return release_axes(config.body, model)
 
 
-def assess(organism: Living, patterns: Sequence[str]) -> dict[str, float | None]:
+def assess(organism: Living, patterns: Sequence[str], workers: int = 1) -> dict[str, float | None]:
     module = os.environ.get(STAND_IN_VARIABLE) or "uema.lifecycle.assessment.assess"
-    figures: dict[str, float | None] = importlib.import_module(module).assess(organism, patterns)
+    figures: dict[str, float | None] = importlib.import_module(module).assess(
+        organism, patterns, workers
+    )
     return figures
 
 

@@ -77,7 +77,11 @@ def _bodies(lineages: dict[str, Lineage]) -> dict[str, str]:
 
 def _figures(lineage: Lineage, assess: bool, on_progress: OnProgress) -> Figures:
     reached = stage_ticks(lineage)
-    assessed = scoring.assess(lineage, on_progress) if assess else scoring.last_assessment(lineage)
+    assessed = (
+        scoring.assess(lineage, on_progress, alone=True)
+        if assess
+        else scoring.last_assessment(lineage)
+    )
     return (
         {f"stage:{stage}": reached[stage] for stage in STAGES[1:] if stage in reached}
         | (assessed or {})

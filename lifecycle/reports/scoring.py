@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from uema.lifecycle import outputs
+from uema.lifecycle import outputs, resources
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.lives import loader, plugin_history
 from uema.lifecycle.lives.life import Life
@@ -33,11 +33,18 @@ _REDEFINED = "skills.reach*"
 
 
 def assess(
-    lineage: Lineage, on_progress: OnProgress | None = None, patterns: Sequence[str] = EVERYTHING
+    lineage: Lineage,
+    on_progress: OnProgress | None = None,
+    patterns: Sequence[str] = EVERYTHING,
+    alone: bool = False,
 ) -> Figures:
-    """Score the life afresh, on at least the figures that match. They are also kept."""
+    """Score the life afresh, on at least the figures that match. They are also kept.
+
+    Only a caller that is `alone` on the machine spreads the work over its cores.
+    """
+    workers = resources.default_jobs() if alone else 1
     with restored(lineage, on_progress) as found:
-        figures: Figures = plain(loader.assess(found.life.organism, patterns))
+        figures: Figures = plain(loader.assess(found.life.organism, patterns, workers))
     _keep(lineage, figures, patterns)
     return figures
 
@@ -59,7 +66,7 @@ def assess_every(
         if life.tick in ticks and life.tick not in found:
             with closing(loader.create(life.config, life.recording, model)) as copy:
                 copy.restore(life.organism.state())
-                found[life.tick] = plain(loader.assess(copy, patterns))
+                found[life.tick] = plain(loader.assess(copy, patterns, resources.default_jobs()))
             matching(found[life.tick], patterns)
             _keep(lineage.at(life.tick), found[life.tick], patterns)
             on_progress(len(found), len(ticks))

@@ -170,6 +170,6 @@ class Organism:
         pass
 
 
-def assess(organism, patterns=("*",)):
+def assess(organism, patterns=("*",), workers=1):
     state = organism.state()
     return {"count.tick": float(state["count/tick"]), "count.value": state["count/value"] / 2**32}
