@@ -9,7 +9,12 @@ from uema.agent.body_model.settings import BodyModelSettings, SchemaSettings
 from uema.agent.coherence.settings import ModeSettings, ValenceSettings
 from uema.agent.common.setting import Settings as Settings
 from uema.agent.common.setting import setting as setting
-from uema.agent.common.settings import BabblingSettings, OptimiserSettings, ReplaySettings
+from uema.agent.common.settings import (
+    BabblingSettings,
+    OptimiserSettings,
+    PacingSettings,
+    ReplaySettings,
+)
 from uema.agent.goals.settings import (
     DriveSettings,
     GoalSpaceSettings,
@@ -190,6 +195,7 @@ class ComponentSettings(Settings):
     novelty: NoveltySettings = NoveltySettings()
     scene: DriveSettings = DriveSettings()
     optimiser: OptimiserSettings = OptimiserSettings()
+    pacing: PacingSettings = PacingSettings()
     replay: ReplaySettings = ReplaySettings()
 
     def of(self, name: str, kind: type[Group]) -> Group:

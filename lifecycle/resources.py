@@ -9,6 +9,8 @@ from pathlib import Path
 _MEMBERSHIP, _ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 #: A grown `small` life takes 1.4 GB.
 _BYTES_A_LIFE = 1.5e9
+#: That is with two processes. Each further one adds at most this.
+_BYTES_A_WORKER = 0.5e9
 
 
 def usable_cores() -> int:
@@ -18,8 +20,17 @@ def usable_cores() -> int:
 
 def default_jobs() -> int:
     """As many lives as there are cores and memory for."""
-    memory = min(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), memory_bytes())
-    return max(1, min(usable_cores(), int(memory / _BYTES_A_LIFE)))
+    return max(1, min(usable_cores(), int(_usable_memory() / _BYTES_A_LIFE)))
+
+
+def default_workers() -> int:
+    """As many processes of one life as there are cores and memory for."""
+    further = (_usable_memory() - _BYTES_A_LIFE) // _BYTES_A_WORKER
+    return max(1, min(usable_cores(), 2 + int(further)))
+
+
+def _usable_memory() -> float:
+    return min(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), memory_bytes())
 
 
 def cores() -> float:

@@ -9,6 +9,7 @@ from torch import Tensor
 from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
 from uema.agent.common.batches import window_starts
 from uema.agent.common.readings import Array
+from uema.specialists.settings import SpecialistSettings
 
 #: A domain is in use when its joints move this much in HORIZON ticks: the root mean square, in
 #: half ranges. Babbling moves them about four times as much.
@@ -80,3 +81,15 @@ def evidence_of_mastery(record: Array, patience: int, most: float) -> dict[str, 
         return None
     figures = {"error": error, "earlier_error": earlier, "share_of_lessons_in_use": used}
     return {name: round(value, 4) for name, value in figures.items()} | {"lessons": len(errors)}
+
+
+def is_lost(
+    error: float, mastered_error: float, confidence: float, settings: SpecialistSettings
+) -> bool:
+    """Whether a master's relative error has risen, or its parent has overtaken it.
+
+    Posture alone moves a small error severalfold, so neither counts within the margin.
+    """
+    if error > settings.risen * mastered_error + settings.margin:
+        return True
+    return error > settings.margin and confidence < 1 / (1 + settings.overtaken)

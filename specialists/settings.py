@@ -19,6 +19,9 @@ class SpecialistSettings(Settings):
         20, "Lessons over which error is compared with as many before.", ge=1, le=50
     )
     risen: float = setting(1.6, "A master wakes at this many times its error on mastering.", gt=1)
+    margin: float = setting(
+        0.1, 'It must be this much higher still, as a share of "nothing changes".', ge=0
+    )
     overtaken: float = setting(1.5, "Or at this many times its parent's present error.", gt=0)
     useless: float = setting(0.2, "A confidence that lasts below this retires one.", ge=0, le=1)
     pace: float = setting(0.25, "Their step size, as a share of the root's highest.", gt=0, le=10)

@@ -13,6 +13,7 @@ from uema.agent.common.batches import BodySequences, floats
 from uema.agent.common.devices import to_device_of
 from uema.agent.common.lesson import Lesson
 from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.pacing import Pacing
 from uema.agent.common.readings import Array, Arrays, BodyPlan
 from uema.agent.common.saved_state import (
     load_weights,
@@ -73,6 +74,9 @@ class Specialist(nn.Module):
         self.own_motors, self.own_joints = plan.motor_limb > 0, plan.joint_limb > 0
         #: Only while it learns.
         self.optimiser: Optimiser | None = None
+        self.pacing = Pacing()
+        #: In the copy that acts: the arrays that its weights were last loaded from.
+        self._loaded: list[Array] = []
 
     def planning_state(self, senses: dict[str, Tensor]) -> PlanningState:
         """From a batch of its selected senses."""
@@ -111,13 +115,13 @@ class Specialist(nn.Module):
             return error + head.map_loss(angles[later], trajectory["parts"][later])
 
         self.optimiser = self.optimiser or Optimiser([self])
-        self.optimiser.settings = lesson.settings.components.optimiser
+        shared = lesson.settings.components
+        self.optimiser.settings = shared.optimiser
+        updates = list(self.pacing.thinned(range(settings.updates), shared.pacing))
         with lesson.device.hosting(self.optimiser):
             self.encoders.update_statistics({n: s[used].flatten(0, 1) for n, s in senses.items()})
-            self.optimiser.descend(
-                loss, range(settings.updates), settings.pace * lesson.learning_rate
-            )
-        return settings.updates
+            self.optimiser.descend(loss, updates, settings.pace * lesson.learning_rate)
+        return len(updates)
 
     def state(self) -> Arrays:
         return (
@@ -125,11 +129,16 @@ class Specialist(nn.Module):
             | under("status", record_arrays(self.status))
             | weights_of(self, "weights/")
             | under("adam", self.optimiser.state() if self.optimiser else {})
+            | under("pacing", self.pacing.state())
         )
 
     def take(self, state: Arrays, learns: bool) -> None:
         self.status = record_from(self.status, within("status", state))
-        load_weights(self, state, "weights/")
+        self.pacing.restore(within("pacing", state))
+        weights = list(within("weights", state).values())
+        if list(map(id, weights)) != list(map(id, self._loaded)):
+            load_weights(self, state, "weights/")
+        self._loaded = [] if learns else weights
         self.optimiser = None
         if learns and (moments := within("adam", state)):
             self.optimiser = Optimiser([self])

@@ -12,6 +12,7 @@ from uema.agent.common.component import Component, Context
 from uema.agent.common.layers import seeded
 from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.optimiser import with_named_moments
+from uema.agent.common.pacing import Pacing
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import Array, Arrays, BodyPlan
 from uema.agent.common.saved_state import load_weights, under, weights_of, within
@@ -64,6 +65,7 @@ class SpecialistTrainer(Component):
         if not lesson.stage.runs("specialists") or not self.settings.enabled:
             return {}
         self._metrics, self._events = {}, lesson.events
+        self._pacing = lesson.settings.components.pacing
         if trial := Trial.of(lesson.fresh):
             at = {
                 name: column[trial.ticks] for name, column in lesson.fresh.items() if name in _FELT
@@ -114,14 +116,17 @@ class SpecialistTrainer(Component):
         status.error += rate * (errors[int(silenced)] - status.error)
         status.parent_error += rate * (rival[0] - status.parent_error)
         odds, guess = specialist.odds(), float(errors[1:, own].sum(1).min())
+        error = float(errors[0, own].sum()), guess
         confidence = float((odds / (1 + odds)).mean())
         self._metrics |= {
-            f"specialist.{status.id}.error": (float(errors[0, own].sum()), guess),
+            f"specialist.{status.id}.error": error,
             f"specialist.{status.id}.parent_error": (float(rival[0, own].sum()), guess),
             f"specialist.{status.id}.confidence": (confidence, 1),
         }
         if not silenced:
             status.record = mastery.with_errors(status.record, errors)
+            if status.phase == Phase.LEARNING:
+                specialist.pacing.observe({"error": error}, self._pacing)
             self._review(specialist, confidence)
 
     def _review(
@@ -142,9 +147,7 @@ class SpecialistTrainer(Component):
                     child.status.parent = status.parent
         elif status.phase == Phase.MASTERED:
             error = mastery.relative_error(record[-patience:])
-            if error > self.settings.risen * status.mastered_error or confidence < 1 / (
-                1 + self.settings.overtaken
-            ):
+            if mastery.is_lost(error, status.mastered_error, confidence, self.settings):
                 figures = {"error": error, "mastered_error": status.mastered_error}
                 change = "woke", figures | {"confidence": confidence}
                 status.phase = Phase.LEARNING
@@ -154,7 +157,7 @@ class SpecialistTrainer(Component):
         ):
             change = "mastered", evidence | {"confidence": confidence}
             status.phase, status.mastered_error = Phase.MASTERED, evidence["error"]
-            specialist.optimiser = None
+            specialist.optimiser, specialist.pacing = None, Pacing()
         if change:
             evidence = {name: round(value, 4) for name, value in change[1].items()}
             named = {"id": status.id, "part": specialist.name}

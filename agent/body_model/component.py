@@ -19,6 +19,7 @@ class BodyModelComponent(Component):
     """Holds the `BodyModel`. It owes nothing to what the five layers learn."""
 
     version = 2
+    paced_by = ("tokens.vs_copy.*",)
     Settings = BodyModelSettings
     settings: BodyModelSettings
 

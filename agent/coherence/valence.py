@@ -29,6 +29,8 @@ class Valence(Component):
     version = 2
     Settings = ValenceSettings
     starts_at = STARTS_AT["prediction"]
+    #: Its error tells how many pains a lesson had, and not how much it has learned.
+    paced_by = ()
     settings: ValenceSettings
     usual: Tensor
     #: (slot,): how much valence depends on each slot.

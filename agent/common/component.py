@@ -12,6 +12,7 @@ from uema.agent.common.batches import ReplaySpec
 from uema.agent.common.columns import Axis, Columns
 from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.optimiser import Batch, Optimiser
+from uema.agent.common.pacing import Pacing
 from uema.agent.common.readings import Arrays, BodyPlan
 from uema.agent.common.saved_state import load_weights, under, weights_of, within
 from uema.agent.common.setting import Settings
@@ -57,6 +58,9 @@ class Component(nn.Module):
     #: Ends of the names of stored arrays that may hold NaN or infinity. In any other, such a
     #: number fails the lesson.
     unfilled: ClassVar[tuple[str, ...]] = ()
+    #: Its errors on fresh ticks, as patterns of the names of metrics. `fit` makes fewer updates
+    #: while they are level. With none, it always makes all.
+    paced_by: tuple[str, ...] = ("error",)
     settings: Any
 
     def __init__(self, context: Context) -> None:
@@ -64,6 +68,9 @@ class Component(nn.Module):
         self.name, self.plan, self.layout = context.name, context.plan, context.layout
         self.settings = context.settings.components.of(self.name, self.Settings)
         self._optimiser: Optimiser | None = None
+        self.pacing = Pacing()
+        #: Gradient steps in the present lesson.
+        self.updates_made = 0
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Component):
@@ -118,10 +125,16 @@ class Component(nn.Module):
         lesson: Lesson,
         pace: float = 1.0,
     ) -> tuple[float, float]:
-        """One gradient step on each batch, at `pace` times the lesson's learning rate. Returns the
-        sum of the losses and their number, which is a metric."""
-        self.optimiser.settings = lesson.settings.components.optimiser
-        return self.optimiser.descend(loss, batches, pace * lesson.learning_rate)
+        """One gradient step on each batch that its pacing leaves, at `pace` times the lesson's
+        learning rate. Returns the sum of the losses and their number, which is a metric."""
+        shared = lesson.settings.components
+        self.optimiser.settings, kept = (
+            shared.optimiser,
+            self.pacing.thinned(batches, shared.pacing),
+        )
+        total, made = self.optimiser.descend(loss, kept, pace * lesson.learning_rate)
+        self.updates_made += int(made)
+        return total, made
 
     def state(self) -> Arrays:
         """Copies of all that it has learned."""
@@ -143,22 +156,30 @@ class Component(nn.Module):
 
 
 def save_components(components: Iterable[Component]) -> Arrays:
-    """Each one's state and version, under its name."""
+    """Each one's state, version and pacing, under its name."""
     saved: Arrays = {}
     for each in components:
-        saved |= under(each.name, {"version": np.array(each.version), **each.state()})
+        own = each.state() | under("pacing", each.pacing.state())
+        saved |= under(each.name, {"version": np.array(each.version), **own})
     return saved
+
+
+def for_acting(saved: Arrays) -> Arrays:
+    """Without what only the copy that learns needs."""
+    kinds = ("adam/", "pacing/")
+    return {name: a for name, a in saved.items() if not name.partition("/")[2].startswith(kinds)}
 
 
 def load_components(components: Iterable[Component], saved: Arrays, learns: bool = True) -> None:
     """The inverse of `save_components`, with upgrades. One that has no saved state is left as it
     is."""
+    saved = saved if learns else for_acting(saved)
     for each in components:
         if not (state := within(each.name, saved)):
             continue
         version = int(state.pop("version"))
-        if not learns:
-            state = {name: array for name, array in state.items() if not name.startswith("adam/")}
+        each.pacing.restore(within("pacing", state))
+        state = {name: array for name, array in state.items() if not name.startswith("pacing/")}
         try:
             if version > each.version:
                 raise ValueError(f"it is version {each.version}, and version {version} was stored")

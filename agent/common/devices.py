@@ -1,5 +1,7 @@
 """Where the large networks are worked. All weights live on the CPU, and visit a GPU to learn."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -32,6 +34,22 @@ class Device:
             cause = "sees no GPU" if torch.version.cuda else "was built without CUDA"
             raise ValueError(f"cuda was asked for, but torch {cause}; use --device cpu")
         return Device(name, tuned=name == "cuda")
+
+    def is_shared(self) -> bool:
+        """Whether a second process may use it beside this one."""
+        if self.name != "cuda":
+            return True
+        torch.zeros(1, device=self.name)
+        probe = [sys.executable, "-P", "-c", "import torch; torch.zeros(1, device='cuda')"]
+        return subprocess.run(probe, capture_output=True, check=False).returncode == 0
+
+    def choose_kernels(self) -> None:
+        """For this whole process, since gradients are worked out beyond `arithmetic`."""
+        if self.name == "cuda":
+            # cuDNN's attention can give NaN gradients at lengths of 64 modulo 128.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+            # cuDNN's GRUs take TF32 unless told not to, which is not plain float32.
+            torch.backends.cudnn.allow_tf32 = self.tuned
 
     def arithmetic(self) -> AbstractContextManager[Any]:
         """That of the forward model's blocks. Weights and all else stay float32."""

@@ -3,7 +3,8 @@
 It calls torch's function and not its class, whose first use spends seconds importing the compiler.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -17,11 +18,18 @@ from uema.agent.common.settings import OptimiserSettings
 
 Batch = TypeVar("Batch")
 
+_ADAM = ("mean", "square", "steps")
+#: A young network changes fast, so the average reaches back over at most this share of its updates.
+_AVERAGED_SHARE = 0.05
+
 
 class Optimiser:
     """AdamW on the weights of some networks. Each network's gradient is clipped by itself.
 
     Update n has the step size rate * min((n + 1) / warm_up, max(1 / (1 + n / halving), slowest)).
+
+    Outside `descend` the networks hold a running average of the weights that the steps came to
+    (Polyak averaging), which is free of most of their noise. The steps go on from `lead` beyond it.
     """
 
     def __init__(self, networks: Sequence[nn.Module]) -> None:
@@ -31,6 +39,7 @@ class Optimiser:
             "mean": [torch.zeros_like(weight) for weight in self._weights],
             "square": [torch.zeros_like(weight) for weight in self._weights],
             "steps": [weight.new_zeros(()) for weight in self._weights],
+            "lead": [torch.zeros_like(weight) for weight in self._weights],
         }
 
     def _find_weights(self) -> None:
@@ -49,12 +58,30 @@ class Optimiser:
     ) -> tuple[float, float]:
         """A step on each batch. Returns the sum of the losses, and their number."""
         losses = []
-        for batch in batches:
-            with torch.enable_grad():
-                value = loss(batch)
-            self.step(value, learning_rate)
-            losses.append(value.detach())
+        with self._leading():
+            for batch in batches:
+                with torch.enable_grad():
+                    value = loss(batch)
+                self.step(value, learning_rate)
+                losses.append(value.detach())
         return float(sum(torch.stack(losses).tolist() if losses else ())), len(losses)
+
+    @contextmanager
+    def _leading(self) -> Iterator[None]:
+        weights, leads, first = (
+            [w.detach() for w in self._weights],
+            self._moments["lead"],
+            self._done,
+        )
+        averages = [weight.clone() for weight in weights]
+        for weight, lead in zip(weights, leads, strict=True):
+            weight.add_(lead)
+        yield
+        span = min(self.settings.averaging, 1 + _AVERAGED_SHARE * self._done)
+        kept = (1 - 1 / span) ** (self._done - first)
+        for weight, lead, average in zip(weights, leads, averages, strict=True):
+            torch.sub(weight, average, out=lead).mul_(kept)
+            weight.lerp_(average, kept)
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         """It reads no number back, so a GPU is never left waiting."""
@@ -65,7 +92,7 @@ class Optimiser:
         torch.autograd.backward(loss)
         first = 0
         for group in self._groups:
-            mean, square, steps = (m[first : first + len(group)] for m in self._moments.values())
+            mean, square, steps = (self._moments[m][first : first + len(group)] for m in _ADAM)
             gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in group]
             excess = (nn.utils.get_total_norm(gradients) / settings.largest_gradient).clamp(1)
             adamw(
@@ -91,8 +118,9 @@ class Optimiser:
         return as_arrays(self._named())
 
     def restore(self, state: Arrays) -> None:
+        """Moments that release 0.1.0 stored have no lead."""
         for name, tensor in self._named().items():
-            tensor.numpy()[...] = state[name]
+            tensor.numpy()[...] = state.get(name, 0) if name.startswith("lead/") else state[name]
         self._done = int(self._moments["steps"][0])
 
 
@@ -106,6 +134,6 @@ def with_named_moments(state: Arrays, network: nn.Module, from_end: bool = False
     first = (len(stored) // 3 - len(names)) * from_end
     return {name: array for name, array in state.items() if not name.startswith("adam/")} | {
         f"adam/{kind}/{name}": stored[f"{kind}.{position}"]
-        for kind in ("mean", "square", "steps")
+        for kind in _ADAM
         for position, name in enumerate(names, start=first)
     }

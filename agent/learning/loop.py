@@ -1,6 +1,7 @@
 """One lesson: each component is scored on the fresh ticks, and then each learns."""
 
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
@@ -114,7 +115,7 @@ def teach(components: Sequence[Component], lesson: MindLesson) -> MetricSums:
         with seeded(lesson.streams, f"lesson of {component.name}", lesson.tick):
             metrics = step(lesson) or {}
         for name, value in metrics.items():
-            name = name if "." in name else f"{component.name}.{name}"
+            name = _full_name(component, name)
             (top, bottom), before = (
                 value if isinstance(value, tuple) else (value, 1),
                 sums.get(name, (0, 0)),
@@ -125,13 +126,30 @@ def teach(components: Sequence[Component], lesson: MindLesson) -> MetricSums:
         run(each, each.evaluate)
         run(each, each.calibrate)
     for each in started:
-        known, mode = len(lesson.renewed), each.training
+        known, mode, each.updates_made = len(lesson.renewed), each.training, 0
         # Dropout and batch norm are in training mode here alone.
         run(each.train(), each.update)
         each.train(mode)
+        if each.updates_made:
+            sums[f"learning.updates.{each.name}"] = each.updates_made, 1
         for other in components if (renewed := lesson.renewed[known:]) else ():
             other.forget(renewed, lesson)
+    for each in started:
+        _pace(each, sums, lesson)
     return sums
+
+
+def _full_name(component: Component, metric: str) -> str:
+    return metric if "." in metric else f"{component.name}.{metric}"
+
+
+def _pace(component: Component, sums: MetricSums, lesson: Lesson) -> None:
+    settings = lesson.settings.components.pacing
+    patterns = [_full_name(component, pattern) for pattern in component.paced_by]
+    errors = {n: each for n, each in sums.items() if any(fnmatchcase(n, p) for p in patterns)}
+    component.pacing.observe(errors, settings)
+    if lesson.renewed and component.pacing.state():
+        component.pacing.wake(settings)
 
 
 def _unbroken(sequences: Arrays) -> Arrays:

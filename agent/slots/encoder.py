@@ -57,6 +57,7 @@ class SlotEncoder(Component):
     Settings: ClassVar[type[BaseModel]] = SlotEncoderSettings
     #: Whether recorded slots go stale as it learns, so that each lesson must encode them again.
     reencodes = True
+    paced_by: tuple[str, ...] = ("slots.reconstruction",)
     #: The share of the lesson's learning rate that it takes.
     pace = 1.0
     #: (slot,): the share of the view that each slot usually has.

@@ -41,6 +41,7 @@ class Dynamics(Component):
     """
 
     starts_at = STARTS_AT["prediction"]
+    paced_by = ("dynamics.vs_copy",)
     #: Whether it can be given any subset of the slots, so that training can leave idle ones out.
     takes_any_slots = False
     #: The share of the lesson's learning rate that it takes.

@@ -30,6 +30,12 @@ class DaemonSettings(Settings):
     device: Literal["cpu", "cuda"] = setting(
         "cpu", "Where the large networks are worked. `--device` sets it."
     )
+    workers: int | None = setting(
+        None,
+        "The most processes that act and learn. If unset, as many as there are cores and memory "
+        "for. The life is the same with any number.",
+        ge=1,
+    )
     commit_seconds: float = setting(
         30.0, "Wall-clock seconds between commits, at most.", ge=0.05, le=50
     )

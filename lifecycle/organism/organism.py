@@ -27,6 +27,7 @@ from uema.lifecycle.organism.development import STALLED_AFTER, Development
 from uema.lifecycle.organism.probes import Probes
 from uema.lifecycle.organism.sleep import SleepCycle
 from uema.lifecycle.organism.yoke import Yoke
+from uema.lifecycle.resources import default_workers
 from uema.lifecycle.training.learner_process import fix_arithmetic
 from uema.lifecycle.training.scheduler import TrainingScheduler
 from uema.specialists.controller import SpecialistController
@@ -230,6 +231,7 @@ class Organism:
         self.rows = RowBuilder(self.world, self.model is None, declared, axes)
         self.columns = self.rows.columns
         self.controller.configure(self.config.specialists.enabled, self.config.uses_graphs)
+        self.scheduler.spread_over(self.config.daemon.workers or default_workers())
         self.scheduler.configure([n for n, each in self.columns.items() if each.export == "always"])
 
     @property

@@ -1,4 +1,4 @@
-"""Runs lessons on the second core. The process holds only copies, so losing it loses nothing."""
+"""Runs lessons on another core. The process holds only copies, so losing it loses nothing."""
 
 import contextlib
 import pickle  # noqa: TID251 (only what this life's own process has just written)
@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,8 @@ from uema.agent.common.readings import Arrays, BodyPlan
 from uema.agent.learning.lesson_data import LessonData
 from uema.agent.settings import AgentSettings
 from uema.lifecycle.resources import usable_cores
-from uema.lifecycle.training.trainer import LearnerGroup, Trainer, UpdateResult
+from uema.lifecycle.training.learned_state import changes_from, with_changes
+from uema.lifecycle.training.trainer import GroupResults, Groups, LearnerGroup, Trainer, needed_by
 
 #: Beside a GPU nothing is exact anyway, and what stays on the CPU must keep up.
 _THREADS_BESIDE_A_GPU = 6
@@ -66,32 +68,44 @@ class LearnerProcess:
         self._link = _Link(ours)
         with contextlib.suppress(OSError):
             self._link.send((plan, settings, device))
-        #: The arrays that the process came to last, and so need not be sent.
+        #: The arrays that both ends hold. Neither sends them again.
         self._known: Arrays = {}
 
-    def begin(self, groups: LearnerGroup, state: Arrays, lesson: LessonData) -> None:
+    def begin(self, groups: Groups, state: Arrays, lesson: LessonData) -> None:
         if LearnerGroup.LAYERS not in groups:
             lesson = replace(lesson, slot_sequences={}, frame_sequences={}, replayed={})
-        news = {
-            name: None if self._known.get(name) is array else array
-            for name, array in groups.share_of(state).items()
-        }
+        elif len(groups) == 1:
+            lesson = replace(lesson, body_sequences=None)
+        known, self._known = self._known, needed_by(groups, state)
         with contextlib.suppress(OSError):
-            self._link.send((groups, news, lesson))
+            self._link.send((groups, changes_from(known, self._known), lesson))
 
-    def finish(self) -> UpdateResult | None:
+    def finish(self) -> GroupResults | None:
         """The outcome of the lesson begun last, or None if the process has died."""
         try:
-            outcome: UpdateResult = self._link.recv()
+            results: GroupResults = _with_states(self._link.recv(), with_changes, self._known)
         except _BROKEN:
             return None
-        self._known = outcome.state or {}
-        return outcome
+        self._known = _after(self._known, results)
+        return results
 
     def close(self) -> None:
         self._link.close()
         self._process.kill()
         self._process.wait()
+
+
+def _with_states(
+    results: GroupResults, convert: Callable[[Arrays, Any], Any], known: Arrays
+) -> GroupResults:
+    return {
+        group: replace(result, state=result.state and convert(known, result.state))
+        for group, result in results.items()
+    }
+
+
+def _after(known: Arrays, results: GroupResults) -> Arrays:
+    return known | {n: a for result in results.values() for n, a in (result.state or {}).items()}
 
 
 def _serve(link: _Link) -> None:
@@ -108,11 +122,11 @@ def _serve(link: _Link) -> None:
         trainer = Trainer(plan, settings, device)
         known: Arrays = {}
         while True:
-            groups, news, lesson = link.recv()
-            state = {name: known[name] if new is None else new for name, new in news.items()}
-            outcome = trainer.teach(groups, state, lesson)
-            known = outcome.state or {}
-            link.send(outcome)
+            groups, changes, lesson = link.recv()
+            known = with_changes(known, changes)
+            results = trainer.teach(groups, known, lesson)
+            link.send(_with_states(results, changes_from, known))
+            known = _after(known, results)
 
 
 if __name__ == "__main__":

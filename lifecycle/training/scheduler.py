@@ -12,8 +12,9 @@ import numpy as np
 
 from uema.agent.body_model.cuda_graph import CudaGraphRunner
 from uema.agent.common.batches import ReplaySpec
-from uema.agent.common.component import load_components, save_components
+from uema.agent.common.component import Component, for_acting, save_components
 from uema.agent.common.devices import CPU, Device
+from uema.agent.common.pacing import Pacing
 from uema.agent.common.readings import Array, Arrays
 from uema.agent.common.saved_state import as_arrays, record_arrays, record_from, under, within
 from uema.agent.common.stages import Stage
@@ -21,26 +22,28 @@ from uema.agent.components import Components, by_name
 from uema.agent.learning.lesson_data import LessonData, UpdateConfig
 from uema.agent.settings import AgentSettings
 from uema.lifecycle.contract import Past
-from uema.lifecycle.training.learner_process import LearnerProcess
+from uema.lifecycle.training.learned_state import Holdings, owner_of, replaced
+from uema.lifecycle.training.learner_pool import LearnerPool
 from uema.lifecycle.training.replay import Replay
 from uema.lifecycle.training.replay_indices import (
     STATS_COLUMNS,
     ReplayIndices,
     ReplayStats,
+    Shares,
     draw_indices,
 )
 from uema.lifecycle.training.trainer import (
     ALL_GROUPS,
-    NO_GROUP,
-    LearnerGroup,
+    GroupResults,
+    Groups,
     Trainer,
     UpdateResult,
-    owner_of,
+    joined,
 )
 from uema.specialists.controller import SpecialistController
 from uema.specialists.settings import LessonSettings
 
-#: Times in a row that the learner process may die before lessons stay in this one.
+#: Times in a row that a learner process may die before lessons stay in this one.
 DEATHS_ALLOWED = 3
 #: For one component in one lesson.
 MOST_REPLAYED_TICKS = 65_536
@@ -69,16 +72,17 @@ class TrainingScheduler:
         self._config = UpdateConfig(LessonSettings.of(settings))
         self._indices, self._stats = ReplayIndices(*np.empty((3, 0), np.int64)), ReplayStats.empty()
         self._columns: Sequence[str] = ()
-        self._process: LearnerProcess | None = None
-        #: What supplies the trainer in this process, and the one in the other.
-        self._supply, self._process_supply = self._new_supply(), self._new_supply()
-        #: While the process is at work: the edges of what could be read when it began.
+        self._pool: LearnerPool | None = None
+        self._workers, self._acting = 1, Holdings()
+        #: What supplies the trainer in this process, and those in the others.
+        self._supply, self._pool_supply = self._new_supply(), self._new_supply()
+        #: While the pool is at work: the edges of what could be read when it began.
         self._begun: list[int] | None = None
-        #: The lesson that is set, once it has been read for the process.
+        #: The lesson that is set, once it has been read for the pool.
         self._lesson: LessonData | None = None
         #: Lessons in a row that came to numbers that are not finite.
         self.failures = 0
-        #: Lessons in a row on which the process died. It is no part of the life's state.
+        #: Lessons in a row on which a process died. It is no part of the life's state.
         self.deaths = 0
 
     def configure(self, columns: Sequence[str]) -> None:
@@ -101,22 +105,33 @@ class TrainingScheduler:
     def use(self, device: Device) -> None:
         self.close()
         body, self.device = self.components.body_model, device
+        # A GPU in exclusive mode would refuse the learner process.
+        self.parallel = self.parallel and device.is_shared()
         body.runner = None if device == CPU else CudaGraphRunner(body.network, device)
         self._trainer = Trainer(self.components.plan, self.components.context.settings, device)
         self._supply = self._new_supply()
 
+    def spread_over(self, workers: int) -> None:
+        """Use at most this many processes, the acting one among them."""
+        if workers != self._workers:
+            self.close()
+            self._workers = workers
+
     def keep_busy(self) -> None:
-        """Have the second core work on the lesson that is set, if it is not already."""
-        if not self.parallel or self._begun:
+        """Have the other cores work on the lesson that is set, if they are not already."""
+        if not self.parallel or self._workers < 2 or self._begun:
             return
-        if self._process is None:
-            self._process = LearnerProcess(self.components.plan, self._config.settings, self.device)
-            self._process_supply = self._new_supply()
+        if self._pool is None:
+            given = self.components.plan, self._config.settings, self.device
+            self._pool, self._pool_supply = (
+                LearnerPool(*given, self._workers - 1),
+                self._new_supply(),
+            )
         if self._config.tick:
             self._begun = self._edges()
-            lesson = self._lesson or self._read(self._process_supply, self._config, self._indices)
+            lesson = self._lesson or self._read(self._pool_supply, self._config, self._indices)
             self._lesson = replace(lesson, config=self._config)
-            self._process.begin(~self._kept_here(), self._learned, self._lesson)
+            self._pool.begin(self._learned, self._lesson)
 
     def hand_over(
         self, config: UpdateConfig, slots_since: int, day_ticks: int
@@ -128,11 +143,13 @@ class TrainingScheduler:
             self._stats.with_lesson(rows, now, day_ticks),
             self._replay_specs(config.stage),
         )
-        following = draw_indices(config, stats, self.past.kept(), slots_since, specs)
-        result = self._finish(config, following) if self._config.tick else None
+        parts = self.components
+        shares = Shares(*(self._share_of(c, settings) for c in (parts.dynamics, parts.body_model)))
+        following = draw_indices(config, stats, self.past.kept(), slots_since, specs, shares)
+        result = joined(self._finish(config, following)) if self._config.tick else None
         if result:
             self.failures = 0 if result.state else self.failures + 1
-            self._learned = _replaced(self._learned, result.state or {})
+            self._learned = replaced(self._learned, result.state or {})
         self.controller.take(within("specialists", self._learned))
         # Which seats a lesion silences depends on who the finished lesson left in them.
         silenced = tuple(self.controller.silenced(settings.lesions).tolist())
@@ -146,30 +163,35 @@ class TrainingScheduler:
         )
         self._stats = stats.having_slept_on(following, now) if config.asleep else stats
         self.keep_busy()
-        load_components(self.components, self._learned, learns=False)
+        self._update_acting()
         return result
 
-    def _finish(self, following: UpdateConfig, indices: ReplayIndices) -> UpdateResult:
-        if self._process and self._begun and self._lesson:
-            here = self._teach(self._kept_here(), self._lesson)
-            # Read ahead, so that the process never waits for the disk.
-            self._lesson = self._read(self._process_supply, following, indices)
-            there, begun, self._begun = self._process.finish(), self._begun, None
-            self.deaths = self.deaths + 1 if there is None else 0
-            if there is None:
+    def _finish(self, following: UpdateConfig, indices: ReplayIndices) -> GroupResults:
+        if self._pool and self._begun and self._lesson:
+            self._pool.note_acting()
+            here = self._teach(self._pool.kept_here, self._lesson)
+            # Read ahead, so that the processes never wait for the disk.
+            self._lesson = self._read(self._pool_supply, following, indices)
+            results, begun, self._begun = self._pool.finish(here), self._begun, None
+            self.deaths = self.deaths + 1 if results is None else 0
+            if results is None:
                 self.close()
                 self.parallel = self.deaths < DEATHS_ALLOWED
             elif begun == self._edges():
-                return here | there
+                return results
         return self._teach(ALL_GROUPS, self._read(self._supply, self._config, self._indices))
 
-    def _kept_here(self) -> LearnerGroup:
-        """This core has time for the five layers' lesson unless it is pursuing goals."""
-        has_time = self._config.asleep or not Stage(self._config.stage).runs("goals")
-        return LearnerGroup.LAYERS if has_time and self.device == CPU else NO_GROUP
-
-    def _teach(self, groups: LearnerGroup, lesson: LessonData) -> UpdateResult:
+    def _teach(self, groups: Groups, lesson: LessonData) -> GroupResults:
         return self._trainer.teach(groups, self._learned, lesson)
+
+    def _update_acting(self) -> None:
+        self._acting.load(self.components, for_acting(self._learned))
+
+    def _share_of(self, component: Component, settings: AgentSettings) -> float:
+        """Of its updates, as the last lesson that is finished left it."""
+        pacing = Pacing()
+        pacing.restore(within(f"{component.name}/pacing", self._learned))
+        return pacing.share(settings.components.pacing)
 
     def _read(self, supply: Replay, config: UpdateConfig, indices: ReplayIndices) -> LessonData:
         return supply.read(config, indices, self._columns)
@@ -190,7 +212,7 @@ class TrainingScheduler:
         """A drive that is new starts afresh. One that is gone leaves the lesson that is set."""
         owners, settings = self._owners(), self._config.settings
         kept = {name: array for name, array in self._learned.items() if owner_of(name) in owners}
-        self._learned = _replaced(save_components(self.components.drives), kept)
+        self._learned = replaced(save_components(self.components.drives), kept)
         drives = tuple(name for name in settings.mind.drives if name in owners)
         settings = settings.model_copy(
             update={"mind": settings.mind.model_copy(update={"drives": drives})}
@@ -221,25 +243,17 @@ class TrainingScheduler:
         )
         self._indices = record_from(self._indices, within("indices", state))
         self._stats = record_from(self._stats, within("stats", state))
-        # Through the learners, which upgrade what an earlier version of theirs stored.
-        self._trainer.components.configure(self.components.context.settings)
-        load_components(self._trainer.members(), within("learned", state))
-        self._learned = save_components(self._trainer.members())
+        stored, present = within("learned", state), self.components.context.settings
+        self._learned = self._trainer.upgraded(stored, present)
         self._match_components()
-        load_components(self.components, self._learned, learns=False)
+        self._update_acting()
         self.controller.take(within("specialists", self._learned))
 
     def close(self) -> None:
-        if self._process:
-            self._process.close()
-        self._process = self._begun = self._lesson = None
+        if self._pool:
+            self._pool.close()
+        self._pool = self._begun = self._lesson = None
 
 
 def as_bytes(settings: AgentSettings) -> Array:
     return np.frombuffer(settings.model_dump_json().encode(), np.uint8)
-
-
-def _replaced(state: Arrays, new: Arrays) -> Arrays:
-    """Component by component."""
-    owners = set(map(owner_of, new))
-    return {name: array for name, array in state.items() if owner_of(name) not in owners} | new

@@ -1,4 +1,4 @@
-"""The way to a GPU, as far as a CPU can show it. The last test needs a real one."""
+"""The way to a GPU, as far as a CPU can show it. The last two tests need a real one."""
 
 import numpy as np
 import pytest
@@ -102,6 +102,16 @@ def test_asking_for_a_gpu_where_there_is_none_is_refused_and_changes_nothing(rea
     assert "use --device cpu" in real.refused("start", "a", "--device=cuda", "--until=9")
     assert "use --device cpu" in real.refused("bench", "--device=cuda")
     assert real.live("a", 9)["tick"] == 9
+
+
+@has_gpu
+def test_on_a_gpu_masked_fused_attention_learns_as_the_cpu_does():
+    """Heads of 4 features, as in `tiny`, never reach the fused kernels. The 320 tokens of a window
+    are a length at which cuDNN's would give NaN."""
+    with born_having_babbled():
+        wide = {"mind.token_width": 64, "mind.window": 64, "sleep.asleep_ticks": 0}
+        life = Life(EAGER | wide | {"specialists.patience": 2}).live(352)
+    assert_alike(life, on(Device.named("cuda"), life, 2), 0.1)
 
 
 @has_gpu

@@ -72,14 +72,17 @@ def test_asleep_the_eyes_are_shut_and_twitches_leak_and_seed_dreams(grown):
 
 
 def test_history_notes_each_change_in_the_seen_slots_that_are_self(grown):
+    def label(slot):
+        learned = life.organism.scheduler._learned
+        is_self = np.arange(len(learned["labels/weights/is_self"])) == slot
+        learned["labels/weights/is_self"] = is_self
+        learned["labels/weights/information"] = np.float32(1.5) * is_self
+
     life = grown.branch()
-    learned = life.organism.scheduler._learned
-    learned["labels/weights/is_self"][2], learned["labels/weights/information"][2] = True, 1.5
+    label(2)
     (event,) = life.live(57).events("self")
     assert (event.tick, event.details) == (224, {"slots": [2], "nats": [1.5]})
-    learned = life.organism.scheduler._learned
-    learned["labels/weights/is_self"][2:4] = False, True
-    learned["labels/weights/information"][2:4] = 0, 1.5
+    label(3)
     assert [event.details["slots"] for event in life.live(32).events("self")] == [[2], [3]]
 
 
@@ -98,7 +101,7 @@ def test_a_life_restored_at_any_tick_and_taught_on_another_core_is_the_same(cont
     with closing(life.organism):
         life.live(40)
         # A learner that dies costs time and nothing else.
-        life.organism.scheduler._process._process.kill()
+        life.organism.scheduler._pool.processes[0]._process.kill()
         assert_same(life.live(30), control)
 
 
@@ -111,7 +114,7 @@ def test_a_learner_that_keeps_dying_is_a_fault_and_is_given_up(control, monkeypa
         self._process.kill()
 
     monkeypatch.setattr(LearnerProcess, "__init__", stillborn)
-    life = Life(parallel=True).live(len(control.moments))
+    life = Life({"daemon.workers": 2}, parallel=True).live(len(control.moments))
     faults = [event.details for event in life.events("fault")]
     assert [fault["cause"] for fault in faults] == ["the learner process died"] * len(started)
     assert len(started) == DEATHS_ALLOWED and "until the next start" in faults[-1]["remedy"]
@@ -125,13 +128,6 @@ def test_a_life_that_is_blind_from_birth_is_not_judged_by_what_it_sees(grown):
 
     blind = Life({"lesions.vision": 1, "stages.force_every": None}).live(70)
     assert judged(blind) == {"slots.felt_reconstruction_gain"} < judged(grown.branch())
-
-
-def test_a_life_is_the_same_on_two_cores_wherever_its_learners_are_taught(control):
-    """Before `coherence` and asleep the five layers are taught on the first, and else not."""
-    life = Life().branch(parallel=True)
-    with closing(life.organism):
-        assert_same(life.live(270), control)
 
 
 def test_dropped_episodes_give_one_life_whether_or_not_a_lesson_had_read_them(grown):

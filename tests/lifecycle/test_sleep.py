@@ -61,7 +61,7 @@ def test_sleep_restores_the_body_faster_than_rest():
 
 def chosen(stats, now, asleep):
     config = UpdateConfig(AgentSettings(), now, Stage.COHERENCE, asleep)
-    return replay_indices.draw_indices(config, stats, [(0, now)], 0, {})
+    return replay_indices.draw_indices(config, stats, [(0, now)], 0, {}, replay_indices.Shares())
 
 
 def lived(stats, start, stop):
@@ -95,9 +95,10 @@ def test_only_sleep_reaches_back_over_the_whole_life_and_the_next_day_rehearses_
 
 @unbroken_sleep()
 def test_sleep_makes_the_same_updates_as_waking_and_renews_stale_patterns():
-    life = Life({"sleep.awake_ticks": 190, "sleep.asleep_ticks": 70, "mind.updates": 6}).live(170)
+    sleep = {"sleep.awake_ticks": 190, "sleep.asleep_ticks": 70}
+    life = Life(sleep | {"mind.updates": 6, "components.pacing.least": 1}).live(170)
     learned = life.organism.scheduler._learned
-    learned["memory/weights/patterns"][:] = 9
+    learned["memory/weights/patterns"] = np.full_like(learned["memory/weights/patterns"], 9)
     slept, sleepless = life.live(1).branch().live(120), life.branch({"lesions.sleep": 1})
     sleepless.change({"mind.memory_patterns": 32}).live(54)
     assert slept["asleep"][190:260].all() and not sleepless["asleep"].any()

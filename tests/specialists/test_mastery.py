@@ -8,6 +8,7 @@ from tests.support.specialists import couplings_after_babbling
 from uema.agent.body.model_file import freeze
 from uema.specialists import mastery
 from uema.specialists.domains import Couplings
+from uema.specialists.settings import SpecialistSettings
 
 _LINK = '<geom type="capsule" fromto="0 0 0 .15 0 0" size=".02" contype="0"/>'
 _MOTOR = '<motor name="{0}" joint="{0}" gear="3" ctrlrange="-1 1"/>'
@@ -89,6 +90,17 @@ def test_error_that_is_high_or_still_changing_is_no_mastery():
     assert evidence(swinging, lambda lesson, after: after + 0.2) is None
     assert evidence(swinging, lambda lesson, after: after + 0.15 * 0.95**lesson) is None
     assert evidence(swinging, lambda lesson, after: after + 0.003 * lesson) is None
+
+
+@pytest.mark.parametrize(
+    ("error", "mastered_error", "confidence", "wakes"),
+    [
+        (0.035, 0.014, 0.5, False), (0.25, 0.14, 0.5, False), (0.013, 0.012, 0.3, False),
+        (0.2, 0.014, 0.5, True), (0.5, 0.14, 0.5, True), (0.2, 0.2, 0.3, True),
+    ],
+)  # fmt: skip
+def test_a_master_wakes_only_on_an_error_that_matters(error, mastered_error, confidence, wakes):
+    assert mastery.is_lost(error, mastered_error, confidence, SpecialistSettings()) == wakes
 
 
 def test_a_limb_that_lies_still_is_never_mastered_however_well_it_is_predicted():
