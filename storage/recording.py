@@ -24,8 +24,8 @@ CHECKSUM_COLUMN = StoredColumn(
     (), "uint64", (), "always", SEGMENT_TICKS, "A hash of the row, which re-living must match"
 )
 _CACHE_ENTRY_BYTES, _DIRECTORIES = 500, 1000
-#: A column's name, whether it is hashed, and its value on one tick.
-_Value = tuple[str, bool, NDArray[Any]]
+#: A column that is recorded on a tick: its name, type and shape, and whether it is hashed.
+_Field = tuple[str, np.dtype[Any], tuple[int, ...], bool]
 
 
 class Recording:
@@ -40,6 +40,8 @@ class Recording:
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self.layout = dict(layout)
+        #: The columns that are recorded on each of these ticks.
+        self._fields: tuple[range, list[_Field]] = (range(0), [])
         self.locate = locate
         #: The number of ticks that may be read. Re-living moves it along stored rows.
         self.length = length
@@ -63,7 +65,7 @@ class Recording:
 
     def lay_out(self, layout: Mapping[str, StoredColumn]) -> None:
         """Take a layout that says the same as the present one of all ticks so far."""
-        self.layout = dict(layout)
+        self.layout, self._fields = dict(layout), (range(0), [])
         held = {name: rows for name, rows in self._buffer.items() if name in layout}
         if held:
             kept = {name for name in held if layout[name].recorded(0, self.length)} | {CHECKSUM}
@@ -72,7 +74,7 @@ class Recording:
 
     def checksum(self, row: Arrays) -> int:
         """Of the row that is next."""
-        return _checksum(self._values(row))
+        return self._checked(row)[1]
 
     def matches(self, row: Arrays, checksum: int) -> bool:
         """Whether this, as the next row, has the layout's columns and that checksum."""
@@ -82,7 +84,7 @@ class Recording:
             return False
 
     def append(self, row: Arrays) -> None:
-        values = self._values(row)
+        values, checksum = self._checked(row)
         if not self._buffer:
             self._buffer = _allocate(self.layout, self.layout, SEGMENT_TICKS)
         if self._buffered == len(self._buffer[CHECKSUM]):
@@ -90,9 +92,10 @@ class Recording:
             self._buffer = {
                 name: np.concatenate([rows, rows]) for name, rows in self._buffer.items()
             }
-        for name, _, value in values:
-            self._buffer[name][self._buffered] = value
-        self._buffer[CHECKSUM][self._buffered] = _checksum(values)
+        buffer, at = self._buffer, self._buffered
+        for name, value in values.items():
+            buffer[name][at] = value
+        buffer[CHECKSUM][at] = checksum
         self._buffered += 1
         self.length += 1
 
@@ -151,20 +154,29 @@ class Recording:
         self._read_into(throughout, start, stop)
         return result
 
-    def _values(self, row: Arrays) -> list[_Value]:
-        """Of the columns that are recorded on the next tick."""
-        values, tick = [], self.length
-        for name, column in self.layout.items():
-            if name != CHECKSUM and (
-                column.spans == (ALL_TICKS,) or column.recorded(tick, tick + 1)
-            ):
-                if name not in row:
-                    raise ValueError(f"tick {tick} gives no value for the column {name!r}")
-                value = np.asarray(row[name], column.dtype)
-                if value.shape != column.shape:
-                    raise ValueError(f"{name} has shape {value.shape}, not {column.shape}")
-                values.append((name, column.checked, value))
-        return values
+    def _checked(self, row: Arrays) -> tuple[Arrays, int]:
+        """The values of the columns that are recorded on the next tick, and their checksum."""
+        values, hashed = {}, []
+        for name, dtype, shape, is_hashed in self._next_fields():
+            if name not in row:
+                raise ValueError(f"tick {self.length} gives no value for the column {name!r}")
+            value = values[name] = np.asarray(row[name], dtype)
+            if value.shape != shape:
+                raise ValueError(f"{name} has shape {value.shape}, not {shape}")
+            if is_hashed:
+                hashed.append(value.tobytes())
+        return values, int.from_bytes(hashlib.blake2b(b"".join(hashed), digest_size=8).digest())
+
+    def _next_fields(self) -> list[_Field]:
+        if (tick := self.length) not in self._fields[0]:
+            ends = (end for each in self.layout.values() for span in each.spans for end in span)
+            fields = [
+                (name, np.dtype(column.dtype), column.shape, column.checked)
+                for name, column in self.layout.items()
+                if name != CHECKSUM and column.recorded(tick, tick + 1)
+            ]
+            self._fields = range(tick, min((e for e in ends if e > tick), default=NEVER)), fields
+        return self._fields[1]
 
     def _read_into(self, targets: Arrays, start: int, stop: int) -> None:
         sealed = self.length - self._buffered
@@ -239,14 +251,6 @@ class ReplayView:
                 why = f"its export is {column.export!r}" if column else "it is not recorded"
                 raise ValueError(f"the column {name!r} cannot be replayed: {why}")
         return self._recording.read(columns, start, stop)
-
-
-def _checksum(values: list[_Value]) -> int:
-    digest = hashlib.blake2b(digest_size=8)
-    for _, is_checked, value in values:
-        if is_checked:
-            digest.update(value.tobytes())
-    return int.from_bytes(digest.digest())
 
 
 def _allocate(layout: Mapping[str, StoredColumn], names: Iterable[str], rows: int) -> Arrays:

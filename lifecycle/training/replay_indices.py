@@ -4,7 +4,6 @@ Asleep, they come from the whole life: calm spells, surprises and all else. Awak
 or among those that the last sleep went over. So what is not slept on is in the end forgotten.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -37,14 +36,6 @@ class ReplayIndices:
     body: Array
     #: For each component that has a `replay` of its own.
     own: Arrays = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Shares:
-    """The shares of their updates that T and the body model are making."""
-
-    dynamics: float = 1.0
-    body_model: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -150,20 +141,14 @@ def draw_indices(
     kept: Ranges,
     slots_since: int,
     own: Mapping[str, ReplaySpec],
-    shares: Shares,
 ) -> ReplayIndices:
     """Recorded slots from before `slots_since` do not know the self, and serve only in sleep."""
     mind = config.settings.mind
     draw, long = _Draws(config, stats, kept, "replay"), body_sequence_ticks(mind.window)[1]
     # A half of the slot sequences, and a quarter of the body's and of the frames'.
-    # Awake they cost little, and valence needs many to find a pain among them.
-    updates = mind.updates * (shares.dynamics if config.asleep else 1)
-    half = math.ceil(SLOT_SEQUENCES_AN_UPDATE * updates / 2) * Stage(config.stage).runs(
-        "prediction"
-    )
+    half = -(-SLOT_SEQUENCES_AN_UPDATE * mind.updates // 2) * Stage(config.stage).runs("prediction")
     used = max(WINDOWS_USED, int(mind.window * _USED_A_TICK))
-    windows = shares.body_model * mind.token_updates * mind.token_batch
-    some, few = math.ceil(windows / (4 * used)), FRAME_SEQUENCES // 4
+    some, few = -(-mind.token_updates * mind.token_batch // (4 * used)), FRAME_SEQUENCES // 4
     if config.asleep:
         # Most slot sequences are calm: among goals there is little babbling to learn from.
         slots = [draw.calm(2 * half - 2 * (half // 3), SLOT_SEQUENCE_TICKS)]
