@@ -13,12 +13,14 @@ from uema.agent.common.graph import Graph
 from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.optimiser import with_named_moments
 from uema.agent.common.readings import Arrays
+from uema.agent.common.settings import OptimiserSettings
 
 
 class BodyModelComponent(Component):
     """Holds the `BodyModel`. It owes nothing to what the five layers learn."""
 
     version = 2
+    decorrelates = True
     paced_by = ("tokens.vs_copy.*",)
     Settings = BodyModelSettings
     settings: BodyModelSettings
@@ -52,6 +54,10 @@ class BodyModelComponent(Component):
         """Of `acting.step`, from its `senses` on. A GPU has a graph of its own."""
         step = partial(acting.step, self.network, self.runner)
         return Graph("the body model", step, self, enabled=enabled and not self.runner)
+
+    def optimiser_settings(self, lesson: Lesson) -> OptimiserSettings:
+        shared = super().optimiser_settings(lesson)
+        return shared.model_copy(update={"halving": self.settings.halving})
 
     def update(self, lesson: Lesson) -> Metrics:
         return train(self.network, self, lesson)

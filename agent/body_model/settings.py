@@ -10,6 +10,10 @@ class BodyModelSettings(Settings):
     shaping: float = setting(
         0.6, "The share of the prediction error that reaches the encoders' token.", ge=0, le=1
     )
+    pace: float = setting(1.25, "Its step size, as a share of `mind.learning_rate`.", gt=0, le=10)
+    halving: int = setting(
+        450, "Updates after which that has fallen to half, in place of the optimiser's.", ge=1
+    )
 
 
 class SchemaSettings(Settings):

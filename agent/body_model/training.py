@@ -83,7 +83,9 @@ class BodyTraining:
         # The stream keeps its name, since the name decides the numbers.
         random, mind = lesson.random("body practice"), lesson.settings.mind
         batches = (self._draw(mind.token_batch, random) for _ in range(mind.token_updates))
-        return component.fit(partial(self._loss, random=random), batches, lesson)
+        return component.fit(
+            partial(self._loss, random=random), batches, lesson, self.settings.pace
+        )
 
     def _draw(self, batch: int, random: np.random.Generator) -> Tensor:
         """(window, 2): each window's sequence and first tick."""
@@ -100,7 +102,8 @@ class BodyTraining:
         change = cut(self.tokens, starts, ticks + 1).diff(dim=1)
         # Zero in value: it lets the error pull each token toward what its successor will be.
         change = change - self.settings.shaping * (window.tokens - window.tokens.detach())
-        loss = model.heads.loss(output.final, output.trends, motor, change)
+        # A window's first tick has no past to tell how the body is moving. Its error is noise.
+        loss = model.heads.loss(*(e[:, 1:] for e in (output.final, output.trends, motor, change)))
         # What memory adds to every token alike is no memory.
         constant: Tensor = output.recalled.mean((0, 1))
         loss = loss + constant.square().mean()

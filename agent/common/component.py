@@ -16,6 +16,7 @@ from uema.agent.common.pacing import Pacing
 from uema.agent.common.readings import Arrays, BodyPlan
 from uema.agent.common.saved_state import load_weights, under, weights_of, within
 from uema.agent.common.setting import Settings
+from uema.agent.common.settings import OptimiserSettings
 from uema.agent.common.slot_layout import SlotLayout
 from uema.agent.common.stages import Stage
 from uema.agent.settings import AgentSettings
@@ -61,6 +62,9 @@ class Component(nn.Module):
     #: Its errors on fresh ticks, as patterns of the names of metrics. `fit` makes fewer updates
     #: while they are level. With none, it always makes all.
     paced_by: tuple[str, ...] = ("error",)
+    #: Whether its optimiser steps along the uncorrelated axes of each layer's inputs. An update
+    #: then takes about a tenth longer, and learns more from inputs that are much alike.
+    decorrelates: ClassVar[bool] = False
     settings: Any
 
     def __init__(self, context: Context) -> None:
@@ -115,8 +119,11 @@ class Component(nn.Module):
     @property
     def optimiser(self) -> Optimiser:
         """AdamW on its parameters, made when first needed. Its moments are stored with them."""
-        self._optimiser = self._optimiser or Optimiser([self])
+        self._optimiser = self._optimiser or Optimiser([self], self.decorrelates)
         return self._optimiser
+
+    def optimiser_settings(self, lesson: Lesson) -> OptimiserSettings:
+        return lesson.settings.components.optimiser
 
     def fit(
         self,
@@ -127,11 +134,8 @@ class Component(nn.Module):
     ) -> tuple[float, float]:
         """One gradient step on each batch that its pacing leaves, at `pace` times the lesson's
         learning rate. Returns the sum of the losses and their number, which is a metric."""
-        shared = lesson.settings.components
-        self.optimiser.settings, kept = (
-            shared.optimiser,
-            self.pacing.thinned(batches, shared.pacing),
-        )
+        self.optimiser.settings = self.optimiser_settings(lesson)
+        kept = self.pacing.thinned(batches, lesson.settings.components.pacing)
         total, made = self.optimiser.descend(loss, kept, pace * lesson.learning_rate)
         self.updates_made += int(made)
         return total, made
@@ -144,10 +148,9 @@ class Component(nn.Module):
     def restore(self, state: Arrays) -> None:
         """Take up a state of the present version. The copy that acts is given no `adam/`."""
         load_weights(self, state, "weights/")
+        self._optimiser = None
         if moments := within("adam", state):
             self.optimiser.restore(moments)
-        else:
-            self._optimiser = None
         self.prepare()
 
     def upgrade(self, state: Arrays, version: int) -> Arrays:

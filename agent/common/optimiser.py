@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from uema.agent.common.devices import move
+from uema.agent.common.input_axes import InputAxes
 from uema.agent.common.readings import Arrays
 from uema.agent.common.saved_state import as_arrays, within
 from uema.agent.common.settings import OptimiserSettings
@@ -20,7 +21,7 @@ Batch = TypeVar("Batch")
 
 _ADAM = ("mean", "square", "steps")
 #: A young network changes fast, so the average reaches back over at most this share of its updates.
-_AVERAGED_SHARE = 0.05
+_AVERAGED_SHARE = 0.1
 
 
 class Optimiser:
@@ -32,7 +33,8 @@ class Optimiser:
     (Polyak averaging), which is free of most of their noise. The steps go on from `lead` beyond it.
     """
 
-    def __init__(self, networks: Sequence[nn.Module]) -> None:
+    def __init__(self, networks: Sequence[nn.Module], decorrelates: bool = False) -> None:
+        """If it `decorrelates`, each layer that suits has its moments along its `InputAxes`."""
         self._networks, self._done, self.settings = networks, 0, OptimiserSettings()
         self._find_weights()
         self._moments = {
@@ -40,6 +42,11 @@ class Optimiser:
             "square": [torch.zeros_like(weight) for weight in self._weights],
             "steps": [weight.new_zeros(()) for weight in self._weights],
             "lead": [torch.zeros_like(weight) for weight in self._weights],
+        }
+        self._axes = {
+            number: InputAxes(weight)
+            for number, weight in enumerate(self._weights)
+            if decorrelates and InputAxes.suit(weight)
         }
 
     def _find_weights(self) -> None:
@@ -52,6 +59,8 @@ class Optimiser:
             move(network, device)
         self._find_weights()
         self._moments = {k: [each.to(device) for each in all_] for k, all_ in self._moments.items()}
+        for each in self._axes.values():
+            each.covariance, each.axes = each.covariance.to(device), each.axes.to(device)
 
     def descend(
         self, loss: Callable[[Batch], Tensor], batches: Iterable[Batch], learning_rate: float
@@ -92,17 +101,30 @@ class Optimiser:
         torch.autograd.backward(loss)
         first = 0
         for group in self._groups:
-            mean, square, steps = (self._moments[m][first : first + len(group)] for m in _ADAM)
-            gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in group]
-            excess = (nn.utils.get_total_norm(gradients) / settings.largest_gradient).clamp(1)
-            adamw(
-                list(group), gradients, mean, square, [], steps, fused=True, amsgrad=False,
-                beta1=0.9, beta2=0.99, lr=learning_rate * pace, eps=1e-8,
-                weight_decay=settings.weight_decay, maximize=False, grad_scale=excess,
-            )  # fmt: skip
+            self._step(range(first, first + len(group)), learning_rate * pace, done)
             first += len(group)
         for weight in self._weights:
             weight.grad = None
+
+    @torch.no_grad()
+    def _step(self, numbers: range, rate: float, done: int) -> None:
+        """Of the weights of one network."""
+        settings, weights = self.settings, [self._weights[number] for number in numbers]
+        mean, square, steps = ([self._moments[kind][n] for n in numbers] for kind in _ADAM)
+        gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in weights]
+        excess = (nn.utils.get_total_norm(gradients) / settings.largest_gradient).clamp(1)
+        turned = {at: self._axes[n] for at, n in enumerate(numbers) if n in self._axes}
+        moved = list(weights)
+        for at, axes in turned.items():
+            axes.follow(gradients[at], excess, mean[at], done)
+            gradients[at], moved[at] = axes.along(gradients[at]), torch.zeros_like(weights[at])
+        adamw(
+            moved, gradients, mean, square, [], steps, fused=True, amsgrad=False,
+            beta1=0.9, beta2=0.99, lr=rate, eps=1e-8, weight_decay=settings.weight_decay,
+            maximize=False, grad_scale=excess,
+        )  # fmt: skip
+        for at, axes in turned.items():
+            weights[at].mul_(1 - rate * settings.weight_decay).add_(axes.back(moved[at]))
 
     def _named(self) -> dict[str, Tensor]:
         (network,) = self._networks
@@ -111,6 +133,10 @@ class Optimiser:
             f"{kind}/{name}": moment
             for kind, moments in self._moments.items()
             for name, moment in zip(names, moments, strict=True)
+        } | {
+            f"{kind}/{names[number]}": tensor
+            for number, axes in self._axes.items()
+            for kind, tensor in vars(axes).items()
         }
 
     def state(self) -> Arrays:
@@ -118,9 +144,10 @@ class Optimiser:
         return as_arrays(self._named())
 
     def restore(self, state: Arrays) -> None:
-        """Moments that release 0.1.0 stored have no lead."""
+        """Into a new optimiser. Release 0.1.0 stored only Adam's own moments."""
         for name, tensor in self._named().items():
-            tensor.numpy()[...] = state.get(name, 0) if name.startswith("lead/") else state[name]
+            if name in state or name.startswith(_ADAM):
+                tensor.numpy()[...] = state[name]
         self._done = int(self._moments["steps"][0])
 
 

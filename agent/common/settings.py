@@ -34,7 +34,9 @@ class PacingSettings(Settings):
         le=1,
     )
     full_progress: float = setting(
-        0.5, "The fall of the error's logarithm, in about 30 lessons, that earns all updates.", gt=0
+        0.25,
+        "The fall of the error's logarithm, in about 30 lessons, that earns all updates.",
+        gt=0,
     )
     risen: float = setting(1.3, "All updates are made at this many times the usual error.", gt=1)
     deviations: float = setting(

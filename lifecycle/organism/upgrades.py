@@ -43,7 +43,7 @@ def _bounded_rollouts(state: Arrays, _config: Config) -> Arrays:
 #: The first takes format 1, which is that of release 0.1.0, to format 2.
 _UPGRADES = (
     Upgrade(_bounded_rollouts, ("dynamics.bounds",)),
-    Upgrade(by_component, ("pacing", "weight_averaging")),
+    Upgrade(by_component, ("pacing", "optimiser.lead", "optimiser.axes")),
 )
 FORMAT = len(_UPGRADES) + 1
 

@@ -1,9 +1,10 @@
 """Chooses the ticks of a lesson.
 
 Asleep, they come from the whole life: calm spells, surprises and all else. Awake, they are recent,
-or among those that the last sleep went over. So what is not slept on is in the end forgotten.
+or among those that the last sleep chose. So what is not slept on is in the end forgotten.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +21,7 @@ from uema.lifecycle.contract import Arrays
 SLOT_SEQUENCES_AN_UPDATE, FRAME_SEQUENCES = 3, 12
 #: The windows that a lesson takes from each body sequence, on average: at least, and for each tick
 #: of a long window, whose sequences would otherwise fill the memory.
-WINDOWS_USED, _USED_A_TICK = 4, 1 / 16
+WINDOWS_USED, _USED_A_TICK = 3, 1 / 16
 _LATEST_TICKS = 1_000
 STATS_COLUMNS = ("settled", "goal", "surprise")
 
@@ -37,6 +38,15 @@ class ReplayIndices:
     #: For each component that has a `replay` of its own.
     own: Arrays = field(default_factory=dict)
 
+    def thinned(self, slots: float, body: float) -> "ReplayIndices":
+        """With these shares of the slot sequences and of the body's, evenly spread."""
+
+        def some(starts: Array, share: float) -> Array:
+            count = math.ceil(share * len(starts))
+            return np.asarray(starts[((np.arange(count) + 0.5) * len(starts) / count).astype(int)])
+
+        return replace(self, slots=some(self.slots, slots), body=some(self.body, body))
+
 
 @dataclass(frozen=True)
 class ReplayStats:
@@ -47,7 +57,7 @@ class ReplayStats:
     calm: Array
     surprise: Array
     surprise_tick: Array
-    #: (episode, 2): the first tick of what sleep went over, and the tick at which it did.
+    #: (episode, 2): the first tick of what sleep chose, and the tick at which it did.
     slept_slots: Array
     slept_body: Array
 

@@ -29,7 +29,6 @@ from uema.lifecycle.training.replay_indices import (
     STATS_COLUMNS,
     ReplayIndices,
     ReplayStats,
-    Shares,
     draw_indices,
 )
 from uema.lifecycle.training.trainer import (
@@ -143,9 +142,12 @@ class TrainingScheduler:
             self._stats.with_lesson(rows, now, day_ticks),
             self._replay_specs(config.stage),
         )
-        parts = self.components
-        shares = Shares(*(self._share_of(c, settings) for c in (parts.dynamics, parts.body_model)))
-        following = draw_indices(config, stats, self.past.kept(), slots_since, specs, shares)
+        drawn = draw_indices(config, stats, self.past.kept(), slots_since, specs)
+        # Awake, slot sequences cost little, and valence needs many to find a pain among them.
+        following = drawn.thinned(
+            slots=self._share_of(self.components.dynamics, settings) if config.asleep else 1,
+            body=self._share_of(self.components.body_model, settings),
+        )
         result = joined(self._finish(config, following)) if self._config.tick else None
         if result:
             self.failures = 0 if result.state else self.failures + 1
@@ -161,7 +163,7 @@ class TrainingScheduler:
                 learning_rate=config.learning_rate / 4**self.failures,
             ),
         )
-        self._stats = stats.having_slept_on(following, now) if config.asleep else stats
+        self._stats = stats.having_slept_on(drawn, now) if config.asleep else stats
         self.keep_busy()
         self._update_acting()
         return result

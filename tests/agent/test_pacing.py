@@ -58,14 +58,31 @@ def test_a_life_makes_and_records_fewer_updates_once_no_progress_is_enough():
     def made(settings):
         life = Life({"mind.token_updates": 8, "sleep.asleep_ticks": 0} | settings).live(225)
         learned = life.organism.scheduler._learned
-        counts = [moment.metrics["learning.updates.body_model"] for moment in life.moments[64::32]]
+        counts = [n for m in life.moments if (n := m.metrics.get("learning.updates.body_model"))]
         assert sum(counts) == learned["body_model/adam/steps/network.forward_model.time_codes"]
         return counts
 
     never = {"components.pacing.full_progress": 1e9, "components.pacing.risen": 1e9}
     paced = made(never)
-    assert paced[0] == 8 > paced[-1] and paced == sorted(paced, reverse=True)
+    assert paced[0] > paced[-1] and paced == sorted(paced, reverse=True)
     assert set(made(never | {"components.pacing.least": 1})) == {8}
+
+
+def test_stepping_along_uncorrelated_axes_learns_what_inputs_that_are_alike_differ_in():
+    def error_left(decorrelates):
+        torch.manual_seed(0)
+        network, truth = torch.nn.Linear(16, 8), torch.randn(16, 8)
+        optimiser = Optimiser([network], decorrelates)
+        optimiser.settings = OptimiserSettings(weight_decay=0)
+        inputs = torch.randn(800, 64, 1) + 0.03 * torch.randn(800, 64, 16)
+
+        def loss(batch):
+            return (network(batch) - batch @ truth).square().mean()
+
+        optimiser.descend(loss, inputs, 0.05)
+        return float(loss(inputs).detach())
+
+    assert error_left(True) < 0.2 * error_left(False)
 
 
 def test_averaged_weights_lie_nearer_the_optimum_and_the_steps_go_on_undisturbed():

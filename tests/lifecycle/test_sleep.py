@@ -61,7 +61,7 @@ def test_sleep_restores_the_body_faster_than_rest():
 
 def chosen(stats, now, asleep):
     config = UpdateConfig(AgentSettings(), now, Stage.COHERENCE, asleep)
-    return replay_indices.draw_indices(config, stats, [(0, now)], 0, {}, replay_indices.Shares())
+    return replay_indices.draw_indices(config, stats, [(0, now)], 0, {})
 
 
 def lived(stats, start, stop):
