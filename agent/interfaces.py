@@ -5,6 +5,7 @@ from uema.agent.body.world import World
 from uema.agent.common.batches import ReplaySpec, SlotWindows, as_tensors
 from uema.agent.common.columns import Axis, Column, Columns
 from uema.agent.common.component import Component, Context
+from uema.agent.common.graph import Graph
 from uema.agent.common.lesson import Lesson, Metrics
 from uema.agent.common.readings import Array, Arrays, BodyPlan, Readings
 from uema.agent.common.saved_state import Carry
@@ -27,7 +28,8 @@ from uema.agent.world_model.dynamics import Dynamics, Prediction
 __all__ = [
     "FIRST_TOY", "TICK_SECONDS", "Array", "Arrays", "Axis", "BodyPlan", "Carry", "Column",
     "Columns", "Component", "Context", "Drive", "DriveSettings", "Dynamics", "Goal", "GoalSpace",
-    "GoalSpaceSettings", "Lesson", "Metrics", "Observation", "Outcomes", "Percept", "PixelTokens",
-    "Prediction", "Probe", "Readings", "ReplaySpec", "Sense", "Settings", "SlotEncoder",
-    "SlotEncoderSettings", "SlotLayout", "SlotWindows", "Stage", "World", "as_tensors", "setting",
+    "GoalSpaceSettings", "Graph", "Lesson", "Metrics", "Observation", "Outcomes", "Percept",
+    "PixelTokens", "Prediction", "Probe", "Readings", "ReplaySpec", "Sense", "Settings",
+    "SlotEncoder", "SlotEncoderSettings", "SlotLayout", "SlotWindows", "Stage", "World",
+    "as_tensors", "setting",
 ]  # fmt: skip

@@ -64,6 +64,8 @@ class Graph:
 
     def _bind(self, arguments: Sequence[Any], fixed: dict[str, Any]) -> "_Bound | None":
         modules, given = _reachable(self.owners), _as_tensors(arguments)
+        if not all(map(_is_exportable, modules)):
+            return None
         hooks = [
             table for each in modules for table in (each._forward_hooks, each._forward_pre_hooks)
         ]
@@ -182,6 +184,15 @@ def _kind(array: Array) -> tuple[Any, ...]:
 
 def _described(array: Array) -> tuple[Any, ...]:
     return "cpu", 0, *_kind(array), array.ctypes.data
+
+
+def _is_exportable(module: nn.Module) -> bool:
+    """Its own `exportable` decides. Otherwise a plug-in's `prepare` or `restore` rules it out: they
+    may keep what was learned in Python values, which a graph would hold as constants."""
+    own = (getattr(type(module), name, None) for name in ("prepare", "restore"))
+    is_plain = all(each.__module__.startswith("uema.") for each in own if each)
+    declared = getattr(module, "exportable", None)
+    return is_plain if declared is None else bool(declared)
 
 
 def _reachable(owners: Sequence[nn.Module]) -> list[nn.Module]:

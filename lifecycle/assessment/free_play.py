@@ -80,7 +80,7 @@ def free_play(subject: Subject) -> Figures:
     mind.lose_track()
     own, babbled = play(world, agent, ticks), play(world, babble, ticks)
     draws = [_smooth_noise(ticks, len(plan.motors), streams, n) for n in range(NOISE_DRAWS)]
-    noise = float(np.mean([play(world, draw.__getitem__, ticks).self_touch for draw in draws]))
+    noise = float(np.mean([_self_touch(world, draw) for draw in draws]))
     return {
         "skills.self_touch": own.self_touch,
         "skills.self_touch_noise": noise,
@@ -95,6 +95,17 @@ def free_play(subject: Subject) -> Figures:
         "intention.pain": own.pain,
         "intention.pain_babbling": babbled.pain,
     }
+
+
+def _self_touch(world: World, commands: Array) -> float:
+    """As `play` scores it, without the cost of sensing."""
+    observer, before = Observer(world.survey), world.state()
+    touched = observer.self_touches(world.data)
+    for command in commands:
+        world.act(command)
+        touched |= observer.self_touches(world.data)
+    world.restore(before)
+    return _over(touched.sum(), observer.touchable)
 
 
 def _smooth_noise(ticks: int, motors: int, streams: RandomStreams, draw: int) -> Array:

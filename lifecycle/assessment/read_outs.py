@@ -48,25 +48,29 @@ def explained(tokens: Tensor, truth: Array) -> float | None:
 
 def told_apart(tokens: Tensor, truth: Array) -> float | None:
     """The mean AUC over the columns of `truth` that have both answers."""
-    scores = []
-    for labels in truth.T:
-        found = _read_out(tokens, torch.tensor(labels[:, None]).double())[:, 0].numpy()
+    scores, answers = [], _read_out(tokens, torch.tensor(truth).double(), apart=True).numpy()
+    for labels, found in zip(truth.T, answers.T, strict=True):
         fitted, scored = np.split(labels, [len(labels) - len(found)])
         if min(min(part.sum(), (~part).sum()) for part in (fitted, scored)) >= _LEAST_TICKS:
             scores.append(auc(found[scored], found[~scored]) or 0.0)
     return float(np.mean(scores)) if scores else None
 
 
-def _read_out(tokens: Tensor, labels: Tensor) -> Tensor:
-    """Ridge regression's answers for the last third, from the rest. The ridge is picked there."""
+def _read_out(tokens: Tensor, labels: Tensor, apart: bool = False) -> Tensor:
+    """Ridge regression's answers for the last third, from the rest. The ridge is picked there, for
+    all (tick, label) labels together or for each `apart`."""
     inputs, half, known = tokens.flatten(1).double(), len(tokens) // 2, 2 * len(tokens) // 3
     inputs = (inputs - inputs[:known].mean(0)) / (inputs[:known].std(0) + 1e-6)
 
-    def fit(stop: int, ridge: float) -> Tensor:
+    def fits(stop: int, asked: slice) -> Tensor:
+        """(ridge, tick, label). One decomposition serves every ridge."""
         centred, usual = inputs - inputs[:stop].mean(0), labels[:stop].mean(0)
-        among = centred[:stop].T @ centred[:stop] + ridge * stop * torch.eye(inputs.shape[1])
-        weights: Tensor = torch.linalg.solve(among, centred[:stop].T @ (labels[:stop] - usual))
-        return centred @ weights + usual
+        sizes, axes = torch.linalg.eigh(centred[:stop].T @ centred[:stop])
+        shared = axes.T @ (centred[:stop].T @ (labels[:stop] - usual))
+        shrunk = shared / (sizes + stop * torch.tensor(_RIDGES)[:, None].double())[..., None]
+        answers: Tensor = centred[asked] @ axes @ shrunk + usual
+        return answers
 
-    best = min(_RIDGES, key=lambda r: float((fit(half, r) - labels)[half:known].square().sum()))
-    return fit(known, best)[known:]
+    errors = (fits(half, slice(half, known)) - labels[half:known]).square().sum(1, keepdim=True)
+    best = (errors if apart else errors.sum(2, keepdim=True)).argmin(0, keepdim=True)
+    return fits(known, slice(known, None)).take_along_dim(best, 0)[0]

@@ -8,9 +8,11 @@ import pytest
 import torch
 from torch import nn
 
+from tests.support.contexts import context
 from tests.support.lives import Life, assert_same
 from tests.support.specialists import EAGER, born_having_babbled
 from uema.agent.common import graph_cache
+from uema.agent.common.component import Component
 from uema.agent.common.graph import Graph
 from uema.agent.common.tracing import leaves_of
 
@@ -118,3 +120,17 @@ def test_a_life_on_graphs_is_exact_across_restores_and_cores(grown):
     broken = broken.branch(parallel=True)
     with closing(broken.organism):
         assert_same(broken.live(33), whole)
+
+
+def test_what_a_plug_in_derives_in_python_from_its_weights_is_never_frozen(exports):
+    class Tempered(Component):
+        def prepare(self):
+            self.temperature = float(self.level)
+
+    component = Tempered(context("tempered"))
+    component.register_buffer("level", torch.tensor(2.0))
+    graph = Graph("tempered", lambda x: x / component.temperature, component, enabled=True)
+    for level in (2.0, 4.0):
+        component.restore({"weights/level": np.float32(level)})
+        assert graph(X) == pytest.approx(X / level)
+    assert not exports()

@@ -11,7 +11,7 @@ import pytest
 from tests.plugins.test_contract import SOURCE
 from tests.support.lives import Life
 from tests.support.shell import ROOT
-from uema.agent.interfaces import Observation
+from uema.agent.probe import Observation
 from uema.api.testing import check_plugin
 from uema.lifecycle.config import configuration
 from uema.lifecycle.lives import loader

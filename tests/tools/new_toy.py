@@ -1,6 +1,6 @@
 """`make new-toy ARGS="NAME@TICK ..."`: how fast a copy of each moment learns a toy it never saw.
 
-The toy is learned once its mask and T's error on it meet the bars that all things are held to.
+The toy is learned once its mask and T's error on it are as good as those of known things.
 Each row is taken on the same two minutes of babbling, which no copy lives or learns from.
 """
 
