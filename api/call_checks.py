@@ -18,7 +18,7 @@ from uema.agent.world_model.dynamics import Dynamics
 
 #: Each rule, and how to mend a breach of it.
 RULES = {
-    "lives": "Mend the error that this one was raised from.",
+    "lives": "The traceback above shows where it failed.",
     "values": "docs/plugins.md gives the shape and the range of what each method returns.",
     "evaluate": "`evaluate` only scores. Change state in `update` or `calibrate`, and never change "
     "a lesson's tensors in place.",

@@ -21,5 +21,5 @@ def decode(seen: Tensor, side: int) -> Tensor:
     red_green, yellow_blue, brightness = (5 * seen[..., HUE]).unbind(-1)
     logs = [red_green / 2 + yellow_blue / 3, yellow_blue / 3 - red_green / 2, -2 * yellow_blue / 3]
     colours = ((torch.stack(logs, -1) + brightness[..., None]).exp() / 2).clamp(0, 1)
-    winners = order.argmin(-3).flatten(-2)[..., None]
+    winners = order.min(-3).indices.flatten(-2)[..., None]
     return torch.unflatten(colours.take_along_dim(winners, -2), -2, (side, side))

@@ -9,12 +9,12 @@ import torch
 from torch import nn
 
 from tests.support.contexts import context
+from tests.support.graphs import checked_graphs
 from tests.support.lives import Life, assert_same
 from tests.support.specialists import EAGER, born_having_babbled
 from uema.agent.common import graph_cache
 from uema.agent.common.component import Component
 from uema.agent.common.graph import Graph
-from uema.agent.common.tracing import leaves_of
 
 X = np.linspace(-1, 1, 6, dtype=np.float32).reshape(2, 3)
 
@@ -98,19 +98,7 @@ def grown():
 
 
 def test_every_step_of_the_mind_is_exported_and_agrees_with_eager_torch(grown, monkeypatch):
-    call, checked = Graph.__call__, set()
-
-    def both(graph, *arguments, **fixed):
-        found = call(graph, *arguments, **fixed)
-        expected = call(Graph("", graph.function, enabled=False), *arguments, **fixed)
-        for a, b in zip(*(leaves_of(each, np.ndarray) for each in (found, expected)), strict=True):
-            # A pixel on the edge of two slots may go to either.
-            assert np.isclose(a, b, rtol=2e-3, atol=2e-3, equal_nan=True).mean() > 0.99, graph.name
-        assert is_exported(graph), graph.name
-        checked.add(graph.name)
-        return found
-
-    monkeypatch.setattr(Graph, "__call__", both)
+    checked = checked_graphs(monkeypatch)
     grown.branch().live(45)
     assert len(checked) == 10
 

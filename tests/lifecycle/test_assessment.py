@@ -3,12 +3,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from tests.support.lives import Life
 from uema.lifecycle.assessment.assess import shared_out
 from uema.lifecycle.assessment.groups import GROUPS
 from uema.lifecycle.assessment.segmentation import identity_switches, match
 from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.worker import Worker
-from uema.lifecycle.lives.life import Life
 
 # Background, two of body, and two toys, on ten ticks.
 TRUTH = np.tile([0, 1, 1, 2, 3], (10, 1))

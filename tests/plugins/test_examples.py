@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.plugins.test_contract import SOURCE
+from tests.support.graphs import checked_graphs
 from tests.support.lives import Life
 from tests.support.shell import ROOT
 from uema.agent.probe import Observation
@@ -110,3 +111,15 @@ def test_the_code_of_the_guide_keeps_the_contract_and_upgrades(site, on_path, qu
     before, after = (life.organism.components["linear"] for life in (old, old.branch()))
     assert after.version == 2 and after.log_spread.any()
     assert after.log_spread.equal(before.log_spread)
+
+
+def test_an_encoder_and_a_t_of_ones_own_run_as_graphs(examples, arm, monkeypatch):
+    settings = {
+        "mind.dynamics": "gru",
+        "mind.perception": "slot_attention",
+        "stages.force_every": 1,
+    }
+    life, theirs = Life(settings | AWAKE, arm).live(66), {"perception", "T", "T's rollouts"}
+    checked = checked_graphs(monkeypatch, theirs)
+    life.change({"mind.graphs": True}).live(33)
+    assert checked == theirs
