@@ -16,8 +16,8 @@ from uema.lifecycle.reports.labelled import Coordinate, LabelledRecording, clock
 from uema.storage.records import StoredColumn
 from uema.storage.ticks import SEGMENT_TICKS
 
-#: A longer dataset is not worth its memory as a pattern for the next.
-_FEW_TICKS = 50
+#: Ticks that a pattern reaches beyond those that are asked for.
+_TICKS_AHEAD = 1000
 
 
 class _Column(BackendArray):
@@ -64,25 +64,33 @@ def lazy_dataset(recording: LabelledRecording, ticks: range, truth: bool) -> xar
 class LivedTicks:
     """Datasets of the newest ticks of a life in memory.
 
-    xarray takes as long to build one as the life takes for a tick, so the last one's form is kept.
+    xarray takes longer to build one than the life takes for a tick, so each is cut from a pattern
+    that has the coordinates of the coming ticks, and no values.
     """
 
     def __init__(self, life: Life) -> None:
-        self._life, self._last = life, xarray.Dataset()
+        self._life, self._pattern, self._covered = life, xarray.Dataset(), range(0)
         self._form: tuple[object, ...] = ()
 
     def since(self, first: int) -> xarray.Dataset:
         life = self._life
         recording, ticks = LabelledRecording(life.recording, life.scenes), range(first, life.tick)
         arrays = recording.read(list(recording.available(ticks)), first, life.tick)
-        if len(ticks) > _FEW_TICKS:
+        form = list(arrays), recording.columns, recording.labels
+        # A column that is not recorded on all of them says so in its attributes.
+        spans = (recording.columns[name].recorded(first, life.tick) for name in arrays)
+        if any(each != [(first, life.tick)] for each in spans):
             return _dataset(recording, arrays, ticks)
-        described = {
-            name: (a.shape, recording.attributes(name, ticks)) for name, a in arrays.items()
-        }
-        if (form := (described, recording.columns, recording.labels)) != self._form:
-            self._form, self._last = form, _dataset(recording, arrays, ticks)
-        return self._last.copy(data=arrays).assign_coords(_coordinates(clock(ticks)))
+        if form != self._form or first not in self._covered or ticks[-1] not in self._covered:
+            covered = range(first, life.tick + _TICKS_AHEAD)
+            blanks = {
+                name: np.broadcast_to(0, (len(covered), *rows.shape[1:]))
+                for name, rows in arrays.items()
+            }
+            self._pattern = _dataset(recording, blanks, covered)
+            self._form, self._covered = form, covered
+        start = first - self._covered.start
+        return self._pattern.isel(tick=slice(start, start + len(ticks))).copy(data=arrays)
 
 
 def _dataset(

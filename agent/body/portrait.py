@@ -21,7 +21,7 @@ _MOST_HIDDEN = 0.2
 _FROM, _LIGHT = np.array([0.1, -0.85, 0.52]), np.array([-0.25, -0.45, 0.86])
 _WALL, _FLOOR = np.array([0.95, 0.96, 0.975]), np.array([0.86, 0.885, 0.92])
 #: Pixels are first tried this far apart, and only those near a hit are cast.
-_COARSE, _SHADOW_PIXELS = 4, 80
+_COARSE, _SHADOW_PIXELS, _BACKDROP_ROWS = 4, 80, 100
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,13 @@ class ExternalCamera:
         depth = (away @ -back).clip(min=self._size / 2)
         needed = [2 * ((np.abs(away @ axis) + radii) / depth).max() for axis in (right, up)]
         step = max(0.58 / min(width, 1.6 * height), needed[0] / width, needed[1] / height)
-        columns, rows = _centres(width, _COARSE), _centres(height, _COARSE)
-        tried = _toward(-back, right, up, step * columns, step * rows[:, None])
-        image = _enlarged(self._backdrop(at, tried, middle), width, height)
+
+        def grid(cell: int) -> Array:
+            columns, rows = _centres(width, cell), _centres(height, cell)
+            return _toward(-back, right, up, step * columns, step * rows[:, None])
+
+        tried, sparse = grid(_COARSE), grid(max(height // _BACKDROP_ROWS, 2))
+        image = _enlarged(self._backdrop(at, sparse, middle), width, height)
 
         self._clear_view(at, tried.reshape(-1, 3))
         hit = cast(self.model, self.data, at, tried.reshape(-1, 3), _SCENE)[0] >= 0
@@ -84,9 +88,10 @@ class ExternalCamera:
         )
         geoms, _, normals = cast(self.model, self.data, at, rays, _SCENE)
         lit = 0.5 + 0.42 * (normals @ _LIGHT).clip(min=0) + 0.18 * np.abs(normals @ back)
-        seen = np.flatnonzero(geoms >= 0)
+        seen = geoms >= 0
+        pixels, geoms, lit = pixels[seen], geoms[seen].astype(np.intp), 255 * lit[seen]
         for plane, colours in zip(image.reshape(-1, 3).T, self.world.eyes.colours, strict=True):
-            plane[pixels[seen]] = (255 * (colours[geoms[seen]] * lit[seen])).clip(0, 255)
+            plane[pixels] = (colours[geoms] * lit).clip(0, 255).astype(np.uint8)
         return image
 
     def _backdrop(self, at: Array, rays: Array, middle: Array) -> Array:
