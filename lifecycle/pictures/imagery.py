@@ -1,5 +1,6 @@
 """What a checkpoint's mind imagines from a recorded moment, under the commands that followed."""
 
+import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,8 +21,32 @@ from uema.storage import checkpoints
 from uema.storage.recording import Recording
 
 EVERY = 4
-#: The last mind that was loaded, by its file.
-_loaded: dict[Path, Components] = {}
+
+
+class _LastMind:
+    """The mind that was loaded last. Building one takes longer than loading another's weights."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._held: tuple[BodyPlan, Config, Path, Components] | None = None
+
+    def of(self, plan: BodyPlan, config: Config, checkpoint: Path) -> Components:
+        held, self._held = self._held, None
+        if held and held[0] is plan and held[1] == config:
+            loaded, parts = held[2:]
+        else:
+            # Goals and drives play no part, nor do added senses, and they may not be installed.
+            mind = config.mind.model_copy(update={"goal_spaces": (), "drives": ()})
+            settings = config.model_copy(update={"mind": mind})
+            loaded, parts = None, Components(replace(plan, added_senses={}), settings)
+        if loaded != checkpoint:
+            state = upgraded(checkpoints.load(checkpoint)[0], config)
+            load_components(parts.layers, within("training/learned", state), learns=False)
+        self._held = plan, config, checkpoint, parts
+        return parts
+
+
+_last = _LastMind()
 
 
 @dataclass(frozen=True)
@@ -46,22 +71,16 @@ def imagined(
     rows = recording.read(("slots", "efference", "settled", "eye_left"), start, stop)
     if not rows["settled"].all():
         return None
-    if checkpoint not in _loaded:
-        _loaded.clear()
-        # Goals and drives play no part, nor do added senses, and they may not be installed here.
-        mind = config.mind.model_copy(update={"goal_spaces": (), "drives": ()})
-        parts = Components(replace(plan, added_senses={}), config.model_copy(update={"mind": mind}))
-        state = upgraded(checkpoints.load(checkpoint)[0], config)
-        load_components(parts.layers, within("training/learned", state), learns=False)
-        _loaded[checkpoint] = parts
-    parts, lived = _loaded[checkpoint], as_tensors(rows)
-    windows = Windows(
-        parts.felt.rebound(lived["slots"])[None], lived["efference"][None], parts.layout
-    )
-    with seeded(RandomStreams(config.seed), "imagery", tick):
-        rollout = parts.imagination.open_loop(
-            windows, parts.labels.is_self, 1 - config.lesions.memory
+    lived = as_tensors(rows)
+    with _last.lock:
+        parts = _last.of(plan, config, checkpoint)
+        windows = Windows(
+            parts.felt.rebound(lived["slots"])[None], lived["efference"][None], parts.layout
         )
+        with seeded(RandomStreams(config.seed), "imagery", tick):
+            rollout = parts.imagination.open_loop(
+                windows, parts.labels.is_self, 1 - config.lesions.memory
+            )
     rollout = torch.cat([windows.start, rollout[0]])
     shown = slice(LEAD_IN, None, EVERY)
     return Imagery(
