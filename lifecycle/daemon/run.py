@@ -54,7 +54,10 @@ def note_changes(found: Restored, writer: Writer, settings: Changes) -> Event | 
     """Enter in history what is not as the last daemon left it. Returns any `environment` event."""
     life, stored = found.life, writer.life
     daemon = configuration.changed(configuration.stored_config(stored.config), settings).daemon
+    workers = life.config.daemon.workers
     life.config = life.config.model_copy(update={"daemon": daemon})
+    if daemon.workers != workers:
+        life.organism.reconfigure(life.config)
     life.use_device(daemon.device)
     # A new spacing holds from this tick on, and not only from its next multiple.
     was = stored.config["daemon"]

@@ -4,10 +4,11 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import wraps
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,6 +21,7 @@ from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.lifecycle import resources
 from uema.lifecycle.config import configuration
+from uema.lifecycle.contract import Moment
 from uema.lifecycle.lives import birth, graph_notices, loader, packing
 from uema.lifecycle.lives.committer import Committer
 from uema.lifecycle.lives.life import Life
@@ -89,14 +91,19 @@ def _world_with_eyes(organism: Organism, pixels: int) -> World:
     return organism.new_world(organism.config.model_copy(update={"body": body}))
 
 
-def _live(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int], None]) -> None:
-    """As a daemon does, with its commits by the tick and by the clock."""
+def _moments(life: Life, committer: Committer) -> Iterator[Moment]:
+    """Lives as a daemon does, with its commits by the tick and by the clock."""
     committed = time.monotonic()
-    for done in range(1, ticks + 1):
-        is_due = life.must_commit_after(life.step())
+    while True:
+        is_due = life.must_commit_after(moment := life.step())
         if is_due or time.monotonic() - committed > life.config.daemon.commit_seconds:
             committer.commit()
             committed = time.monotonic()
+        yield moment
+
+
+def _live(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int], None]) -> None:
+    for done, _ in enumerate(islice(_moments(life, committer), ticks), start=1):
         on_tick(done)
 
 
@@ -177,7 +184,7 @@ class _Stopwatch:
 
 def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int], None]) -> Figures:
     organism, watch, first = cast(Organism, life.organism), _Stopwatch(), life.tick
-    mind, scheduler, settings = organism.mind, organism.scheduler, life.config.mind
+    mind, scheduler = organism.mind, organism.scheduler
     watch.time("body", organism.world, "sense", "act")
     watch.time("five_layers", mind, "think")
     watch.time("body_model", mind, "_feel")
@@ -188,15 +195,16 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
     watch.time("handing_over_and_waiting", scheduler, "hand_over")
     watch.time("recording", life.recording, "append")
     watch.time("commits", committer, "commit")
-
-    def lap(_done: int) -> None:
-        watch.lap()
-        on_tick(watch.ticks)
-
+    moments, updates = _moments(life, committer), {"dynamics": 0.0, "body_model": 0.0}
     # A tick that prepares a graph does not count, and another is lived in its place.
     with graph_notices.told_to(watch.spoil):
         while watch.ticks < ticks:
-            _live(life, committer, ticks - watch.ticks, lap)
+            metrics = next(moments).metrics
+            for part in updates if metrics else ():
+                name = getattr(organism.components, part).name
+                updates[part] += metrics.get(f"learning.updates.{name}", 0)
+            watch.lap()
+            on_tick(watch.ticks)
     total = watch.total
     spent = dict(watch.counted) | {"other": total - sum(watch.counted.values())}
     rows = life.recording.read(["asleep"], first, life.tick)
@@ -209,9 +217,10 @@ def _whole(life: Life, committer: Committer, ticks: int, on_tick: Callable[[int]
         "ticks": ticks,
         "share_asleep": float(rows["asleep"].mean()),
         "specialists": len(organism.controller.roster),
-        "updates_per_tick.dynamics": settings.updates / settings.lesson_ticks,
-        "updates_per_tick.body_model": settings.token_updates / settings.lesson_ticks,
-        "cores": min(resources.usable_cores(), 2),
+        **{f"updates_per_tick.{part}": n / (life.tick - first) for part, n in updates.items()},
+        "cores": min(
+            resources.usable_cores(), life.config.daemon.workers or resources.default_workers()
+        ),
     }
 
 

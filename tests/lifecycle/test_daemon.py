@@ -70,6 +70,19 @@ def test_a_daemon_that_prepares_a_graph_says_so_and_then_obeys_a_stop(uema, tmp_
     assert uema.status("a")["reason"] == "asked to stop"
 
 
+def test_a_new_number_of_workers_holds_at_once_and_changes_nothing(real, monkeypatch):
+    from uema.lifecycle.training.scheduler import TrainingScheduler
+
+    real.live("a", 30, "--set=daemon.workers=3")
+    asked, spread = [], TrainingScheduler.spread_over
+    monkeypatch.setattr(
+        TrainingScheduler, "spread_over", lambda *a: asked.append(a[1]) or spread(*a)
+    )
+    digest = real.live("a", 50, "--set=daemon.workers=1")["digest"]
+    assert asked[-1] == 1
+    assert digest == real.live("b", 50)["digest"]
+
+
 def test_sigusr1_commits_and_a_kill_then_loses_only_what_came_after(uema):
     daemon = uema.daemon("a", *NO_MORE_COMMITS, COUNTING_TICK_SECONDS="0.05")
     assert uema.status("a")["committed_tick"] == 0
