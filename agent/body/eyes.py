@@ -8,7 +8,7 @@ import numpy as np
 
 from uema.agent.body.lamp import light
 from uema.agent.body.muscles import Muscles
-from uema.agent.body.rays import Hits, Lens, cast, no_hits
+from uema.agent.body.rays import FieldOfView, Hits, Lens, cast, no_hits
 from uema.agent.body.rendered_eyes import RenderedEyes
 from uema.agent.body.scenes import MIRROR_GROUP, MIRROR_HEIGHT, Scene
 from uema.agent.body.survey import BACKGROUND, BODY, Survey
@@ -69,7 +69,7 @@ class Eyes:
             around = np.isin(model.geom_bodyid, socket) & (distance < 1.15 * model.geom_rbound)
             model.geom_group[around] = _UNSEEN_GROUP
         self._rendered = RenderedEyes(model, pixels) if body.renderer == "opengl" else None
-        self._planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).tolist()
+        self._field = FieldOfView(model, self._lenses)
         self._hits = no_hits(len(self.cameras), pixels**2)
 
     def shut(self) -> View:
@@ -79,12 +79,20 @@ class Eyes:
     def look(self, data: mujoco.MjData) -> View:
         """All eyes are shaded at once, since a call of numpy costs more than its pixels do."""
         geoms, distance, normals = self._hits
-        sights, mirrored = [lens.rays(data) for lens in self._lenses], []
-        for eye, (at, rays) in enumerate(sights):
-            hits = geoms[eye], distance[eye], normals[eye]
-            self._cast(data, self._lenses[eye], at, rays, hits)
-            if self.scene.mirror:
-                mirrored.append(self._reflect(data, at, rays, hits))
+        sights = [lens.rays(data) for lens in self._lenses]
+        each = [(geoms[eye], distance[eye], normals[eye]) for eye in range(len(sights))]
+        groups = self.model.geom_group
+        usual = groups.copy()
+        try:
+            groups[self._field.outside(data)] = _UNSEEN_GROUP
+            for (at, rays), hits in zip(sights, each, strict=True):
+                cast(self.model, data, at, rays, _SHOWN_GROUPS, hits)
+        finally:
+            groups[:] = usual
+        mirrored = [
+            self._reflect(data, *sights[eye], hits)
+            for eye, hits in enumerate(each if self.scene.mirror else ())
+        ]
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
         planes = self._lit(geoms, normals, direction, tint)
         for eye, (at, rays) in enumerate(sights if self._has_glass else ()):
@@ -108,9 +116,10 @@ class Eyes:
         for channel, plane in enumerate(_bytes(planes)):
             colour[..., channel] = plane
         depth = distance.astype(np.float32)
-        depth[geoms < 0] = FARTHEST
         depth /= NEAREST
-        if depth.min() < _LEAST:
+        # A ray that hits nothing has a negative distance.
+        if np.minimum.reduce(depth, None) < _LEAST:
+            depth[geoms < 0] = np.float32(FARTHEST) / NEAREST
             np.maximum(depth, _LEAST, out=depth)
         np.log(depth, out=depth)
         depth *= _DEPTH_STEPS
@@ -118,18 +127,6 @@ class Eyes:
         return View(
             colour.reshape(*shape, 3), _bytes(depth).reshape(shape), things.reshape(shape[1:])
         )
-
-    def _cast(self, data: mujoco.MjData, lens: Lens, at: Array, rays: Array, into: Hits) -> None:
-        """MuJoCo tries every ray on every plane, so those that none can hit are left out."""
-        groups = self.model.geom_group
-        away = {plane: groups[plane] for plane in self._planes if lens.faces_away(data, plane)}
-        try:
-            for plane in away:
-                groups[plane] = _UNSEEN_GROUP
-            cast(self.model, data, at, rays, _SHOWN_GROUPS, into)
-        finally:
-            for plane, group in away.items():
-                groups[plane] = group
 
     def _reflect(self, data: mujoco.MjData, at: Array, rays: Array, hits: Hits) -> Array:
         """Lets the rays that hit the mirror go on. Returns which they are."""
@@ -158,7 +155,7 @@ def _bytes(levels: Array) -> Array:
     """Rounds levels that are not negative, and uses them up."""
     levels += 0.5
     # Looking takes a fraction of the time of clipping.
-    if not levels.max(initial=0) < 256:
+    if not np.maximum.reduce(levels, None) < 256:
         np.minimum(levels, 255, out=levels)
     return levels.astype(np.uint8)
 

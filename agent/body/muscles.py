@@ -85,7 +85,15 @@ class Muscles:
 
     def tense(self, data: mujoco.MjData, share: Array) -> None:
         """Pull toward the targets, with that share of each motor's strength at most."""
-        target, model = self.target.astype(float), self.model
+        self.aim(data)
+        self.limit(share)
+
+    @property
+    def aim_follows_pose(self) -> bool:
+        return len(self._endless) > 0
+
+    def aim(self, data: mujoco.MjData) -> None:
+        target = self.target.astype(float)
         if len(self._endless):
             pose = self._endless_pose()
             target[self._endless] = pose + _wrapped(target[self._endless] - pose)
@@ -95,7 +103,9 @@ class Muscles:
             data.ctrl[self._controls] = self._neutral + target * room
         else:
             data.ctrl[self._controls] = self._low + (target + 1) / 2 * self._width
-        limits = self._limits * share[self._limited][:, None]
+
+    def limit(self, share: Array) -> None:
+        model, limits = self.model, self._limits * share[self._limited][:, None]
         model.actuator_forcerange[self._limited_actuators] = limits
         if len(self._muscles):
             muscles = self._actuators[self._muscles]

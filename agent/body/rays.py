@@ -5,6 +5,9 @@ import numpy as np
 
 from uema.agent.common.readings import Array
 
+#: Far more than any error of rounding.
+_SLACK = 1e-6
+
 
 class Lens:
     """A ray for each pixel, row by row from the top left, in a frame that looks along -z."""
@@ -34,19 +37,40 @@ class Lens:
             plane = (model.cam_sensorsize[camera] / 2 * grid + principal * (1, -1)) / focal
         rays = np.column_stack([plane, -np.ones(len(plane))])
         self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
-        #: Just above the sine of the widest angle between a ray and the line of sight.
-        self._spread = float(np.hypot(*self._rays.T[:2]).max()) + 1e-6
-
-    def faces_away(self, data: mujoco.MjData, plane: int) -> bool:
-        """Whether no ray can hit that geom, since a plane is seen only against its normal."""
-        x, y, z = data.cam_xmat[self.camera, 2::3].tolist()
-        a, b, c = data.geom_xmat[plane, 2::3].tolist()
-        return bool(a * x + b * y + c * z < -self._spread)
+        #: (4, 3) outward normals of the sides of the pyramid that holds all rays, or else zeros.
+        (left, low), (right, high) = plane.min(0), plane.max(0)
+        sides = np.array([(1, 0, right), (-1, 0, -left), (0, 1, high), (0, -1, -low)])
+        self.sides = sides / np.linalg.norm(sides, axis=1, keepdims=True) * (self._starts is None)
+        #: The sine of the widest angle between a ray and the line of sight.
+        self.spread = float(np.hypot(*self._rays.T[:2]).max())
 
     def rays(self, data: mujoco.MjData) -> tuple[Array, Array]:
         """In the world: one start or (ray, 3) starts, and (ray, 3) directions."""
         to_world, at = data.cam_xmat[self.camera].reshape(3, 3).T.copy(), data.cam_xpos[self.camera]
         return at if self._starts is None else at + self._starts @ to_world, self._rays @ to_world
+
+
+class FieldOfView:
+    """Tells the geoms that no ray of any lens can hit. MuJoCo would try each ray on them."""
+
+    def __init__(self, model: mujoco.MjModel, lenses: list[Lens]) -> None:
+        self._model, self._spreads = model, [lens.spread + _SLACK for lens in lenses]
+        self._cameras = np.array([lens.camera for lens in lenses], np.intp)
+        self._sides = np.array([lens.sides for lens in lenses])
+        self._planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).tolist()
+
+    def outside(self, data: mujoco.MjData) -> Array:
+        """(geom,): whether its bounding sphere lies beyond a side of every pyramid."""
+        turns = data.cam_xmat.take(self._cameras, 0).reshape(-1, 3, 3)
+        away = data.geom_xpos - data.cam_xpos.take(self._cameras, 0)[:, None]
+        beyond = np.maximum.reduce(self._sides @ (away @ turns).mT, 1)
+        outside: Array = np.minimum.reduce(beyond) > self._model.geom_rbound + _SLACK
+        # A plane has no bounds, and is seen only against its normal.
+        backs = list(zip(turns[..., 2].tolist(), self._spreads, strict=True))
+        for plane in self._planes:
+            a, b, c = data.geom_xmat[plane, 2::3].tolist()
+            outside[plane] = all(a * x + b * y + c * z < -most for (x, y, z), most in backs)
+        return outside
 
 
 #: For each ray: the geom that it hits or -1, its distance, and the normal there.

@@ -57,6 +57,7 @@ class World:
         if model.nkey and scene.version > 1:
             mujoco.mj_resetDataKeyframe(model, data, 0)
         data.qpos[:] = scene.birth_pose
+        self._state_size = mujoco.mj_stateSize(model, _EVERYTHING)
         self.on_warning: Callable[[str], None] = WarningLog()
         #: Warnings from before the first tick. A world that is only looked at never logs them.
         self.pending_warnings = list(scene.warnings)
@@ -148,9 +149,8 @@ class World:
             "executed": self.muscles.executed,
             **{column_of(name): self._measure(name) for name in self._added},
         }  # fmt: skip
-        _remove(felt["proprioception"], lesions.proprioception)
-        _remove(felt["parts"], lesions.proprioception)
-        _remove(felt["pose"], lesions.proprioception)
+        for name in ("proprioception", "parts", "pose") if lesions.proprioception else ():
+            _remove(felt[name], lesions.proprioception)
         _remove(felt["vestibular"], lesions.vestibular)
         senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
         truth = self._truth(mask, eyes_open)
@@ -174,7 +174,7 @@ class World:
         try:
             if self._step(motor):
                 self._wear(RESTORATION if asleep else 1.0)
-                self._settle()
+                self._settle(aim=self.muscles.aim_follows_pose)
                 return True
         except mujoco.FatalError as error:
             # MuJoCo ran out of memory in mid-step, and only a reset frees its stack.
@@ -188,7 +188,7 @@ class World:
         return False
 
     def state(self) -> Arrays:
-        physics = np.empty(mujoco.mj_stateSize(self.model, _EVERYTHING))
+        physics = np.empty(self._state_size)
         mujoco.mj_getState(self.model, self.data, physics, _EVERYTHING)
         return {
             "physics": physics,
@@ -247,7 +247,7 @@ class World:
             mujoco.mj_step(self.model, self.data, self.steps)
         counts = warnings.tolist()
         blew_up = any(counts[kind] for kind in _BLOW_UPS)
-        return not blew_up and bool(np.abs(self.data.qvel).max(initial=0) < 1e4)
+        return not blew_up and bool(np.maximum.reduce(np.abs(self.data.qvel)) < 1e4)
 
     def _wear(self, healing: float) -> None:
         if self.function.body_function == "off":
@@ -258,9 +258,11 @@ class World:
             pressure = self.touch.forces[:, 0]
             self.skin_precision = skin_function.worn(self.skin_precision, pressure, healing)
 
-    def _tense(self) -> None:
+    def _tense(self, aim: bool = True) -> None:
+        if aim:
+            self.muscles.aim(self.data)
         capacity = self.muscles.capacity if self._modulated else 1.0
-        self.muscles.tense(self.data, capacity * (1 - self._weakness))
+        self.muscles.limit(capacity * (1 - self._weakness))
 
     def _measure(self, name: str) -> Array:
         readings = np.asarray(self._added[name](self.model, self.data), float).ravel()
@@ -270,9 +272,9 @@ class World:
             )
         return readings
 
-    def _settle(self) -> None:
+    def _settle(self, aim: bool = True) -> None:
         """Derive all that is sensed from the saved state alone, so that a restore is exact."""
-        self._tense()
+        self._tense(aim)
         warm_start = self.data.qacc_warmstart.copy()
         self._forward()
         self.data.qacc_warmstart[:] = warm_start

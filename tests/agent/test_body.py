@@ -5,7 +5,9 @@ from scipy.optimize import minimize
 
 from tests.support.lives import ARM, Life
 from uema.agent.body.model_file import freeze, thaw
+from uema.agent.body.rays import FieldOfView
 from uema.agent.body.scenes import build_room
+from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.body_model.wellness import wellness
 from uema.agent.common.babbling import Babbling, commands_toward
@@ -161,3 +163,20 @@ def test_any_model_lives_with_the_senses_it_has(tmp_path, camera):
     assert life.organism.stage == "coherence" and not life.events("fault")
     assert life.organism.world.data.time == pytest.approx(10)
     assert np.corrcoef(life["pose"][3:, 0], life["target"][2:-1, 0])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("field_of_view", [20, 90, 150])
+def test_geoms_that_are_left_out_of_a_cast_are_those_that_no_ray_hits(field_of_view, monkeypatch):
+    body = BodySettings(model="mimo", field_of_view=field_of_view, eye_pixels=24)
+    world, random = new_world(body, SceneSettings(name="playroom"), None), np.random.default_rng(0)
+    groups, left_out = world.model.geom_group.copy(), 0
+    for _ in range(40):
+        world.data.qpos[:] = world.scene.birth_pose + random.normal(0, 0.5, world.model.nq)
+        mujoco.mj_forward(world.model, world.data)
+        left_out += FieldOfView(world.model, world.eyes._lenses).outside(world.data).sum()
+        seen = world.eyes.look(world.data)
+        with monkeypatch.context() as patch:
+            patch.setattr(FieldOfView, "outside", lambda *_: [])
+            whole = world.eyes.look(world.data)
+        assert all(map(np.array_equal, vars(seen).values(), vars(whole).values()))
+    assert left_out > 40 and np.array_equal(world.model.geom_group, groups)
