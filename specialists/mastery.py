@@ -19,6 +19,8 @@ IN_USE = 0.04
 USED_SHARE, LEVELLED = 0.8, 0.1
 #: Lessons that a record holds: twice the longest patience.
 _KEPT = 100
+#: The share of the margin that a rise needs if it lasts for that long.
+_LASTING = 0.2
 
 
 @dataclass(frozen=True)
@@ -83,13 +85,19 @@ def evidence_of_mastery(record: Array, patience: int, most: float) -> dict[str, 
     return {name: round(value, 4) for name, value in figures.items()} | {"lessons": len(errors)}
 
 
-def is_lost(
-    error: float, mastered_error: float, confidence: float, settings: SpecialistSettings
-) -> bool:
-    """Whether a master's relative error has risen, or its parent has overtaken it.
+def evidence_of_loss(
+    record: Array, mastered_error: float, confidence: float, settings: SpecialistSettings
+) -> dict[str, float] | None:
+    """The figures that show that a master's error has risen, or its parent has overtaken it.
 
-    Posture alone moves a small error severalfold, so neither counts within the margin.
+    A posture can multiply a small error for minutes. So a rise counts only if it is large, or has
+    lasted through a whole record.
     """
-    if error > settings.risen * mastered_error + settings.margin:
-        return True
-    return error > settings.margin and confidence < 1 / (1 + settings.overtaken)
+    risen, error = settings.risen * mastered_error, relative_error(record[-settings.patience :])
+    has_risen = error > risen + settings.margin
+    is_overtaken = error > settings.margin and confidence < 1 / (1 + settings.overtaken)
+    is_full = not np.isnan(record).any()
+    has_lasted = is_full and min(error, relative_error(record)) > risen + _LASTING * settings.margin
+    if not (has_risen or is_overtaken or has_lasted):
+        return None
+    return {"error": error, "mastered_error": mastered_error}

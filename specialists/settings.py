@@ -20,7 +20,7 @@ class SpecialistSettings(Settings):
     )
     risen: float = setting(1.6, "A master wakes at this many times its error on mastering.", gt=1)
     margin: float = setting(
-        0.1, 'It must be this much higher still, as a share of "nothing changes".', ge=0
+        0.1, "And this much above that, or a fifth as much if it lasts for 100 lessons.", ge=0
     )
     overtaken: float = setting(1.5, "Or at this many times its parent's present error.", gt=0)
     useless: float = setting(0.2, "A confidence that lasts below this retires one.", ge=0, le=1)

@@ -146,9 +146,8 @@ class SpecialistTrainer(Component):
                 if child.status.parent == status.id:
                     child.status.parent = status.parent
         elif status.phase == Phase.MASTERED:
-            error = mastery.relative_error(record[-patience:])
-            if mastery.is_lost(error, status.mastered_error, confidence, self.settings):
-                figures = {"error": error, "mastered_error": status.mastered_error}
+            given = record, status.mastered_error, confidence, self.settings
+            if figures := mastery.evidence_of_loss(*given):
                 change = "woke", figures | {"confidence": confidence}
                 status.phase = Phase.LEARNING
                 status.record = mastery.empty_record(len(status.error))
@@ -157,6 +156,8 @@ class SpecialistTrainer(Component):
         ):
             change = "mastered", evidence | {"confidence": confidence}
             status.phase, status.mastered_error = Phase.MASTERED, evidence["error"]
+            # Its errors as a learner say nothing of whether it stays a master.
+            status.record[: -2 * patience] = np.nan
             specialist.optimiser, specialist.pacing = None, Pacing()
         if change:
             evidence = {name: round(value, 4) for name, value in change[1].items()}

@@ -93,14 +93,20 @@ def test_error_that_is_high_or_still_changing_is_no_mastery():
 
 
 @pytest.mark.parametrize(
-    ("error", "mastered_error", "confidence", "wakes"),
+    ("mastered_error", "error", "lessons", "confidence", "wakes"),
     [
-        (0.035, 0.014, 0.5, False), (0.25, 0.14, 0.5, False), (0.013, 0.012, 0.3, False),
-        (0.2, 0.014, 0.5, True), (0.5, 0.14, 0.5, True), (0.2, 0.2, 0.3, True),
+        (0.014, 0.06, 40, 0.5, False), (0.14, 0.25, 40, 0.5, False), (0.012, 0.013, 40, 0.3, False),
+        (0.006, 0.015, 100, 0.5, False), (0.014, 0.06, 60, 0.5, True), (0.014, 0.2, 11, 0.5, True),
+        (0.14, 0.5, 11, 0.5, True), (0.2, 0.2, 1, 0.3, True),
     ],
 )  # fmt: skip
-def test_a_master_wakes_only_on_an_error_that_matters(error, mastered_error, confidence, wakes):
-    assert mastery.is_lost(error, mastered_error, confidence, SpecialistSettings()) == wakes
+def test_a_master_wakes_only_on_a_rise_that_is_large_or_lasts(
+    mastered_error, error, lessons, confidence, wakes
+):
+    record = np.ones_like(mastery.empty_record(3))
+    record[:, 0], record[-lessons:, 0] = mastered_error, error
+    found = mastery.evidence_of_loss(record, mastered_error, confidence, SpecialistSettings())
+    assert bool(found) == wakes
 
 
 def test_a_limb_that_lies_still_is_never_mastered_however_well_it_is_predicted():
