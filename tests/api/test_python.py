@@ -137,7 +137,7 @@ def test_the_sense_example_gives_a_life_a_new_sense(shell, tmp_path, monkeypatch
     assert life.episodes().sense_warmth.std("tick").min() > 0
     shell("verify", "warm")
     shutil.rmtree(info)
-    assert name in shell("verify", "warm").out
+    assert name in shell("verify", "warm")
 
 
 @pytest.mark.filterwarnings("error")
