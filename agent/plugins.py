@@ -103,7 +103,13 @@ def _entry_points(_folders: object) -> metadata.EntryPoints:
 
 
 def package_of(entry: metadata.EntryPoint) -> str:
-    return entry.dist.name if entry.dist else entry.module
+    return _name_of(entry.dist) if entry.dist else entry.module
+
+
+@lru_cache(maxsize=64)
+def _name_of(distribution: metadata.Distribution) -> str:
+    # Each reading of it parses the whole of the package's metadata.
+    return distribution.name
 
 
 def _not_installed(seam: Seam, name: str) -> str:

@@ -1,7 +1,8 @@
 """The suppression gate (S3Q eq. 3), and the protective reflex that overrides it."""
 
+import math
+
 import numpy as np
-from scipy.special import expit
 
 from uema.agent.action.settings import GateSettings
 from uema.agent.common.component import Component
@@ -25,7 +26,9 @@ class SuppressionGate(Component):
     def forward(self, surprise: float, midpoint: float, context: float, reflex: bool) -> float:
         if reflex:
             return 0.0
-        return max(float(expit(self.settings.steepness * (surprise - midpoint))), context)
+        return max(
+            (1 + math.tanh(self.settings.steepness * (surprise - midpoint) / 2)) / 2, context
+        )
 
     def evaluate(self, lesson: Lesson) -> Metrics:
         """How fast the body really moves after the gate has been shut, and after it was open."""
