@@ -20,19 +20,19 @@ KITE = {
     "motion": "drifting", "travel": [0.07, 0, 0], "drift_seconds": 1.5,
 }  # fmt: skip
 LEAST_IOU, MOST_ERROR = 0.6, 0.6
-EVERY, TICKS, CLIP_TICKS = 400, 24_000, 2400
+EVERY, TICKS, EPISODE_TICKS = 400, 24_000, 2400
 
 
 def curve(life):
     """Ticks since the toy came, its mask's IoU, and T's error on its slot over that of copying."""
     changes = configuration.changes_from_table({"scene.toys": [KITE]})
     life.reconfigure(configuration.config_of_branch(life.config, changes, life.tick))
-    clip = Subject(life.organism, CLIP_TICKS).clip
+    episode = Subject(life.organism, EPISODE_TICKS).episode
     for lived in range(EVERY, TICKS + 1, EVERY):
         for _ in range(EVERY):
             life.step()
-        look = Subject(life.organism, CLIP_TICKS)
-        look.clip = clip
+        look = Subject(life.organism, EPISODE_TICKS)
+        look.episode = episode
         with torch.no_grad():
             found = fineness(look)
         kinds = ("mask_iou", "prediction_error")
