@@ -12,6 +12,7 @@ from uema.agent.body_model.horizon_head import PlanningState
 from uema.agent.common.batches import as_tensors
 from uema.specialists import mastery
 from uema.specialists.inheritance import inherit
+from uema.specialists.own_goals import OwnWellness
 from uema.specialists.settings import SpecialistSettings
 from uema.specialists.specialist import Phase, Specialist
 
@@ -127,6 +128,7 @@ def test_control_follows_confidence_motor_by_motor(grown):
     life = grown.branch()
     arm, controller = named(life, "left_arm"), life.organism.controller
     controller.roster = {arm.status.id: arm}
+    controller._limbs = OwnWellness([arm])
     arm.status.parent_error[:], arm.status.error[:] = 0.3, 0.1
     arm.status.error[arm.domain.joint_of[arm.domain.motors][:4]] = 0.9
     shares = life.live(12)["specialist_share"][-6:, arm.status.seat]

@@ -222,7 +222,9 @@ def _in_the_den(scale: Scale, name: str, ticks: int, figure: str, arms: Arms) ->
 
 
 def _sleep(scale: Scale) -> tuple[Cohort, ...]:
-    arms: Arms = {"sleep": {}, "sleepless": {"lesions.sleep": 1}}
+    # Unpaced, so that both arms make the same updates.
+    equal = {"components.pacing.least": 1}
+    arms: Arms = {"sleep": equal, "sleepless": equal | {"lesions.sleep": 1}}
     return _in_the_den(scale, "sleep", 24_000, "readings.*", arms)
 
 
