@@ -39,6 +39,8 @@ def decoded(slots: Array, pixels: int = CELL) -> Array:
 
     from uema.agent.slots.decoding import decode
 
+    # On tensors this small, further threads only spin.
+    torch.set_num_threads(1)
     return (255 * decode(torch.tensor(slots).float(), pixels)).byte().numpy()
 
 

@@ -17,6 +17,7 @@ from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.organism.upgrades import upgraded
 from uema.lifecycle.pictures.drawing import decoded
+from uema.lifecycle.training.learner_process import fix_arithmetic
 from uema.storage import checkpoints
 from uema.storage.recording import Recording
 
@@ -71,6 +72,7 @@ def imagined(
     rows = recording.read(("slots", "efference", "settled", "eye_left"), start, stop)
     if not rows["settled"].all():
         return None
+    fix_arithmetic()
     lived = as_tensors(rows)
     with _last.lock:
         parts = _last.of(plan, config, checkpoint)
