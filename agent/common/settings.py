@@ -28,13 +28,13 @@ class PacingSettings(Settings):
     """Of every `Pacing`."""
 
     least: float = setting(
-        0.25,
+        0.5,
         "The share of its updates that a learner always makes. 1 turns pacing off.",
         gt=0,
         le=1,
     )
     full_progress: float = setting(
-        0.25,
+        0.15,
         "The fall of the error's logarithm, in about 30 lessons, that earns all updates.",
         gt=0,
     )
