@@ -7,14 +7,17 @@ those that it has replayed, so its error tells how unfamiliar a moment is.
 import torch
 from torch import Tensor, nn
 
-from uema.agent.common.batches import ReplaySpec
-from uema.agent.common.component import Context
-from uema.agent.common.lesson import Lesson, Metrics
-from uema.agent.common.saved_state import Carry
-from uema.agent.common.setting import setting
-from uema.agent.goals.drives import Drive
-from uema.agent.goals.percept import Percept
-from uema.agent.goals.settings import DriveSettings
+from uema.agent.interfaces import (
+    Carry,
+    Context,
+    Drive,
+    DriveSettings,
+    Lesson,
+    Metrics,
+    Percept,
+    ReplaySpec,
+    setting,
+)
 
 #: Brings the slots' departures from their mean to about 1.
 GAIN = 10.0

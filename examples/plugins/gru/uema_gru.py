@@ -3,10 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from uema.agent.common.component import Context
-from uema.agent.common.saved_state import Carry
-from uema.agent.common.setting import Settings, setting
-from uema.agent.world_model.dynamics import Dynamics, Prediction
+from uema.agent.interfaces import Carry, Context, Dynamics, Prediction, Settings, setting
 
 #: A slot's features are about 1 / GAIN in size, and change by about STEP in a tick.
 GAIN, STEP = 4.0, 0.05

@@ -4,13 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.body.survey import FIRST_TOY
-from uema.agent.common.columns import Column, Columns
-from uema.agent.common.component import Context
-from uema.agent.common.readings import Array
-from uema.agent.common.setting import Settings, setting
-from uema.agent.common.vocabulary import TICK_SECONDS
-from uema.agent.probe import Observation, Probe
+from uema.agent.interfaces import (
+    FIRST_TOY,
+    TICK_SECONDS,
+    Array,
+    Column,
+    Columns,
+    Context,
+    Observation,
+    Probe,
+    Settings,
+    setting,
+)
 
 NO_TOY = -1
 

@@ -9,12 +9,14 @@ attention; `guidance = 0` leaves them to the decoder alone, as in the paper.
 import torch
 from torch import Tensor, nn
 
-from uema.agent.common.component import Context
-from uema.agent.common.saved_state import Carry
-from uema.agent.common.setting import setting
-from uema.agent.slots.encoder import SlotEncoder
-from uema.agent.slots.pixel_tokens import PixelTokens
-from uema.agent.slots.settings import SlotEncoderSettings
+from uema.agent.interfaces import (
+    Carry,
+    Context,
+    PixelTokens,
+    SlotEncoder,
+    SlotEncoderSettings,
+    setting,
+)
 
 
 class SlotAttentionSettings(SlotEncoderSettings):
