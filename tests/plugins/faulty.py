@@ -7,15 +7,18 @@ import numpy as np
 import torch
 from torch import nn
 
-from uema.agent.common.columns import Column
-from uema.agent.common.setting import setting
-from uema.agent.goals.drives import Drive
-from uema.agent.goals.settings import GoalSpaceSettings
-from uema.agent.goals.space import GoalSpace
-from uema.agent.probe import Probe
-from uema.agent.senses import Sense
-from uema.agent.slots.encoder import SlotEncoder
-from uema.agent.world_model.dynamics import Dynamics, Prediction
+from uema.agent.interfaces import (
+    Column,
+    Drive,
+    Dynamics,
+    GoalSpace,
+    GoalSpaceSettings,
+    Prediction,
+    Probe,
+    Sense,
+    SlotEncoder,
+    setting,
+)
 
 
 class Extremes(GoalSpace):

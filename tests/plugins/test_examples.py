@@ -12,7 +12,7 @@ from tests.plugins.test_contract import SOURCE
 from tests.support.graphs import checked_graphs
 from tests.support.lives import Life
 from tests.support.shell import ROOT
-from uema.agent.probe import Observation
+from uema.agent.interfaces import Observation
 from uema.api.testing import check_plugin
 from uema.lifecycle.config import configuration
 from uema.lifecycle.lives import loader
