@@ -35,7 +35,7 @@ class Probe(Component):
         return f"probe.{self.name}"
 
     def watch(self, world: World) -> None:
-        """Called before the first tick that it sees, and whenever the scene has changed."""
+        """Called before the first tick that it sees, and whenever the scene or body changes."""
 
     def observe(self, seen: Observation) -> Mapping[str, Any]:
         """The values of its columns on this tick. A float that is left out is NaN."""

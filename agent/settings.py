@@ -24,6 +24,7 @@ from uema.agent.goals.settings import (
     TouchSettings,
     WellnessSettings,
 )
+from uema.agent.scene_settings import RoutineSettings
 from uema.agent.scene_settings import SceneSettings as SceneSettings
 from uema.agent.slots.settings import ColourSettings, FeltSettings, LabelSettings
 from uema.agent.world_model.settings import CausalSettings, ImaginationSettings, MemorySettings
@@ -31,6 +32,8 @@ from uema.agent.world_model.settings import CausalSettings, ImaginationSettings,
 #: The most specialists that a mind can have at once, and what each tells it on every tick.
 SEATS = 8
 REPORTED = ("share", "unease", "miss")
+#: The ages that the growth model holds for, and the pace of a body that has an age.
+YOUNGEST_MONTHS, OLDEST_MONTHS, USUAL_PACE = 1.0, 24.0, 4.0
 
 Group = TypeVar("Group", bound=BaseModel)
 
@@ -39,6 +42,16 @@ class BodySettings(Settings):
     """Which body a life has, and its senses."""
 
     model: str = setting("mimo", "`mimo`, or the MJCF file the life was born from.", fixed=True)
+    age_months: float | None = setting(
+        None,
+        "The age of `mimo` at birth. With none, it has the body of 18 months, which never grows.",
+        fixed=True,
+        ge=YOUNGEST_MONTHS,
+        le=OLDEST_MONTHS,
+    )
+    months_per_hour: float | None = setting(
+        None, "Months that it grows in a simulated hour; 4 if unset. 0 holds its age.", ge=0, le=1e4
+    )
     eye_pixels: int = setting(32, "Width and height of each eye.", fixed=True, ge=8, le=128)
     field_of_view: float = setting(
         100.0, "Degrees that each eye of `mimo` spans.", fixed=True, ge=20, le=150
@@ -59,6 +72,18 @@ class BodySettings(Settings):
     limbs: tuple[str, ...] = setting(
         (), "The first part of each limb, or `none`. Found in the model if empty.", fixed=True
     )
+
+    @property
+    def pace(self) -> float:
+        return USUAL_PACE if self.months_per_hour is None else self.months_per_hour
+
+    @model_validator(mode="after")
+    def _can_grow(self) -> Self:
+        if self.age_months is not None and self.model != "mimo":
+            raise ValueError("age_months is for `mimo`; a body file has no growth model")
+        if self.months_per_hour and self.age_months is None:
+            raise ValueError("months_per_hour needs a body that was born with body.age_months")
+        return self
 
 
 class SelfSettings(Settings):
@@ -154,6 +179,7 @@ class LesionSettings(Settings):
     touch: float = setting(0.0, "Share of the skin sites removed.", ge=0, le=1)
     proprioception: float = setting(0.0, "Share of the joint readings removed.", ge=0, le=1)
     vestibular: float = setting(0.0, "Share of the balance readings removed.", ge=0, le=1)
+    palmar_reflex: float = setting(0.0, "How far the palmar reflex is switched off.", ge=0, le=1)
     limb: str = setting("left_arm", "The limb that `weaken`, `hold` and `weight` act on.")
     weaken: float = setting(0.0, "Share of that limb's strength taken away.", ge=0, le=1)
     hold: float = setting(0.0, "How firmly that limb is held still.", ge=0, le=1)
@@ -197,6 +223,7 @@ class ComponentSettings(Settings):
     optimiser: OptimiserSettings = OptimiserSettings()
     pacing: PacingSettings = PacingSettings()
     replay: ReplaySettings = ReplaySettings()
+    routine: RoutineSettings = RoutineSettings()
 
     def of(self, name: str, kind: type[Group]) -> Group:
         """The settings of one component, with its defaults for those that are not given."""

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 import click
 
-from uema.agent.scene_settings import TOYS
+from uema.agent.toy_sets import TOYS
 from uema.cli.options import chosen_home
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.development_settings import PRESETS

@@ -9,6 +9,8 @@ for the left side only.
 from dataclasses import dataclass
 from typing import Literal
 
+MONTHS = 18.0
+
 Vector = tuple[float, float, float]
 ORIGIN: Vector = (0, 0, 0)
 X: Vector = (1, 0, 0)

@@ -6,18 +6,19 @@ import numpy as np
 from uema.agent.body.survey import Survey
 from uema.agent.body.world import World
 from uema.agent.common.columns import Axis, distinct
-from uema.agent.scene_settings import MAX_TOYS
 from uema.agent.senses import column_of
 
-#: A toy of a built-in scene slides along three axes, and spins.
-_TOY_JOINTS = 4
+#: A toy of a built-in scene has a place and a quaternion, at most.
+_TOY_COORDINATES = 7
 _XYZ = ("x", "y", "z")
 
 
 def world_axes(world: World, built_in: bool) -> dict[str, Axis]:
     """A built-in scene leaves room for as many toys as it may ever be given, and names none."""
     plan, survey = world.plan, world.survey
-    pixels, spare_toys = plan.eye_pixels * (plan.eyes > 0), (MAX_TOYS - len(survey.toys)) * built_in
+    pixels, places = plan.eye_pixels * (plan.eyes > 0), world.scene.most_toys
+    of_toys = sum(rig.coordinates for rig in world.rigging.rigs)
+    spare = (_TOY_COORDINATES * places - of_toys) * built_in
     motors, parts = distinct(plan.motors), distinct(plan.parts)
     return {
         "height": pixels,
@@ -36,8 +37,8 @@ def world_axes(world: World, built_in: bool) -> dict[str, Axis]:
         "limb": distinct(plan.limbs),
         "limb_end": distinct(parts[end] for end in plan.limb_ends),
         "origin_and_direction": ("origin", "direction"),
-        "toy": MAX_TOYS if built_in else distinct(survey.toys),
-        "coordinate": world.model.nq + _TOY_JOINTS * spare_toys,
+        "toy": places if built_in else distinct(survey.toys),
+        "coordinate": world.model.nq + spare,
         **{f"{column_of(name)}_reading": count for name, count in plan.added_senses.items()},
     }
 

@@ -9,7 +9,7 @@ from uema.agent.body.posture import Posture
 from uema.agent.body.proprioception import Proprioception
 from uema.agent.body.skin import Skin
 from uema.agent.body.survey import Survey
-from uema.agent.common.readings import BodyPlan
+from uema.agent.common.readings import Array, BodyPlan
 
 
 def body_plan(
@@ -19,11 +19,13 @@ def body_plan(
     skin: Skin,
     eye_pixels: int,
     added_senses: dict[str, int],
+    sleep_pose: Array | None,
 ) -> BodyPlan:
     """`data` is in the pose of birth."""
     model, posture = survey.model, Posture(survey)
     gaze_axes, eye_motors = gaze_wiring(survey, data, muscles)
     carriers = model.cam_bodyid[list(filter(survey.is_worn, survey.cameras))]
+    asleep = muscles.rest if sleep_pose is None else muscles.targets_of(sleep_pose)
     return BodyPlan(
         motors=survey.motors,
         limbs=survey.limbs,
@@ -38,6 +40,7 @@ def body_plan(
         patch_centre=model.geom_pos[skin.patch_geom].astype(np.float32),
         patch_size=model.geom_rbound[skin.patch_geom].astype(np.float32),
         rest=muscles.rest.astype(np.float32),
+        sleep_rest=asleep.astype(np.float32),
         roam=muscles.roam.astype(np.float32),
         gaze_axes=gaze_axes,
         eye_motors=eye_motors,

@@ -113,8 +113,22 @@ TRUTH = {
     ),
 }
 
-#: These follow from the pose and the masks, so a row's checksum leaves them out.
+#: These follow from the others, so a row's checksum leaves them out.
 OBSERVED = {
+    "age_months": Column(
+        "The age that the body has grown to; 18 for `mimo` without an age, and NaN for a body file",
+        unit="month",
+    ),
+    "truth_chest_up": Column(
+        "The upward part of the way that the chest faces: 1 on the back and -1 on the front; NaN "
+        "in a body with no part called `chest` or `upper_body`",
+        export="truth",
+    ),
+    "truth_handled": Column(
+        "Whether a carer has moved the infant or a toy since the tick before",
+        dtype="bool",
+        export="truth",
+    ),
     "truth_touching": Column(
         "Whether each limb presses on each toy", ("limb", "toy"), "bool", export="truth"
     ),

@@ -27,7 +27,7 @@ def check_names(plan: BodyPlan, lesions: LesionSettings) -> None:
 
 
 def without_effect(
-    plan: BodyPlan, survey: Survey, muscles: Muscles, lesions: LesionSettings
+    plan: BodyPlan, survey: Survey, muscles: Muscles, lesions: LesionSettings, has_reflex: bool
 ) -> str | None:
     """Why one of the lesions would change nothing, if that is so."""
     name = repr(lesions.limb)
@@ -38,6 +38,7 @@ def without_effect(
         ("vision", not plan.eyes, "the body has no eyes"),
         ("touch", not len(plan.skin_limb), "no geom of the body can collide"),
         ("vestibular", not plan.balance_readings, "the body has no accelerometer or gyro"),
+        ("palmar_reflex", not has_reflex, "only `mimo` has one, when born under 6 months old"),
         ("hold", limb not in plan.joint_limb, f"{name} has no joint"),
         ("weaken", not motors.any(), f"{name} has no motor"),
         ("weaken", bool(unweakened), f"no force limit is given for {', '.join(unweakened)}"),

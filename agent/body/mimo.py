@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import mujoco
+import numpy as np
 
-from uema.agent.body import anatomy
+from uema.agent.body import anatomy, growth
 from uema.agent.body.anatomy import Hinge, Segment, Solid, Vector
 
 SKIN_COLOUR = (0.93, 0.72, 0.56, 1.0)
@@ -16,18 +17,22 @@ SHAPES = {
 }
 
 
-def build_mimo(field_of_view: float = 60) -> mujoco.MjSpec:
-    """MIMo alone, upright at the origin, with a free pelvis. Each motor's control is its torque."""
+def build_mimo(field_of_view: float = 60, months: float | None = None) -> mujoco.MjSpec:
+    """MIMo alone, upright at the origin, with a free pelvis. Each motor's control is its torque.
+
+    Without an age, it has the table's own measurements.
+    """
     spec = mujoco.MjSpec()
     spec.modelname = "mimo"
     spec.option.timestep = 0.005
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    for segment in _segments():
+    for segment in _segments(months):
         _add_segment(spec, segment)
     spec.body("pelvis").add_freejoint(name="pelvis")
+    pupil, inner_ear = growth.head_scale(months) * np.array([anatomy.PUPIL, anatomy.INNER_EAR])
     for side in ("left", "right"):
         spec.body(f"{side}_eye").add_camera(
-            name=f"eye_{side}", pos=anatomy.PUPIL, quat=(0.5, 0.5, -0.5, -0.5), fovy=field_of_view
+            name=f"eye_{side}", pos=pupil, quat=(0.5, 0.5, -0.5, -0.5), fovy=field_of_view
         )
         spec.add_exclude(bodyname1=f"{side}_eye", bodyname2="chest")
         # A flexed thigh sinks into the soft belly.
@@ -38,15 +43,18 @@ def build_mimo(field_of_view: float = 60) -> mujoco.MjSpec:
         linkage = spec.add_tendon(limited=True, range=(-bound, bound))
         linkage.wrap_joint(first, 1.0)
         linkage.wrap_joint(second, weight)
-    spec.body("head").add_site(name="inner_ear", pos=anatomy.INNER_EAR)
+    spec.body("head").add_site(name="inner_ear", pos=inner_ear)
     for kind in (mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtSensor.mjSENS_GYRO):
         spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="inner_ear")
     return spec
 
 
-def _segments() -> list[Segment]:
-    segments = list(anatomy.MIDLINE)
-    for limb in (anatomy.EYE, anatomy.ARM, anatomy.LEG):
+def _segments(months: float | None) -> list[Segment]:
+    segments, *paired = (
+        [segment if months is None else growth.grown(segment, months) for segment in group]
+        for group in (anatomy.MIDLINE, anatomy.EYE, anatomy.ARM, anatomy.LEG)
+    )
+    for limb in paired:
         own = {segment.name for segment in limb}
         for side in ("left", "right"):
             for left in limb:

@@ -66,6 +66,7 @@ def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
     return Scene(
         model,
         (model.key_qpos[0] if model.nkey else model.qpos0).copy(),
+        lambda _months: thaw(frozen, with_textures),
         version=archive.version,
         from_file=True,
         keyframe_gives=tuple(given),

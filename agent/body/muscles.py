@@ -8,7 +8,7 @@ from uema.agent.body.actuators import Actuator
 from uema.agent.body.motor import unit
 from uema.agent.body.scenes import Scene
 from uema.agent.body.survey import Survey
-from uema.agent.common.readings import TARGET_STEP, Array, clipped, moved_target
+from uema.agent.common.readings import TARGET_STEP, Array, Arrays, clipped, moved_target
 from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Seconds in which full effort tires a motor, and in which rest restores it.
@@ -61,6 +61,24 @@ class Muscles:
         self.executed: Array = np.zeros(len(motors), np.float16)
         self.activity = 0.0
 
+    def targets_of(self, pose: Array) -> Array:
+        """The targets that hold this `qpos`, where every motor turns one hinge."""
+        joints = self.model.actuator_trnid[self._actuators, 0]
+        angles = unit(pose[self.model.jnt_qposadr[joints]], self.lengths)
+        return self.rest if self.direct_torque else angles
+
+    def state(self) -> Arrays:
+        return {
+            "target": self.target.copy(),
+            "capacity": self.capacity.copy(),
+            "executed": self.executed.copy(),
+            "activity": np.array(self.activity),
+        }
+
+    def restore(self, state: Arrays) -> None:
+        self.target, self.capacity = state["target"].copy(), state["capacity"].copy()
+        self.executed, self.activity = state["executed"].copy(), float(state["activity"])
+
     def can_weaken(self) -> Array:
         return np.isin(range(len(self.motors)), np.r_[self._limited, self._scaled, self._muscles])
 
@@ -92,8 +110,11 @@ class Muscles:
     def aim_follows_pose(self) -> bool:
         return len(self._endless) > 0
 
-    def aim(self, data: mujoco.MjData) -> None:
+    def aim(self, data: mujoco.MjData, flexing: Array | None = None) -> None:
+        """A reflex takes each motor's aim the share `flexing` of the way to its lowest."""
         target = self.target.astype(float)
+        if flexing is not None:
+            target -= flexing * (target + 1)
         if len(self._endless):
             pose = self._endless_pose()
             target[self._endless] = pose + _wrapped(target[self._endless] - pose)

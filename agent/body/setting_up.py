@@ -2,9 +2,11 @@
 
 import mujoco
 
+from uema.agent.body.carers import Carers
 from uema.agent.body.model_file import thaw
-from uema.agent.body.scenes import build_room
+from uema.agent.body.rooms import build_room
 from uema.agent.body.world import World
+from uema.agent.common.random_streams import RandomStreams
 from uema.agent.settings import BodySettings, ComponentSettings, SceneSettings
 
 
@@ -13,12 +15,15 @@ def new_world(
     scene: SceneSettings,
     model: bytes | None,
     components: ComponentSettings | None = None,
+    seed: int = 0,
 ) -> World:
-    """`model` is a frozen body file, or None for MIMo."""
+    """`model` is a frozen body file, or None for MIMo. Its carers draw from the `seed`."""
     if scene.mirror and body.renderer != "rays":
         raise ValueError("scene.mirror needs body.renderer=rays")
     if model is None:
-        return World(build_room(scene, body.field_of_view), body, scene.goal, components)
+        room = build_room(scene, body.field_of_view, body.age_months)
+        carers = Carers(scene, components or ComponentSettings())
+        return World(room, body, scene.goal, components, carers, RandomStreams(seed))
     for name, value in scene:
         if name != "goal" and value != getattr(SceneSettings(), name):
             raise ValueError(f"scene.{name} is for `mimo`; a body file is its own scene")

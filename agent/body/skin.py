@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from uema.agent.body.survey import Survey
 from uema.agent.common.readings import Array
@@ -30,7 +31,8 @@ class Touch:
 class Skin:
     """Spreads each contact's force over its geom's sites, by a Gaussian of their distance."""
 
-    def __init__(self, survey: Survey, sharpness: Array) -> None:
+    def __init__(self, survey: Survey, sharpness: Array, usual_sizes: Array | None = None) -> None:
+        """Sites are shared out by the `usual_sizes` of its geoms, or else by their own."""
         model = self.model = survey.model
         self.geom_thing, self.sharpness = survey.geom_thing, sharpness
         collides = (model.geom_contype | model.geom_conaffinity) > 0
@@ -38,7 +40,8 @@ class Skin:
         self.covered = collides & survey.is_body[model.geom_bodyid] & (model.geom_rbound > 0)
         geoms = np.flatnonzero(self.covered)
         sizes = model.geom_rbound[geoms]
-        counts = np.maximum(np.rint(SITES * sizes / max(sizes.sum(), 1e-9)), 2).astype(int)
+        shares = sizes if usual_sizes is None else usual_sizes
+        counts = np.maximum(np.rint(SITES * shares / max(shares.sum(), 1e-9)), 2).astype(int)
         #: A patch is the skin of one geom.
         self.patch_geom, self.site_patch = geoms, np.repeat(np.arange(len(geoms)), counts)
         self.site_geom = geoms[self.site_patch]
@@ -54,6 +57,15 @@ class Skin:
         self.spacing = np.repeat(1.5 * sizes / np.sqrt(counts), counts)
         self.bearable = BEARABLE_WEIGHTS * 9.81 * float(model.body_mass[survey.is_body].sum())
         self._spacing_squared = self.spacing**2
+
+    @property
+    def points_in_part(self) -> Array:
+        """(site, 3): how far each lies from its geom's centre, along the axes of its part."""
+        return np.asarray(
+            Rotation.from_quat(self.model.geom_quat[self.site_geom][:, [1, 2, 3, 0]]).apply(
+                self.points
+            )
+        )
 
     def feel(self, data: mujoco.MjData) -> Touch:
         """It runs on every tick, so it uses `take`, which is quicker than indexing."""

@@ -15,6 +15,7 @@ class Truth:
     #: The object at each pixel of the left eye: 0 background, 1 body, then toys. None if blind.
     mask: Array | None
     #: (limb end, 3), (toy, 3) and (2, 3): world positions in metres; gaze is origin and direction.
+    #: A toy that has been put away is at NaN.
     hands: Array
     toys: Array
     gaze: Array
@@ -24,6 +25,10 @@ class Truth:
     looking: Array
     #: MuJoCo's `qpos`.
     pose: Array
+    #: The upward part of the way that the chest faces: 1 on the back, -1 on the front, or NaN.
+    chest_up: float
+    #: Whether a carer moved the infant or a toy since the tick before.
+    handled: bool
 
     @property
     def touching(self) -> Array:

@@ -2,31 +2,45 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import mujoco
 import numpy as np
 
-from uema.agent.body import lesion_checks, skin_function
+from uema.agent.body import anatomy, lesion_checks, skin_function
+from uema.agent.body.ageing import Ageing
 from uema.agent.body.body_plan import body_plan
+from uema.agent.body.carers import Carers
 from uema.agent.body.eyes import Eyes
+from uema.agent.body.handling import Handling
 from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, WarningsTo
 from uema.agent.body.muscles import Muscles
+from uema.agent.body.onlooker import Onlooker
+from uema.agent.body.palmar_reflex import PalmarReflex
 from uema.agent.body.posture import Posture
 from uema.agent.body.proprioception import Proprioception, compress
+from uema.agent.body.rigging import Rigging
 from uema.agent.body.scenes import Scene
 from uema.agent.body.skin import Skin
-from uema.agent.body.survey import FIRST_TOY, Survey
-from uema.agent.body.truth import LOOKING_ANGLE, Truth
+from uema.agent.body.survey import BACKGROUND, BODY, Survey
+from uema.agent.body.truth import Truth
+from uema.agent.common.flat_state import under, within
+from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, Readings, clipped
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.senses import MOST_READINGS, column_of, measures
-from uema.agent.settings import BodySettings, ComponentSettings, LesionSettings, SelfSettings
+from uema.agent.settings import (
+    BodySettings,
+    ComponentSettings,
+    LesionSettings,
+    SceneSettings,
+    SelfSettings,
+)
 
 SIDES = ("left", "right")
 #: Muscles and skin recover this many times as fast in sleep.
 RESTORATION = 5.0
 _EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION.value
-_NO_GAZE = np.full((2, 3), np.nan)
 _BLOW_UPS = [
     mujoco.mjtWarning.mjWARN_BADQPOS.value,
     mujoco.mjtWarning.mjWARN_BADQVEL.value,
@@ -46,59 +60,93 @@ class World:
         body: BodySettings,
         goal: str | None,
         components: ComponentSettings | None = None,
+        carers: Carers | None = None,
+        streams: RandomStreams | None = None,
     ) -> None:
-        self.scene = scene
-        model = self.model = scene.model
+        components = components or ComponentSettings()
+        self.body, self.streams = body, streams or RandomStreams(0)
+        self.carers = carers or Carers(SceneSettings(), components)
+        #: The number of ticks lived, which is the carers' clock.
+        self.tick = 0
+        self.ageing = None if scene.age_months is None else Ageing(scene.age_months)
+        self.on_warning: Callable[[str], None] = WarningLog()
+        #: Warnings from before the first tick. A world that is only looked at never logs them.
+        self.pending_warnings = list(scene.warnings)
+        #: How wear and activity bear on the body.
+        self.function, self.lesions = SelfSettings(), LesionSettings()
+        self._added = measures(body.senses, components)
+        self._build(scene)
+        self.goal = _choose_goal(goal, self.survey.toys)
+        self.skin_precision: Array = np.ones(len(self.skin.site_limb))
+        added = {name: len(self._measure(name)) for name in self._added}
+        parts = (self.survey, self.data, self.muscles, self.skin)
+        #: What the mind is told. It stays as at birth while the body grows.
+        self.plan = body_plan(*parts, body.eye_pixels, added, scene.sleep_pose)
+        self._has_reflex = bool(self.reflex and self.reflex.strength)
+        self.impair(self.lesions)
+        self._arrange()
+
+    def _build(self, scene: Scene) -> None:
+        """All that depends on the compiled model, in the pose of birth."""
+        self.scene, model, body = scene, scene.model, self.body
         self.steps = math.ceil(TICK_SECONDS / model.opt.timestep - 1e-9)
         model.opt.timestep = TICK_SECONDS / self.steps
         # Sleeping islands hold state that cannot be saved.
         model.opt.enableflags &= ~mujoco.mjtEnableBit.mjENBL_SLEEP.value
-        data = self.data = mujoco.MjData(model)
+        self.model, self.data = model, (data := mujoco.MjData(model))
         if model.nkey and scene.version > 1:
             mujoco.mj_resetDataKeyframe(model, data, 0)
         data.qpos[:] = scene.birth_pose
-        self._state_size = mujoco.mj_stateSize(model, _EVERYTHING)
-        self.on_warning: Callable[[str], None] = WarningLog()
-        #: Warnings from before the first tick. A world that is only looked at never logs them.
-        self.pending_warnings = list(scene.warnings)
         self._forward()
 
         survey = self.survey = Survey(scene, body)
-        self.goal = _choose_goal(goal, survey.toys)
         self.muscles = Muscles(survey, data, scene, body.control == "torque")
         self.eyes = Eyes(survey, data, body, scene)
         sharpness = np.array([1, 1, *(scene.sharpness.get(toy, 1.0) for toy in survey.toys)])
-        self.skin = Skin(survey, sharpness[survey.geom_thing])
-        self.skin_precision: Array = np.ones(len(self.skin.site_limb))
-        self.posture = Posture(survey)
-        #: How wear and activity bear on the body.
-        self.function = SelfSettings()
-        self._added = measures(body.senses, components or ComponentSettings())
-        self._hands = np.array(survey.hands(), np.intp)
-        self._toys = np.array(survey.toy_parts, np.intp)
+        self.skin = Skin(survey, sharpness[survey.geom_thing], scene.skin_sizes)
+        months = scene.age_months
+        self.reflex = None if months is None else PalmarReflex(survey, self.skin, months)
+        self.posture, self._joints = Posture(survey), Proprioception(survey)
+        self.rigging = Rigging(scene, data)
+        self.handling = Handling(scene, data, self.rigging)
+        self._onlooker = Onlooker(survey, puts_away=bool(scene.toys))
         self._balance = np.array(survey.balance_readings(), np.intp)
-        self._joints = Proprioception(survey)
         self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
-        added = {name: len(self._measure(name)) for name in self._added}
-        self.plan = body_plan(survey, data, self.muscles, self.skin, body.eye_pixels, added)
-        self.impair(LesionSettings())
+
+    @property
+    def age_months(self) -> float:
+        if self.ageing:
+            return self.ageing.months
+        return math.nan if self.scene.from_file else anatomy.MONTHS
+
+    def begin(self, months: float, tick: int, streams: RandomStreams) -> None:
+        """Go to the pose of birth at that age, and have the toys laid out anew for that tick."""
+        self.tick, self.streams = tick, streams
+        if self.ageing:
+            self.ageing = Ageing(months)
+        if self.ageing or self.carers.arranges:
+            self._rebuild()
+            self.carers.restore({})
+            self._arrange()
 
     def check(self, lesions: LesionSettings) -> None:
         """Raises ValueError for a lesion that cannot take effect in this body."""
         lesion_checks.check_names(self.plan, lesions)
-        if why := lesion_checks.without_effect(self.plan, self.survey, self.muscles, lesions):
+        given = (self.plan, self.survey, self.muscles, lesions, self._has_reflex)
+        if why := lesion_checks.without_effect(*given):
             # Release 0.1.0 took such lesions, and its lives must still open.
             if not (self.scene.from_file and self.scene.version == 1):
                 raise ValueError(why)
             LOGGER.warning(why)
 
-    def configure_senses(self, components: ComponentSettings) -> None:
+    def configure(self, body: BodySettings, components: ComponentSettings) -> None:
         """Raises ValueError if an added sense would then give another number of readings."""
         added = measures(self._added, components)
         for name, measure in added.items():
             if np.size(measure(self.model, self.data)) != self.plan.added_senses[name]:
                 raise ValueError(f"the sense {name!r} must keep its number of readings")
-        self._added = added
+        self.carers.configure(components)
+        self.body, self._added = body, added
 
     def modulate(self, function: SelfSettings) -> None:
         self.function = function
@@ -118,7 +166,7 @@ class World:
         self.model.dof_armature[:] = self._armature + 2 * self.model.opt.timestep * grip
         self.data.xfrc_applied[:] = 0
         if limb > 0:
-            self.data.xfrc_applied[self._hands[limb - 1], 2] = -9.81 * lesions.weight
+            self.data.xfrc_applied[self.survey.hands()[limb - 1], 2] = -9.81 * lesions.weight
         self._burden = self.data.xfrc_applied.copy()
         self._settle()
 
@@ -153,7 +201,7 @@ class World:
             _remove(felt[name], lesions.proprioception)
         _remove(felt["vestibular"], lesions.vestibular)
         senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
-        truth = self._truth(mask, eyes_open)
+        truth = self.truth(eyes_open, mask)
         readings = Readings(
             senses,
             self.muscles.target,
@@ -166,9 +214,22 @@ class World:
         )
         return readings, truth
 
+    def truth(self, eyes_open: bool = True, mask: Array | None = None) -> Truth:
+        return self._onlooker.truth(self.data, self.touch, mask, eyes_open, self.handling.handled)
+
     def act(self, motor: Array, asleep: bool = False) -> bool:
         """Live one tick. If the physics blows up, return False and stay in the last pose, still."""
-        before = self.state()
+        self.handling.handled = False
+        self.carers.act(self, asleep)
+        self.handling.prepare_tick()
+        self.tick += 1
+        is_sound = self._move(motor, asleep)
+        if self.ageing and self.ageing.advance(self.tick, asleep, self.body.pace):
+            self._grow()
+        return is_sound
+
+    def _move(self, motor: Array, asleep: bool) -> bool:
+        physics, muscles = self._physics(), self.muscles.state()
         while self.pending_warnings:
             self.on_warning(self.pending_warnings.pop(0))
         try:
@@ -180,36 +241,37 @@ class World:
             # MuJoCo ran out of memory in mid-step, and only a reset frees its stack.
             self.on_warning(str(error))
             mujoco.mj_resetData(self.model, self.data)
-        self.restore(before)
+        mujoco.mj_setState(self.model, self.data, physics, _EVERYTHING)
+        self.muscles.restore(muscles | {"target": self.muscles.rest})
         self.data.qvel[:] = self.data.qacc_warmstart[:] = 0
         self.data.time += TICK_SECONDS
-        self.muscles.target = self.muscles.rest.copy()
         self._settle()
         return False
 
     def state(self) -> Arrays:
-        physics = np.empty(self._state_size)
-        mujoco.mj_getState(self.model, self.data, physics, _EVERYTHING)
-        return {
-            "physics": physics,
-            "target": self.muscles.target.copy(),
-            "capacity": self.muscles.capacity.copy(),
-            "executed": self.muscles.executed.copy(),
-            "activity": np.array(self.muscles.activity),
+        state = self.muscles.state() | {
+            "physics": self._physics(),
             "skin_precision": self.skin_precision.copy(),
+            "tick": np.array(self.tick),
         }
+        for name, part in self._parts.items():
+            state |= under(name, part.state())
+        return state
 
     def restore(self, state: Arrays) -> None:
+        if self.ageing:
+            self.ageing.restore(within("ageing", state))
+            if self.ageing.months != self.scene.age_months:
+                self._rebuild()
         mujoco.mj_setState(self.model, self.data, state["physics"], _EVERYTHING)
         # Like every lesion, a weight follows the settings and not the saved state.
         self.data.xfrc_applied[:] = self._burden
-        self.muscles.target, self.muscles.capacity = (
-            state["target"].copy(),
-            state["capacity"].copy(),
-        )
-        self.muscles.executed = state["executed"].copy()
-        self.muscles.activity = float(state["activity"])
+        self.muscles.restore(state)
         self.skin_precision = state["skin_precision"].copy()
+        # Release 0.1.0 stored no tick, and none of the parts.
+        self.tick = int(state.get("tick", round(self.data.time / TICK_SECONDS)))
+        for name, part in self._parts.items():
+            part.restore(within(name, state))
         self._settle()
 
     def place_toy(self, toy: int, position: Array) -> None:
@@ -222,15 +284,60 @@ class World:
 
     def move_in_from(self, old: "World") -> None:
         """Carry the body, and the toys that stay, over from another scene by joint name."""
+        self.ageing, self.tick, self.lesions = old.ageing, old.tick, old.lesions
+        self._rebuild()
+        left = {f"toy:{name}" for name in self.rigging.take_over(old.rigging)}
+        left |= {"pelvis"} if old.scene.lies_free and not self.scene.lies_free else set()
         known = {old.model.joint(joint).name for joint in range(old.model.njnt)}
-        for name in known & {self.model.joint(joint).name for joint in range(self.model.njnt)}:
-            self.data.joint(name).qpos = old.data.joint(name).qpos
-            self.data.joint(name).qvel = old.data.joint(name).qvel
-        self.data.time = old.data.time
-        self.muscles.target, self.muscles.capacity = old.muscles.target, old.muscles.capacity
-        self.muscles.activity, self.skin_precision = old.muscles.activity, old.skin_precision
-        self.muscles.executed = old.muscles.executed
-        self.impair(old.lesions)
+        for joint in map(self.model.joint, range(self.model.njnt)):
+            if joint.name in known and self.model.body(joint.bodyid[0]).name not in left:
+                self.data.joint(joint.name).qpos = old.data.joint(joint.name).qpos
+                self.data.joint(joint.name).qvel = old.data.joint(joint.name).qvel
+        self.data.time, self.skin_precision = old.data.time, old.skin_precision
+        self.muscles.restore(old.muscles.state())
+        if self.reflex and old.reflex:
+            self.reflex.restore(old.reflex.state())
+        self.handling.take_over(old.handling)
+        self.carers.restore(old.carers.state())
+        self._settle()
+        self._arrange()
+
+    @property
+    def _parts(self) -> dict[str, Any]:
+        parts = {"rigging": self.rigging, "handling": self.handling, "carers": self.carers}
+        return parts | ({"ageing": self.ageing, "reflex": self.reflex} if self.ageing else {})
+
+    def _physics(self) -> Array:
+        physics = np.empty(mujoco.mj_stateSize(self.model, _EVERYTHING))
+        mujoco.mj_getState(self.model, self.data, physics, _EVERYTHING)
+        return physics
+
+    def _rebuild(self) -> None:
+        """At its age, in the pose of birth."""
+        self._build(self.scene.at_age(self.ageing.months if self.ageing else None))
+        self.impair(self.lesions)
+
+    def _grow(self) -> None:
+        sunk = self._sunk()
+        self.restore(self.state())
+        if self.scene.lies_free:
+            # Otherwise the larger body would be thrown out of the floor.
+            self.data.joint("pelvis").qpos[2] += max(self._sunk() - sunk, 0)
+            self._settle()
+
+    def _sunk(self) -> float:
+        """Metres by which the body reaches into the room, where that is deepest."""
+        things = self.survey.geom_thing[self.data.contact.geom]
+        with_room = things.sum(1) == BODY + BACKGROUND
+        return -float(self.data.contact.dist[with_room].min(initial=0))
+
+    def _arrange(self) -> None:
+        if self.carers.arranges:
+            was_handled = self.handling.handled
+            self.carers.arrange(self)
+            self.handling.handled = was_handled
+            self.rigging.prepare_tick()
+            self._settle()
 
     @property
     def _modulated(self) -> bool:
@@ -238,9 +345,10 @@ class World:
 
     def _step(self, motor: Array) -> bool:
         self.muscles.command(motor)
+        if self.reflex:
+            self.reflex.feel(self.touch.forces[:, 0])
         self._tense()
-        for drift in self.scene.drifts:
-            self.data.qfrc_applied[drift.dofs] = drift.at(self.data.time)
+        self.rigging.prepare_tick()
         warnings = self.data.warning.number
         warnings.fill(0)
         with WarningsTo(self.on_warning):
@@ -260,7 +368,8 @@ class World:
 
     def _tense(self, aim: bool = True) -> None:
         if aim:
-            self.muscles.aim(self.data)
+            lesion = self.lesions.palmar_reflex
+            self.muscles.aim(self.data, self.reflex.closing(lesion) if self.reflex else None)
         capacity = self.muscles.capacity if self._modulated else 1.0
         self.muscles.limit(capacity * (1 - self._weakness))
 
@@ -283,21 +392,6 @@ class World:
     def _forward(self) -> None:
         with WarningsTo(self.pending_warnings.append):
             mujoco.mj_forward(self.model, self.data)
-
-    def _truth(self, mask: Array | None, eyes_open: bool) -> Truth:
-        data, gaze = self.data, _NO_GAZE.copy()
-        for camera in self.survey.cameras[:1]:
-            gaze[0], gaze[1] = data.cam_xpos[camera], -data.cam_xmat[camera, 2::3]
-        touched = np.zeros((len(self.survey.limbs), FIRST_TOY + len(self._toys)), bool)
-        touched[self.touch.limbs, self.touch.things] = True
-        places = data.xpos.take(self._toys, 0)
-        toward = places - gaze[0]
-        distances = np.sqrt(np.add.reduce(toward * toward, 1))
-        looking = toward @ gaze[1] > math.cos(LOOKING_ANGLE) * distances
-        if not eyes_open:
-            looking.fill(False)
-        hands, pose = data.xpos.take(self._hands, 0), data.qpos.copy()
-        return Truth(mask, hands, places, gaze, touched[:, FIRST_TOY:], looking, pose)
 
     def _treat(self, truth: Truth) -> float:
         if self.goal is None:

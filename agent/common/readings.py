@@ -37,6 +37,8 @@ class BodyPlan:
     patch_size: Array
     #: Each motor's target at birth, in [-1, 1] over its range.
     rest: Array
+    #: Its target in sleep.
+    sleep_rest: Array
     #: How far babbling may take each motor from rest, in the same units.
     roam: Array
     #: (motor, 3): radians that an eye turns about its own axes for a unit of target.

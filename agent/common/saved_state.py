@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from uema.agent.common.flat_state import under as under
+from uema.agent.common.flat_state import within as within
 from uema.agent.common.readings import Arrays
 
 #: What a component hands from one tick to the next: tensors under names of its own choosing.
@@ -37,15 +39,6 @@ def restore_parts(parts: Mapping[str, Part], saved: Arrays) -> None:
         if (version := int(state.pop("version"))) != part.version:
             raise ValueError(f"{name} was saved as version {version}, and this is {part.version}")
         part.restore(state)
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
-
-
-def within(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}/"
-    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
 def weights_of(network: nn.Module, prefix: str = "") -> Arrays:

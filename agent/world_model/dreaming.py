@@ -40,7 +40,7 @@ def twitch(plan: BodyPlan, streams: RandomStreams, tick: int) -> tuple[int, Arra
     limb = int(random.choice(limbs))
     jerk = random.choice([-2.0, 2.0], len(plan.motors)) * plan.roam
     moves = (plan.motor_limb == limb) & ~plan.gaze_motors & (tick % TWITCH_EVERY < TWITCH_TICKS)
-    return limb, (plan.rest + jerk * moves).clip(-1, 1).astype(np.float32)
+    return limb, (plan.sleep_rest + jerk * moves).clip(-1, 1).astype(np.float32)
 
 
 def dream_is_due(tick: int) -> bool:

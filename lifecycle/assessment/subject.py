@@ -58,7 +58,7 @@ class Subject:
             )
 
     def new_world(self) -> World:
-        world = self.organism.new_world(self.config)
+        world = self.organism.fresh_world(self.config)
         world.impair(self.lesions)
         return world
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from uema.agent.common.vocabulary import STAGES
+from uema.agent.scene_settings import defaults_at_birth
 from uema.lifecycle.config import disk, mind_size, plugin_changes, plugin_settings
 from uema.lifecycle.config.changes import Changes as Changes
 from uema.lifecycle.config.changes import changed as changed
@@ -50,7 +51,9 @@ def changes_from_file(file: Path) -> Changes:
 
 def config_at_birth(changes: Changes) -> Config:
     preset = changes.get("preset", Config().preset)
-    config = _with_given(Config(), PRESETS[preset] | changes, 0)
+    from_file = changes.get("body.model", BUILT_IN_BODY) != BUILT_IN_BODY
+    usual = defaults_at_birth(changes.get("scene.name"), from_file) | PRESETS[preset]
+    config = _with_given(Config(), usual | changes, 0)
     mind_size.refuse_too_large(config)
     _check_schedule(config, 0)
     return config

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from uema.agent.scene_settings import MAX_TOYS
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import TOY_KEYS, Arrays, toy_key
@@ -41,7 +40,7 @@ def rows_to_follow(home: Home, config: Config, tick: int, model: bytes | None) -
     rows = recording_of(other).read(columns, tick, other.tick)
     if config.yoke.follows == "toys":
         # Either life's scene may change, and a toy's place in a row with it.
-        keys = rows[TOY_KEYS] = np.zeros((other.tick - tick, MAX_TOYS), np.uint32)
+        keys = rows[TOY_KEYS] = np.zeros((other.tick - tick, theirs.scene.most_toys), np.uint32)
         for span, toys in scenes:
             keys[span, : len(toys)] = [toy_key(toy) for toy in toys]
     return rows

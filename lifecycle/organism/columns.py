@@ -91,6 +91,8 @@ class RowBuilder:
             "truth_mask": truth.mask, "truth_hands": truth.hands, "truth_toys": truth.toys,
             "truth_gaze": truth.gaze, "truth_pose": truth.pose,
             "truth_touching": truth.limb_touching, "truth_looking": truth.looking,
+            "truth_chest_up": truth.chest_up, "truth_handled": truth.handled,
+            "age_months": world.age_months,
         }  # fmt: skip
         row: Arrays = {}
         for name, column in self.columns.items():

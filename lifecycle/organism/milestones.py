@@ -66,7 +66,8 @@ class Milestones(NumpyProbe):
 
     def observe(self, seen: Observation) -> dict[str, float]:
         row = seen.row
-        if row["asleep"] or not self.observer.hands or all(self.notes.reached.tolist()):
+        is_own = not (row["asleep"] or row["truth_handled"])
+        if not is_own or not self.observer.hands or all(self.notes.reached.tolist()):
             return {}
         notes = self.notes = self._with_regard(has_goals=math.isfinite(row["goal"]))
         notes.touched[self.observer.self_touches(self.world.data)] = notes.waking

@@ -9,6 +9,7 @@ from uema.agent.body.findings import findings
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.common.devices import Device
+from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.saved_state import Part, restore_parts, save_parts
 from uema.agent.common.stages import Stage
 from uema.agent.common.vocabulary import STAGES
@@ -86,9 +87,15 @@ class Organism:
         return {"senses": list(senses), "motors": list(motors)} | findings(self.world)
 
     def new_world(self, config: Config) -> World:
-        world = new_world(config.body, config.scene, self.model, config.components)
+        world = new_world(config.body, config.scene, self.model, config.components, config.seed)
         world.check(config.lesions)
         world.modulate(config)
+        return world
+
+    def fresh_world(self, config: Config) -> World:
+        """The body at its present age, at rest, among its present toys in a layout that is new."""
+        world = self.new_world(config)
+        world.begin(self.world.age_months, self.tick, RandomStreams(config.seed, reseed=1))
         return world
 
     def step(self) -> Moment:
@@ -112,6 +119,7 @@ class Organism:
         events += self.probes.observe(row, self.rows, self.mind.streams)
         if not yoke.act(self.world, thought.motor, self.asleep):
             halt = self._stumble(events) or halt
+        events += [Event(tick, "carer", details) for details in self.world.carers.take_events()]
         dreams = [self._remember(thought.dream)] if thought.dream else []
 
         self.tick += 1
@@ -212,7 +220,7 @@ class Organism:
 
     def reconfigure(self, config: Config) -> None:
         self.world.check(config.lesions)
-        self.world.configure_senses(config.components)
+        self.world.configure(config.body, config.components)
         if config.scene != self.config.scene:
             world = self.new_world(config)
             world.move_in_from(self.world)

@@ -65,9 +65,10 @@ class Probes:
         ]
         for probe in self.each:
             probe.configure(context.settings)
-            if probe.name not in had or world is not self.world:
+            if probe.name not in had or world.model is not self._model:
                 probe.watch(world)
         self.world: World = world
+        self._model: object = world.model
         self._averaged = {
             f"{owner.name}.{name.removeprefix(f'{owner.name}_')}": name
             for owner in (*self.components.drives, *self.each)
@@ -85,6 +86,8 @@ class Probes:
     def observe(self, row: Arrays, rows: RowBuilder, streams: RandomStreams) -> list[Event]:
         """Completes the row."""
         tick, events = int(row["tick"]), list[Event]()
+        if self.world.model is not self._model:  # The body has grown.
+            self.configure(self.world)
 
         def log(kind: str, details: dict[str, Any]) -> None:
             events.append(Event(tick, kind, details))

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from tests.support.lives import ARM, Life
 from uema.agent.body.model_file import freeze, thaw
 from uema.agent.body.rays import FieldOfView
-from uema.agent.body.scenes import build_room
+from uema.agent.body.rooms import build_room
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
 from uema.agent.body_model.wellness import wellness

@@ -9,7 +9,7 @@ import torch
 
 from tests.support.contexts import context, mimo
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
-from uema.agent.body.scenes import build_room
+from uema.agent.body.rooms import build_room
 from uema.agent.body.world import World
 from uema.agent.body_model.horizon_head import HORIZON, KNOTS, HorizonHead, PlanningState
 from uema.agent.common.babbling import Babbling, commands_toward

@@ -9,7 +9,7 @@ import torch
 from tests.support.contexts import SEEN, context
 from tests.support.lives import Life
 from uema.agent.body import skin_function
-from uema.agent.body.scenes import build_room
+from uema.agent.body.rooms import build_room
 from uema.agent.body.world import World
 from uema.agent.body_model.body_schema import BodySchema
 from uema.agent.body_model.wellness import wellness

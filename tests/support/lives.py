@@ -5,6 +5,7 @@ from unittest import mock
 
 import numpy as np
 
+from uema.agent.scene_settings import defaults_at_birth
 from uema.lifecycle.config.development_settings import PRESETS
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.organism.organism import Organism
@@ -23,8 +24,10 @@ ARM = """<mujoco><option timestep="0.003"/><worldbody>
 
 
 def config(settings=None, preset="tiny"):
+    """In the nursery, unless the settings name a scene."""
     tree = {"preset": preset}
-    for key, value in (PRESETS[preset] | (settings or {})).items():
+    usual = defaults_at_birth((settings or {}).get("scene.name", "nursery"), from_file=False)
+    for key, value in (usual | PRESETS[preset] | (settings or {})).items():
         *groups, name = key.split(".")
         reduce(lambda table, group: table.setdefault(group, {}), groups, tree)[name] = value
     return Config.model_validate(tree)

@@ -8,7 +8,7 @@ import argparse
 
 import torch
 
-from uema.agent.scene_settings import PURPLE
+from uema.agent.toy_sets import PURPLE
 from uema.lifecycle.assessment.subject import Subject
 from uema.lifecycle.assessment.trials.representation import fineness
 from uema.lifecycle.config import configuration

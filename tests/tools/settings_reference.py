@@ -2,12 +2,14 @@
 
 from tests.support.shell import ROOT
 from tests.tools.array_reference import ARRAY_HEADER, array_rows
+from uema.agent.scene_settings import defaults_at_birth
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.development_settings import PRESETS
 from uema.lifecycle.config.setting_types import settings_of
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.studies.study import StudyFile
 
+AT_BIRTH = defaults_at_birth(None, from_file=False)
 INTRODUCTIONS = {
     "`components`": [
         "The constants of each built-in component of the mind, for sweeps. A plug-in's settings\n"
@@ -24,7 +26,7 @@ def table(header, rows):
 def default(setting):
     if "default" not in setting.schema:
         return "required"
-    value = setting.schema["default"]
+    value = AT_BIRTH.get(setting.key, setting.schema["default"])
     return "unset" if value in (None, [], {}) else f"`{configuration.as_word(value)}`"
 
 

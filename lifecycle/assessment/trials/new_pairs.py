@@ -16,8 +16,8 @@ from uema.agent.common.layers import seeded
 from uema.agent.common.optimiser import Optimiser
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.slot_layout import POSITION
-from uema.agent.scene_settings import Toy
 from uema.agent.settings import MindSettings
+from uema.agent.toy_settings import Toy
 from uema.agent.world_model.causal_dynamics import CausalDynamics
 from uema.agent.world_model.scoring import IMAGINATION_TICKS, Windows
 from uema.lifecycle.assessment.episode import Figures, record
@@ -180,7 +180,7 @@ def _watched(
         for toy, (way, period) in zip(toys, motions, strict=True)
     )
     scene = subject.config.scene.model_copy(update={"toys": drifting})
-    world = subject.organism.new_world(subject.config.model_copy(update={"scene": scene}))
+    world = subject.organism.fresh_world(subject.config.model_copy(update={"scene": scene}))
     ticks = max(subject.ticks // 6, 4 * IMAGINATION_TICKS)
     episode = record(world, subject.config.seed, ticks, subject.lesions, boldness=0.0)
     return subject.watch(episode).slots, episode.efference

@@ -5,7 +5,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from uema.agent.scene_settings import GREEN, PURPLE, TOYS
+from uema.agent.toy_sets import GREEN, PURPLE, TOYS
 from uema.lifecycle.studies.experiments import gates
 from uema.lifecycle.studies.experiments.protocol import Cohort, Lookup, Protocol, Scale
 

@@ -1,0 +1,159 @@
+"""What keeps each toy in its place, or takes it along its course, from tick to tick."""
+
+import math
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from uema.agent.body.scenes import Scene
+from uema.agent.body.toy_joints import pull_of, stiffness_of
+from uema.agent.common.readings import Array, Arrays
+from uema.agent.common.vocabulary import TICK_SECONDS
+from uema.agent.toy_settings import Toy
+
+#: Metres above the room at which toys that have been put away are kept, each higher than the last.
+AWAY_HEIGHT = 100.0
+UNTURNED = np.array([1.0, 0, 0, 0])
+#: A toy follows this share of its tether's travel, as it would on a cord as soft as its own.
+_TETHER_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Rig:
+    """One toy's joints: three coordinates of place, and then a quaternion if it `tumbles`."""
+
+    toy: Toy
+    part: int
+    #: Its first place in `qpos` and in `qvel`.
+    place: int
+    speed: int
+    tumbles: bool
+    #: Where it is built, and what its coordinates are there.
+    origin: Array
+    zero: Array
+    #: Of a tether that is no tendon: the part that it is tied to, and its slack length.
+    knot: tuple[int, float] | None
+
+    @property
+    def coordinates(self) -> int:
+        return 4 + 3 * self.tumbles
+
+
+class Rigging:
+    """Each toy has a home, which is its origin and a `shift`, and a `turn`, which is a quaternion.
+    A hanging toy is drawn toward its home, and a fixed one is kept there."""
+
+    def __init__(self, scene: Scene, data: mujoco.MjData) -> None:
+        """`data` is in the pose of birth."""
+        self.data, self._roots, self._room = data, scene.model.body_rootid, scene.room
+        self.rigs = [self._rig(scene, toy) for toy in scene.toys]
+        self.names = [toy.name for toy in scene.toys]
+        self._stiffness = np.array([stiffness_of(toy) for toy in scene.toys]).reshape(-1, 1)
+        self._slides = np.array([rig.speed + np.arange(3) for rig in self.rigs], int).reshape(-1, 3)
+        self.restore({})
+
+    def home(self, toy: int) -> Array:
+        return np.asarray(self.rigs[toy].origin + self.shifts[toy])
+
+    def is_away(self, toy: int) -> bool:
+        return bool(self.shifts[toy, 2] > AWAY_HEIGHT / 2)
+
+    def set_home(self, toy: int, position: Array, turn: Array) -> None:
+        self.shifts[toy], self.turns[toy] = position - self.rigs[toy].origin, turn
+
+    def pose(self, toy: int) -> tuple[Array, Array]:
+        """Where it is now, and its quaternion."""
+        rig, qpos = self.rigs[toy], self.data.qpos
+        turn = qpos[rig.place + 3 : rig.place + 7] if rig.tumbles else self.turns[toy]
+        return rig.origin + qpos[rig.place : rig.place + 3] - rig.zero, turn.copy()
+
+    def send_home(self, toy: int, beyond: Array | float = 0.0) -> None:
+        """At once, and at rest."""
+        rig, data = self.rigs[toy], self.data
+        data.qpos[rig.place : rig.place + 3] = rig.zero + self.shifts[toy] + beyond
+        data.qvel[rig.speed : rig.speed + 4 + 2 * rig.tumbles] = 0
+        if rig.tumbles:
+            data.qpos[rig.place + 3 : rig.place + 7] = self.turns[toy]
+
+    def steer_home(self, toy: int) -> None:
+        """Give it the speed that gets it there in a tick, unless something is in the way."""
+        rig, (place, turn), speeds = self.rigs[toy], self.pose(toy), np.zeros(6)
+        speeds[:3] = (self.home(toy) - place).clip(-0.08, 0.08)
+        mujoco.mju_subQuat(speeds[3:], self.turns[toy], turn)
+        count = 3 + 3 * rig.tumbles
+        self.data.qvel[rig.speed : rig.speed + count] = speeds[:count] / TICK_SECONDS
+
+    def prepare_tick(self) -> None:
+        data, forces = self.data, self._stiffness * self.shifts
+        for n, rig in enumerate(self.rigs):
+            toy = rig.toy
+            if toy.motion == "drifting":
+                force = _drift(self._stiffness[n] * toy.travel, toy.drift_seconds, data.time)
+                forces[n] += self._turned(n, force)
+            elif rig.knot:
+                drawn = _TETHER_SHARE * (rig.knot[1] - self._reach(rig.knot[0]))
+                forces[n] += self._turned(n, self._stiffness[n] * drawn * pull_of(toy))
+            elif toy.is_immovable:
+                here, next_ = (self._turned(n, each) for each in _on_path(toy, data.time))
+                self.send_home(n, here)
+                data.qvel[self._slides[n]] = (next_ - here) / TICK_SECONDS
+            elif toy.motion == "loose" and self.is_away(n):
+                self.send_home(n)
+        data.qfrc_applied[self._slides] = forces
+
+    def state(self) -> Arrays:
+        return {"shifts": self.shifts.copy(), "turns": self.turns.copy()}
+
+    def restore(self, state: Arrays) -> None:
+        count = len(self.rigs)
+        self.shifts: Array = state.get("shifts", np.zeros((count, 3))).copy()
+        self.turns: Array = state.get("turns", np.tile(UNTURNED, (count, 1))).copy()
+
+    def take_over(self, old: "Rigging") -> list[str]:
+        """Keep the homes of the toys that are the same. Returns the names of the others that have
+        been moved from where they were built."""
+        moved = []
+        for n, rig in enumerate(old.rigs):
+            same = [own for own, each in enumerate(self.rigs) if each.toy == rig.toy]
+            if same and self._room == old._room:
+                self.shifts[same], self.turns[same] = old.shifts[n], old.turns[n]
+            elif old.shifts[n].any():
+                moved.append(rig.toy.name)
+        return moved
+
+    def _turned(self, toy: int, vector: Array) -> Array:
+        turned = np.empty(3)
+        mujoco.mju_rotVecQuat(turned, vector, self.turns[toy])
+        return turned
+
+    def _reach(self, part: int) -> float:
+        return math.dist(self.data.xpos[part], self.data.xpos[self._roots[part]])
+
+    def _rig(self, scene: Scene, toy: Toy) -> Rig:
+        model, knot = scene.model, None
+        body = model.body(f"toy:{toy.name}")
+        tendon = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TENDON, f"{body.name}:tether")
+        if toy.motion == "tethered" and scene.tether and tendon < 0:
+            knot = (part := model.body(toy.tied_to).id, self._reach(part))
+        place = int(model.jnt_qposadr[body.jntadr[0]])
+        joints = (place, int(body.dofadr[0]), bool(body.dofnum[0] == 6))
+        return Rig(toy, body.id, *joints, body.pos.copy(), model.qpos0[place : place + 3], knot)
+
+
+def _drift(force: Array, seconds: float, time: float) -> Array:
+    """To and fro, and a little sideways at an unrelated rhythm."""
+    phase = 2 * np.pi * time / seconds
+    x, y, z = force.tolist()
+    on, aside = math.sin(phase), 0.25 * math.sin(phase * 0.618)
+    return np.array([on * x + aside * y, on * y - aside * x, on * z])
+
+
+def _on_path(toy: Toy, time: float) -> Array:
+    """(2, 3): how far from its home it is at the start of the tick, and at its end."""
+    if not toy.path:
+        return np.zeros((2, 3))
+    seconds, *axes = np.array(toy.path).T
+    # The clock's rounding must not put the start of a round at the end of the last.
+    now = round(time, 6) % seconds[-1]
+    return np.array([np.interp([now, now + TICK_SECONDS], seconds, axis) for axis in axes]).T

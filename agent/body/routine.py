@@ -1,0 +1,157 @@
+"""The built-in carer. It lays out the toys, returns them, and helps an infant that is stuck."""
+
+import math
+import zlib
+
+import numpy as np
+
+from uema.agent.body.carer import Care, Carer
+from uema.agent.body.infant_frame import SHOULDERS
+from uema.agent.body.rooms import CRIB_HALF_WIDTH, CRIB_MIDDLE
+from uema.agent.common.readings import Array
+from uema.agent.common.vocabulary import TICK_SECONDS
+from uema.agent.scene_settings import RoutineSettings
+from uema.agent.toy_settings import Toy
+
+#: Ticks between two looks, and that a toy is carried for.
+_LOOK_TICKS = _CARRY_TICKS = 20
+#: The infant lies elsewhere once its chest is this many arm scales' metres, or radians, away.
+_SHIFTED, _TURNED = 0.06, 0.45
+#: Metres from its place beyond which a loose toy has been dropped, and that a stuck infant moves.
+_DROPPED, _HEADWAY = 0.1, 0.1
+#: Metres from a wall within which the chest has no room, and the `chest_up` of lying on the back.
+_CRAMPED, _ON_BACK = 0.25, 0.5
+_TRIES, _TILT_DEGREES = 32, 40
+
+
+class Routine(Carer):
+    """Toys are laid out in rounds. A round ends after `rearrange_seconds`, or when the infant has
+    come to lie elsewhere. A toy that the infant touches waits its turn."""
+
+    Settings = RoutineSettings
+    settings: RoutineSettings
+
+    def arrange(self, care: Care) -> None:
+        care.memory.setdefault("round", np.r_[care.tick, self._lying(care)])
+        care.memory.setdefault("free", np.r_[care.tick, self._lying(care)])
+        self._lay_out(care, ticks=0)
+
+    def act(self, care: Care) -> None:
+        if care.tick % _LOOK_TICKS or care.world.handling.holds_infant:
+            return
+        if care.world.scene.lies_free and self._free_infant(care):
+            return
+        (since, *then), now = care.memory["round"], self._lying(care)
+        turned = abs(math.remainder(now[2] - then[2], math.tau))
+        has_moved = math.dist(now[:2], then[:2]) > _SHIFTED * care.frame.scale or turned > _TURNED
+        seconds = (care.tick - since) * TICK_SECONDS
+        if seconds >= (self.settings.patience_seconds if has_moved else math.inf) or (
+            seconds >= self.settings.rearrange_seconds
+        ):
+            care.memory["round"] = np.r_[care.tick, now]
+        self._lay_out(care, _CARRY_TICKS)
+
+    def _lying(self, care: Care) -> Array:
+        return np.append(care.frame.chest[:2], care.frame.heading)
+
+    def _free_infant(self, care: Care) -> bool:
+        """It is stuck while it gets nowhere, and is off its back or against a wall."""
+        (since, *then), now = care.memory["free"], self._lying(care)
+        in_crib = care.world.scene.room == "crib"
+        is_cramped = in_crib and np.abs(now[:2] - CRIB_MIDDLE).max() > CRIB_HALF_WIDTH - _CRAMPED
+        is_turned = care.truth.chest_up < _ON_BACK
+        if not (is_cramped or is_turned) or math.dist(now[:2], then[:2]) > _HEADWAY:
+            care.memory["free"] = np.r_[care.tick, now]
+        elif (care.tick - since) * TICK_SECONDS >= self.settings.stuck_seconds:
+            care.memory["free"] = np.r_[care.tick, now]
+            care.lay_on_back(CRIB_MIDDLE if is_cramped else None)
+            care.log(did="laid the infant on its back")
+            return True
+        return False
+
+    def _lay_out(self, care: Care, ticks: int) -> None:
+        rigging, memory, planned = care.world.rigging, care.memory, dict[int, Array]()
+        for number, rig in enumerate(rigging.rigs):
+            toy, key = rig.toy, f"toys/{zlib.crc32(rig.toy.name.encode())}"
+            follows = toy.anchor == "infant" and care.world.scene.lies_free
+            if toy.motion == "held" or not (follows or toy.needs_carer):
+                continue
+            # The round that it was placed in, and the last tick on which it was not lying dropped.
+            placed, kept = memory.get(key, (math.nan, care.tick))
+            is_touched = ticks and care.truth.touching[care.toys.index(toy.name)]
+            place = rigging.pose(number)[0]
+            if (
+                is_touched
+                or toy.motion != "loose"
+                or math.dist(place, rigging.home(number)) < _DROPPED
+            ):
+                kept = care.tick
+            is_new = math.isnan(placed) or (not ticks and not rigging.shifts[number].any())
+            is_due = (follows or toy.scatter) and placed != memory["round"][0]
+            is_dropped = (care.tick - kept) * TICK_SECONDS >= self.settings.patience_seconds
+            if care.seconds < 60 * toy.arrives_minutes:
+                memory.pop(key, None)
+                if not rigging.is_away(number):
+                    care.put_away(toy.name)
+                continue
+            # What another carer has put away stays there.
+            if is_new or ((is_due or is_dropped) and not (is_touched or rigging.is_away(number))):
+                if is_new and ticks:
+                    care.log(did="brought a new toy", toy=toy.name)
+                elif is_dropped and _is_outside(care, place):
+                    care.put_away(toy.name)
+                planned[number], turn = _placing(care, number, planned)
+                care.move(toy.name, planned[number], turn, ticks)
+                placed, kept = memory["round"][0], care.tick
+            memory[key] = np.array([placed, kept], float)
+
+
+def _is_outside(care: Care, place: Array) -> bool:
+    """Where it could not be carried straight back from."""
+    return (
+        care.world.scene.room != "crib" or np.abs(place[:2] - CRIB_MIDDLE).max() > CRIB_HALF_WIDTH
+    )
+
+
+def _placing(care: Care, number: int, planned: dict[int, Array]) -> tuple[Array, Array]:
+    """The first of some random places that is clear, or else the clearest; and a turn."""
+    rigging = care.world.rigging
+    toy = rigging.rigs[number].toy
+    random, follows = (
+        care.random(toy.name),
+        toy.anchor == "infant" and not care.world.scene.from_file,
+    )
+    places = _scattered(toy, random, follows)
+    if follows:
+        places = np.array([care.frame.in_room(place) for place in places])
+    if toy.motion == "loose" and not care.world.scene.from_file:
+        places[:, 2] = places[:, 2].clip(min=toy.size * (0.4 if toy.scatter else 1))
+    if follows and care.world.scene.room == "crib":
+        room = CRIB_HALF_WIDTH - toy.size
+        places[:, :2] = places[:, :2].clip(CRIB_MIDDLE - room, CRIB_MIDDLE + room)
+    model, data, own = care.world.model, care.world.data, care.world.skin.covered
+    others = [n for n in range(len(rigging.rigs)) if n != number]
+    centres = np.vstack([data.geom_xpos[own], *(planned.get(n, rigging.home(n)) for n in others)])
+    radii = np.r_[0.7 * model.geom_rbound[own], [rigging.rigs[n].toy.size for n in others]]
+    gaps = (np.linalg.norm(places[:, None] - centres, axis=2) - radii).min(1) - toy.size
+    turn = np.array([0, 0, np.degrees(care.frame.heading) * follows])
+    if toy.scatter and not toy.is_immovable:
+        tilt = _TILT_DEGREES * (toy.motion != "loose")
+        turn = random.uniform(-1, 1, 3) * (tilt, tilt, 180)
+    return places[np.minimum(gaps, 0.005).argmax()], turn
+
+
+def _scattered(toy: Toy, random: np.random.Generator, follows: bool) -> Array:
+    """(try, 3) places. Beside the infant they are on either side, and no harder to reach."""
+    position = np.array(toy.position)
+    if not toy.scatter:
+        return position[None]
+    height = 0.5 * (toy.motion != "loose")
+    places: Array = position + toy.scatter * random.uniform(-1, 1, (_TRIES, 3)) * (1, 1, height)
+    if follows:
+        shoulder = SHOULDERS[int(position[1] < 0)]
+        distances = np.linalg.norm(places - shoulder, axis=1, keepdims=True)
+        nearer = np.minimum(math.dist(position, shoulder) / distances, 1)
+        places += (places - shoulder) * (nearer - 1) * (1, 1, height > 0)
+        places[:, 1] *= random.choice([-1, 1], _TRIES)
+    return places
