@@ -8,6 +8,7 @@ import math
 import mujoco
 import numpy as np
 
+from uema.agent.body.palms import hands_of
 from uema.agent.body.survey import BODY, Survey
 from uema.agent.common.readings import Array
 
@@ -22,9 +23,8 @@ class Observer:
     def __init__(self, survey: Survey) -> None:
         model = survey.model
         self.survey, ends = survey, survey.hands()
-        named = [end for end in ends if model.body(end).name.endswith("hand")]
         #: The parts that count as hands, and their places among the limbs' ends.
-        self.hands = named or ends
+        self.hands = hands_of(survey)
         self.hand_ends = [ends.index(hand) for hand in self.hands]
         is_palm = model.geom_bodyid == np.array(self.hands, int)[:, None]
         is_body = survey.geom_thing == BODY

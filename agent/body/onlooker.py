@@ -5,6 +5,7 @@ import math
 import mujoco
 import numpy as np
 
+from uema.agent.body.palms import Palms
 from uema.agent.body.rigging import AWAY_HEIGHT
 from uema.agent.body.skin import Touch
 from uema.agent.body.survey import FIRST_TOY, Survey
@@ -25,6 +26,7 @@ class Onlooker:
         self._toys = np.array(survey.toy_parts, np.intp)
         parts = np.flatnonzero(survey.is_body).tolist()
         self._chest = [part for part in parts if survey.part_name(part) in _CHESTS][:1]
+        self._palms = Palms(survey)
 
     def truth(
         self, data: mujoco.MjData, touch: Touch, mask: Array | None, eyes_open: bool, handled: bool
@@ -45,4 +47,5 @@ class Onlooker:
         hands, pose = data.xpos.take(self._hands, 0), data.qpos.copy()
         chest_up = float(data.xmat[self._chest[0], 6]) if self._chest else math.nan
         touching = touched[:, FIRST_TOY:]
-        return Truth(mask, hands, places, gaze, touching, looking, pose, chest_up, handled)
+        palms = self._palms.contacts(data) if touching.any() else (touching, touching)
+        return Truth(mask, hands, places, gaze, touching, looking, pose, chest_up, handled, *palms)

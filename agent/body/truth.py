@@ -29,6 +29,9 @@ class Truth:
     chest_up: float
     #: Whether a carer moved the infant or a toy since the tick before.
     handled: bool
+    #: (limb, toy): whether that limb's palm presses on that toy, and whether its hand grips it.
+    palm_touching: Array
+    gripping: Array
 
     @property
     def touching(self) -> Array:
