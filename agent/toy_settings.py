@@ -40,7 +40,7 @@ class Toy(Settings):
     colour: Colour = Field(description="Red, green and blue, from 0 to 1.")
     second_colour: Colour | None = Field(default=None, description="The colour of its other half.")
     shape: Literal[
-        "sphere", "box", "capsule", "cylinder", "rod", "block", "rattle", "ring", "flat"
+        "sphere", "box", "capsule", "cylinder", "rod", "block", "rattle", "ring", "skittle", "flat"
     ] = Field(default="sphere", description="Shape.")
     size: float = Field(
         default=0.038, ge=0.005, le=0.2, description="Its radius, or half its length."

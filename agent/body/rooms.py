@@ -10,6 +10,7 @@ from uema.agent.body.infant_frame import InfantFrame
 from uema.agent.body.mimo import build_mimo
 from uema.agent.body.scenes import CARERS_HOLD, MIRROR_GROUP, MIRROR_HEIGHT, Scene
 from uema.agent.body.toy_joints import add_toy, pose_toys
+from uema.agent.body.toy_shapes import HANDY_SHAPES
 from uema.agent.common.readings import Array
 from uema.agent.scene_settings import SceneSettings
 
@@ -92,6 +93,8 @@ def room_spec(settings: SceneSettings, field_of_view: float, months: float | Non
     if not is_held:
         floor.priority = 1  # Its softness counts, and not the skin's.
         _add_walls(spec)
+    if not is_held or any(toy.shape in HANDY_SHAPES for toy in settings.all_toys):
+        spec.option.impratio = 10  # Otherwise a toy creeps out of any grip within a second.
     frame = InfantFrame.at_birth(months)
     for toy in settings.all_toys:
         follows = toy.anchor == "infant" and months is not None

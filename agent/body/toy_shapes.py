@@ -10,6 +10,10 @@ from uema.agent.body.anatomy import ORIGIN, Vector, X, Y, Z
 from uema.agent.body.mimo import SHAPES
 from uema.agent.toy_settings import Toy
 
+#: The shapes that are made to be held. With MuJoCo's usual soft contacts, fingers would sink into
+#: so light a thing and squeeze it out.
+HANDY_SHAPES = ("rod", "block", "rattle", "ring", "skittle")
+_FIRM = {"solref": (0.01, 1), "solimp": (0.95, 0.99, 0.001, 0.5, 2)}
 _RING_PIECES = 6
 
 
@@ -21,6 +25,8 @@ class _Piece:
     half_sizes: Vector
     centre: Vector = ORIGIN
     along: Vector = Z
+    #: Its share of the toy's mass, against the other pieces'.
+    weight: float = 1
 
 
 def _ring() -> tuple[_Piece, ...]:
@@ -44,6 +50,12 @@ _PIECES = {
         _Piece("sphere", (0.32, 0, 0), (0.68, 0, 0)),
     ),
     "ring": _ring(),
+    # Its ballast rights it. A mitten hand can hardly pick up a thin thing that lies flat.
+    "skittle": (
+        _Piece("sphere", (0.1, 0, 0), (0, 0, -0.28), weight=16),
+        _Piece("sphere", (0.4, 0, 0)),
+        _Piece("capsule", (0.15, 0.55, 0), (0, 0, 0.9)),
+    ),
     "flat": (_Piece("box", (1, 1, 0.02)),),
 }
 
@@ -66,10 +78,11 @@ def add_shape(body: mujoco.MjsBody, toy: Toy) -> None:
             size=r * np.array(piece.half_sizes),
             pos=r * np.array(piece.centre) + (shift, shift, 0),
             zaxis=piece.along,
-            mass=toy.mass / len(parts),
+            mass=toy.mass * piece.weight / sum(part[0].weight for part in parts),
             rgba=(*colour, 1),
             friction=(toy.friction, 0.005, 0.0001),
             priority=1,
             # Two things that nothing can move would only strain against each other.
             contype=int(not toy.is_immovable),
+            **(_FIRM if toy.shape in HANDY_SHAPES else {}),
         ).set_frame(frame)
