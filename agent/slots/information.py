@@ -1,11 +1,13 @@
 """How much each slot tells of the limbs' commands: S3Q's measure of what is self."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from uema.agent.common.component import Component, Context
 from uema.agent.common.efference import Efference
 from uema.agent.common.lesson import Lesson, Metrics
+from uema.agent.common.readings import Arrays
 from uema.agent.common.slot_layout import BACKDROP_SHARE, DEPTH, GEOMETRY, SIZE
 from uema.agent.common.stages import STARTS_AT
 from uema.agent.slots.encoder import SlotEncoder
@@ -22,6 +24,7 @@ class SlotInformation(Component):
     It is measured on `views`: all that is felt for slot 0, and the geometry of each other slot.
     """
 
+    version = 2
     starts_at = STARTS_AT["self_labels"]
 
     def __init__(self, context: Context, encoder: SlotEncoder) -> None:
@@ -57,21 +60,23 @@ class SlotInformation(Component):
 
     def can_judge(self, lesson: Lesson) -> bool:
         """The critic is linear, so it takes only ticks that were babbled, in the usual posture."""
-        is_askew = lesson.stage.runs("goals") and self.posture.is_askew(lesson.fresh["pose"])
+        is_askew = lesson.stage.runs("goals") and self.posture.is_askew(lesson.fresh)
         return not (is_askew or lesson.pursuing)
 
     def update(self, lesson: Lesson) -> Metrics:
         if lesson.pairs.any() and self.can_judge(lesson):
-            pose, efference, slots = (
-                lesson.fresh[name][lesson.usable] for name in ("pose", "efference", "slots")
-            )
-            self.posture.update_statistics(pose)
+            efference, slots = (lesson.fresh[n][lesson.usable] for n in ("efference", "slots"))
+            self.posture.update_statistics(lesson.fresh, lesson.usable)
             self.critic.update(*self.efference.split(efference), self.views(slots))
         return {}
 
     def forget(self, slots: list[int], lesson: Lesson) -> None:
         # Among goals there is too little babbling for the critic to start from nothing.
         self.critic.moments.count.clamp_(max=5 * LEAST_SAMPLES * lesson.pursuing)
+
+    def upgrade(self, state: Arrays, version: int) -> Arrays:
+        """Version 1 did not know which way is usually up."""
+        return state | {"weights/posture.up": np.zeros(3, np.float32)}
 
     def _occluders(self) -> list[list[int]]:
         """For each slot: where in `views` the place and size lie of those that can hide it.
