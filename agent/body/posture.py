@@ -20,6 +20,10 @@ class Posture:
     def number_of(self, parts: Array | list[int]) -> Array:
         return np.searchsorted(self.parts, parts)
 
+    def in_world(self, data: mujoco.MjData, places: Array) -> Array:
+        """(..., 3) places, from the frame that poses are felt in."""
+        return np.asarray(data.xpos[self._frame] + places @ data.xmat[self._frame].reshape(3, 3).T)
+
     def feel(self, data: mujoco.MjData) -> Array:
         """(part, 9): position in metres, x axis and z axis."""
         vectors = np.empty((len(self.parts), 3, 3))

@@ -41,8 +41,6 @@ class Episode:
     motor: Tensor
     #: (toy, 3): each one's bearing to the right and up, and its log distance, from the first eye.
     toy_sights: Array
-    #: Where every limb ends.
-    ends: Array
     #: Where the hands are, which way is up for the head, which parts touch, and which limb is held.
     hands: Array
     upward: Array
@@ -76,7 +74,6 @@ def record(
     """
     plan, data, streams = world.plan, world.data, RandomStreams(seed)
     babbling, observer = Babbling(plan, streams, "assessment"), Observer(world.survey)
-    ends = world.survey.hands()
     data.time = _START_SECONDS
     world.impair(lesions)
     efference = Efference(plan)
@@ -99,7 +96,7 @@ def record(
         rows.append({
             **readings.by_column(), "efference": copy.numpy(), "pain": readings.pain.max(),
             "true_masks": truth.mask, "touching": truth.touching, "poses": truth.pose,
-            "motor": motor, "ends": data.xpos[ends], "toy_sights": observer.toy_sights(data),
+            "motor": motor, "toy_sights": observer.toy_sights(data),
             "hands": data.xpos[observer.hands], "upward": observer.upward(data),
             "contact": observer.contact(data), "answers": answer_begins(data.time),
             "limb_held": np.arange(1, len(plan.limbs)) == held,

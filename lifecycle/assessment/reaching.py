@@ -94,14 +94,21 @@ def _trial(
     mind.direct(Goal.none(plan))
     for tick in range(start - _TICKS_BETWEEN, start):
         world.act(agent(tick))
-    far = np.linalg.norm(episode.ends - world.data.xpos[ends], axis=-1) >= REACH_FROM
+    babbled = episode.senses["parts"][:, plan.limb_ends, :3].astype(np.float32)
+
+    def distances(places: Array) -> Array:
+        """Places are relative to the body's root, which may move."""
+        gaps = world.posture.in_world(world.data, places) - world.data.xpos[ends]
+        return np.asarray(np.linalg.norm(gaps, axis=-1))
+
+    far = distances(babbled) >= REACH_FROM
     # The limbs take turns to be sure of a goal that is far enough.
     moments = np.flatnonzero(far[:, number % len(ends)])
     ticks = np.full((4, len(ends)), np.nan)
     if not len(moments):
         return ticks, [np.nan] * 3
     moment = streams.stream("reach", number).choice(moments)
-    places = episode.senses["parts"][moment, plan.limb_ends, :3].astype(np.float32)
+    places = babbled[moment]
     if streams.stream("intention lesion", number).random() >= world.lesions.intention:
         mind.direct(Goal.place_of_ends(plan, places))
     parts: dict[str, Part] = {"world": world, "mind": mind}
@@ -110,7 +117,7 @@ def _trial(
     resolve = subject.config.components.action.resolve
     planning = _one_plan(world, mind.pursuit, resolve) if mind.pursuit else [np.nan] * 3
     babble = by_babbling(world, Babbling(plan, streams, "between reaches"))
-    servo, still = by_servo(world, episode.ends[moment]), np.zeros(len(plan.motors), np.float32)
+    servo, still = by_servo(world, places), np.zeros(len(plan.motors), np.float32)
     policies = (agent, servo, babble, lambda _tick: still)
     ticks[:, far[moment]] = REACH_TICKS
     # The agent comes last, so that the next trial starts from where it got to.
@@ -118,9 +125,7 @@ def _trial(
         restore_parts(parts, before)
         for tick in range(REACH_TICKS):
             world.act(policy(start + tick))
-            near = (
-                np.linalg.norm(world.data.xpos[ends] - episode.ends[moment], axis=1) <= REACH_WITHIN
-            )
+            near = distances(places) <= REACH_WITHIN
             arrival[near] = arrival[near].clip(max=tick)
     return ticks, planning
 

@@ -22,7 +22,7 @@ _NUDGE = 1e-4
 
 
 def by_servo(world: World, places: Array) -> Policy:
-    """Moves every limb's end toward its row of (end, 3) places in the world."""
+    """Moves every limb's end toward its row of (end, 3) places, in the frame of `parts`."""
     model, ends, joint_steps = world.model, world.survey.hands(), _joint_steps(world)
     parts = np.where(world.plan.motor_limb == 0, TRUNK_SHARE, 1.0)
     jacobian = np.zeros((len(ends), 3, model.nv))
@@ -33,7 +33,8 @@ def by_servo(world: World, places: Array) -> Policy:
         data, target = world.data, world.muscles.target
         for rows, end in zip(jacobian, ends, strict=True):
             mujoco.mj_jacBody(model, data, rows, None, end)
-        slopes, gap = jacobian.reshape(-1, model.nv) @ joint_steps, places - data.xpos[ends]
+        slopes = jacobian.reshape(-1, model.nv) @ joint_steps
+        gap = world.posture.in_world(data, places) - data.xpos[ends]
         step = _damped_step(slopes, gap.ravel(), parts)
         # A motor at the end of its range is left out, and the others make up for it.
         is_free = target * np.sign(step) < FARTHEST - 0.02

@@ -79,9 +79,9 @@ def test_the_servo_reaches_with_nothing_learned_and_no_angles():
     start = world.state()
     for tick in range(20):
         world.act(babble(tick))
-    places = world.data.xpos[ends]
+    places, felt = world.data.xpos[ends], world.posture.feel(world.data)[world.plan.limb_ends, :3]
     world.restore(start)
-    servo, distances = by_servo(world, places), []
+    servo, distances = by_servo(world, felt), []
     for tick in range(REACH_TICKS):
         distances.append(np.linalg.norm(world.data.xpos[ends] - places, axis=1))
         world.act(servo(tick))
