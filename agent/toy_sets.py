@@ -42,11 +42,11 @@ TOYS = {
     "crib": (
         Toy(name="ball", position=(0.035, -0.02, 0.335), colour=RED, size=0.025, mass=0.02,
             scatter=0.04),
-        Toy(name="burr", position=(0.12, 0.2, 0.28), colour=GREEN, shape="box", size=0.022,
+        Toy(name="burr", position=(0.1, 0.2, 0.3), colour=GREEN, shape="box", size=0.022,
             mass=0.02, prickly=True, swing_seconds=0.45, damping=0.7, scatter=0.03),
         Toy(name="bell", position=(0.17, 0.07, 0.44), colour=BLUE, shape="cylinder", size=0.028,
             motion="tethered", swing_seconds=0.4, damping=0.9, scatter=0.04),
-        Toy(name="bird", position=(-0.05, -0.06, 0.43), colour=YELLOW, shape="capsule", size=0.028,
+        Toy(name="bird", position=(-0.05, -0.13, 0.42), colour=YELLOW, shape="capsule", size=0.028,
             motion="drifting", travel=(0, 0.045, 0), drift_seconds=2.7, scatter=0.04),
         Toy(name="rattle", position=(0.02, -0.12, 0.255), colour=PURPLE, shape="rattle", size=0.045,
             mass=0.015, friction=1.5, swing_seconds=1, scatter=0.025),

@@ -16,7 +16,7 @@ Action = dict[str, Any]
 LAYING_TICKS = 50
 #: Metres above its place from which a toy is brought in, and that the infant is lifted as a share
 #: of its root's height at birth.
-_BROUGHT_FROM, _LIFT = 0.35, 1.6
+_BROUGHT_FROM, _LIFT = 0.35, 3.0
 #: A move is ticks done, ticks in all, and the pose at its start and at its end.
 _DONE, _TICKS, _START, _END = 0, 1, slice(2, 9), slice(9, 16)
 

@@ -15,8 +15,8 @@ from uema.agent.toy_settings import Toy
 #: Metres above the room at which toys that have been put away are kept, each higher than the last.
 AWAY_HEIGHT = 100.0
 UNTURNED = np.array([1.0, 0, 0, 0])
-#: A toy follows this share of its tether's travel, as it would on a cord as soft as its own.
-_TETHER_SHARE = 0.5
+#: The way that a tether leaves its limb, at birth: toward the feet, and up.
+_TETHER_WAY = np.array([0.88, 0, 0.47])
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class Rig:
     #: Where it is built, and what its coordinates are there.
     origin: Array
     zero: Array
-    #: Of a tether that is no tendon: the part that it is tied to, and its slack length.
-    knot: tuple[int, float] | None
+    #: Of a tether that is no tendon: the part that it is tied to, and in the frame of the body's
+    #: root that part's place at birth and the way that the tether leaves it.
+    knot: tuple[int, Array, Array] | None
 
     @property
     def coordinates(self) -> int:
@@ -92,7 +93,8 @@ class Rigging:
                 force = _drift(self._stiffness[n] * toy.travel, toy.drift_seconds, data.time)
                 forces[n] += self._turned(n, force)
             elif rig.knot:
-                drawn = _TETHER_SHARE * (rig.knot[1] - self._reach(rig.knot[0]))
+                part, at_birth, way = rig.knot
+                drawn = (at_birth - self._from_root(part, data.xpos[part])) @ way
                 forces[n] += self._turned(n, self._stiffness[n] * drawn * pull_of(toy))
             elif toy.is_immovable:
                 here, next_ = (self._turned(n, each) for each in _on_path(toy, data.time))
@@ -127,15 +129,19 @@ class Rigging:
         mujoco.mju_rotVecQuat(turned, vector, self.turns[toy])
         return turned
 
-    def _reach(self, part: int) -> float:
-        return math.dist(self.data.xpos[part], self.data.xpos[self._roots[part]])
+    def _from_root(self, part: int, place: Array) -> Array:
+        root = self._roots[part]
+        return np.asarray((place - self.data.xpos[root]) @ self.data.xmat[root].reshape(3, 3))
 
     def _rig(self, scene: Scene, toy: Toy) -> Rig:
         model, knot = scene.model, None
         body = model.body(f"toy:{toy.name}")
         tendon = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TENDON, f"{body.name}:tether")
         if toy.motion == "tethered" and scene.tether and tendon < 0:
-            knot = (part := model.body(toy.tied_to).id, self._reach(part))
+            part = model.body(toy.tied_to).id
+            at_birth = self._from_root(part, self.data.xpos[part])
+            way = self._from_root(part, self.data.xpos[part] + _TETHER_WAY) - at_birth
+            knot = (part, at_birth, way)
         place = int(model.jnt_qposadr[body.jntadr[0]])
         joints = (place, int(body.dofadr[0]), bool(body.dofnum[0] == 6))
         return Rig(toy, body.id, *joints, body.pos.copy(), model.qpos0[place : place + 3], knot)

@@ -21,7 +21,9 @@ _SHIFTED, _TURNED = 0.06, 0.45
 _DROPPED, _HEADWAY = 0.1, 0.1
 #: Metres from a wall within which the chest has no room, and the `chest_up` of lying on the back.
 _CRAMPED, _ON_BACK = 0.25, 0.5
-_TRIES, _TILT_DEGREES = 32, 40
+#: Places that are tried, for one with this many metres of room around it.
+_TRIES, _CLEARANCE = 32, 0.015
+_TILT_DEGREES = 40
 
 
 class Routine(Carer):
@@ -70,7 +72,7 @@ class Routine(Carer):
         return False
 
     def _lay_out(self, care: Care, ticks: int) -> None:
-        rigging, memory, planned = care.world.rigging, care.memory, dict[int, Array]()
+        rigging, memory, due = care.world.rigging, care.memory, []
         for number, rig in enumerate(rigging.rigs):
             toy, key = rig.toy, f"toys/{zlib.crc32(rig.toy.name.encode())}"
             follows = toy.anchor == "infant" and care.world.scene.lies_free
@@ -100,10 +102,13 @@ class Routine(Carer):
                     care.log(did="brought a new toy", toy=toy.name)
                 elif is_dropped and _is_outside(care, place):
                     care.put_away(toy.name)
-                planned[number], turn = _placing(care, number, planned)
-                care.move(toy.name, planned[number], turn, ticks)
+                due.append(number)
                 placed, kept = memory["round"][0], care.tick
             memory[key] = np.array([placed, kept], float)
+        taken = {n: rigging.home(n) for n in range(len(rigging.rigs)) if n not in due}
+        for number in due:
+            taken[number], turn = _placing(care, number, taken)
+            care.move(rigging.names[number], taken[number], turn, ticks)
 
 
 def _is_outside(care: Care, place: Array) -> bool:
@@ -113,7 +118,7 @@ def _is_outside(care: Care, place: Array) -> bool:
     )
 
 
-def _placing(care: Care, number: int, planned: dict[int, Array]) -> tuple[Array, Array]:
+def _placing(care: Care, number: int, taken: dict[int, Array]) -> tuple[Array, Array]:
     """The first of some random places that is clear, or else the clearest; and a turn."""
     rigging = care.world.rigging
     toy = rigging.rigs[number].toy
@@ -129,16 +134,15 @@ def _placing(care: Care, number: int, planned: dict[int, Array]) -> tuple[Array,
     if follows and care.world.scene.room == "crib":
         room = CRIB_HALF_WIDTH - toy.size
         places[:, :2] = places[:, :2].clip(CRIB_MIDDLE - room, CRIB_MIDDLE + room)
-    model, data, own = care.world.model, care.world.data, care.world.skin.covered
-    others = [n for n in range(len(rigging.rigs)) if n != number]
-    centres = np.vstack([data.geom_xpos[own], *(planned.get(n, rigging.home(n)) for n in others)])
-    radii = np.r_[0.7 * model.geom_rbound[own], [rigging.rigs[n].toy.size for n in others]]
+    skin = care.world.skin.places(care.world.data)
+    centres = np.vstack([skin, *taken.values()])
+    radii = np.r_[np.zeros(len(skin)), [rigging.rigs[n].toy.size for n in taken]]
     gaps = (np.linalg.norm(places[:, None] - centres, axis=2) - radii).min(1) - toy.size
     turn = np.array([0, 0, np.degrees(care.frame.heading) * follows])
     if toy.scatter and not toy.is_immovable:
         tilt = _TILT_DEGREES * (toy.motion != "loose")
         turn = random.uniform(-1, 1, 3) * (tilt, tilt, 180)
-    return places[np.minimum(gaps, 0.005).argmax()], turn
+    return places[np.minimum(gaps, _CLEARANCE).argmax()], turn
 
 
 def _scattered(toy: Toy, random: np.random.Generator, follows: bool) -> Array:

@@ -67,6 +67,11 @@ class Skin:
             )
         )
 
+    def places(self, data: mujoco.MjData) -> Array:
+        """(site, 3) in the world."""
+        turns = data.geom_xmat[self.site_geom].reshape(-1, 3, 3)
+        return np.asarray(data.geom_xpos[self.site_geom] + (turns @ self.points[..., None])[..., 0])
+
     def feel(self, data: mujoco.MjData) -> Touch:
         """It runs on every tick, so it uses `take`, which is quicker than indexing."""
         model, found = self.model, data.contact
