@@ -91,7 +91,7 @@ class Routine(Carer):
             is_new = math.isnan(placed) or (not ticks and not rigging.shifts[number].any())
             is_due = (follows or toy.scatter) and placed != memory["round"][0]
             is_dropped = (care.tick - kept) * TICK_SECONDS >= self.settings.patience_seconds
-            if care.seconds < 60 * toy.arrives_minutes:
+            if not _has_arrived(care, toy):
                 memory.pop(key, None)
                 if not rigging.is_away(number):
                     care.put_away(toy.name)
@@ -105,10 +105,15 @@ class Routine(Carer):
                 due.append(number)
                 placed, kept = memory["round"][0], care.tick
             memory[key] = np.array([placed, kept], float)
-        taken = {n: rigging.home(n) for n in range(len(rigging.rigs)) if n not in due}
+        here = (n for n, rig in enumerate(rigging.rigs) if _has_arrived(care, rig.toy))
+        taken = {n: rigging.home(n) for n in here if n not in due}
         for number in due:
             taken[number], turn = _placing(care, number, taken)
             care.move(rigging.names[number], taken[number], turn, ticks)
+
+
+def _has_arrived(care: Care, toy: Toy) -> bool:
+    return care.seconds >= 60 * toy.arrives_minutes
 
 
 def _is_outside(care: Care, place: Array) -> bool:

@@ -140,15 +140,17 @@ def test_the_schema_learns_only_when_it_is_on():
     assert counts[0] > 20 and counts[1] == 0
 
 
-def test_the_self_is_not_judged_while_the_head_is_wedged_back():
+def test_the_self_is_not_judged_while_the_head_is_wedged_back_or_the_body_on_its_side():
     life = Life().live(130)
     components, motors = life.organism.components, life.organism.world.plan.motors
-    upright = as_tensors(life.read(("pose", "goal"), 98, 130))
+    upright = as_tensors(life.read(("pose", "vestibular"), 98, 130))
 
-    def counts(motor, stage):
+    def counts(motor, stage, axes=(0, 1, 2)):
         pose = upright["pose"] - 0.6 * (torch.arange(44) == motors.index(motor))
-        lesson = SimpleNamespace(fresh={"pose": pose}, stage=stage, pursuing=False)
+        fresh = {"pose": pose, "vestibular": upright["vestibular"][:, axes]}
+        lesson = SimpleNamespace(fresh=fresh, stage=stage, pursuing=False)
         return components.information.can_judge(lesson)
 
     assert counts("left_knee", Stage.COHERENCE) and counts("neck_nod", Stage.IMAGINATION)
     assert not counts("neck_nod", Stage.COHERENCE)
+    assert not counts("left_knee", Stage.COHERENCE, axes=(1, 0, 2))
