@@ -9,8 +9,9 @@ from uema.agent.common.vocabulary import TICK_SECONDS
 
 #: Months between which it fades from full strength to none.
 FADING_MONTHS = (3.0, 6.0)
-#: Newtons, more on the palm than on the back of the hand, that set it off.
-THRESHOLD = 0.02
+#: Newtons, more on the palm than on the back of the hand, that set it off. A hanging rattle
+#: presses so hard when it is pushed aside by a centimetre.
+THRESHOLD = 0.005
 #: Seconds in which excitation rises and falls, and in which habituation does.
 _EXCITATION, _HABITUATION = (0.08, 0.8), (5.0, 8.0)
 

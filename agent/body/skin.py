@@ -13,6 +13,9 @@ from uema.agent.common.readings import Array
 SITES = 200
 #: Pain begins when one site bears the body's weight, and is at its worst at twice that.
 BEARABLE_WEIGHTS = 1.0
+#: A growing body's flat hands count as this many times as thick, so that what presses on the palm
+#: is not felt on the back. They have too few sites to tell the two apart by distance alone.
+_HAND_THICKENING = 4.0
 _SIGNS = np.array([[-1.0], [1.0]])
 _PRIMITIVES = range(mujoco.mjtGeom.mjGEOM_SPHERE.value, mujoco.mjtGeom.mjGEOM_BOX.value + 1)
 
@@ -57,6 +60,10 @@ class Skin:
         self.spacing = np.repeat(1.5 * sizes / np.sqrt(counts), counts)
         self.bearable = BEARABLE_WEIGHTS * 9.81 * float(model.body_mass[survey.is_body].sum())
         self._spacing_squared = self.spacing**2
+        self._stretch = np.ones_like(self.points)
+        if usual_sizes is not None:
+            parts = map(survey.part_name, model.geom_bodyid[self.site_geom].tolist())
+            self._stretch[[p.endswith(("hand", "fingers")) for p in parts], 1] = _HAND_THICKENING
 
     @property
     def points_in_part(self) -> Array:
@@ -96,7 +103,7 @@ class Skin:
 
         on_geom = geoms[:, None] == self.site_geom
         pressed, sites = on_geom.nonzero()
-        away = where.take(pressed, 0) - self.points.take(sites, 0)
+        away = (where.take(pressed, 0) - self.points.take(sites, 0)) * self._stretch.take(sites, 0)
         gaps = np.add.reduce(away * away, 1) / self._spacing_squared[sites]
         least = np.minimum.reduceat(gaps, pressed.searchsorted(np.arange(len(geoms))))
         shares = np.zeros(on_geom.shape)
