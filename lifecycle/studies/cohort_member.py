@@ -1,7 +1,7 @@
 """One life of a study: living it, and reading off its figures."""
 
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from uema.agent.common.vocabulary import STAGES
 from uema.lifecycle.config import configuration
@@ -53,7 +53,8 @@ class MemberPlan:
     def of_all(cls, home: Home, study: Study) -> list["MemberPlan"]:
         bases = dict.fromkeys(member.base for member in study.members if member.base)
         found: dict[str | None, Lineage] = {base: lineage_at(home, base) for base in bases}
-        return [cls(home, study, member, found.get(member.base)) for member in study.members]
+        members = _in_their_first_scene(home, study.members)
+        return [cls(home, study, member, found.get(member.base)) for member in members]
 
     @property
     def first_tick(self) -> int:
@@ -155,3 +156,16 @@ class MemberPlan:
         )
         outcome = "stalled" if stalled else "done"
         return Result(outcome, end.tick, figures, tuple(available), None, versions, changed)
+
+
+def _in_their_first_scene(home: Home, members: tuple[Member, ...]) -> list[Member]:
+    """A study that names no scene, and has a life from release 0.1.0, goes on in that release's
+    default scene. Otherwise its table would mix two worlds."""
+    unnamed = [m for m in members if not m.base and "scene.name" not in m.changes]
+    lives = filter(None, (find_life(home, member.name) for member in unnamed))
+    if not any("age_months" not in life.first_config["body"] for life in lives):
+        return list(members)
+    return [
+        replace(m, changes=m.changes | {"scene.name": "nursery"}) if m in unnamed else m
+        for m in members
+    ]

@@ -1,15 +1,20 @@
 import csv
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from tests.support.shell import wait_for
+from tests.tools.format_fixture import FIXTURES
 from uema.agent.body.model_archive import Archive
 from uema.lifecycle.lives import loader
 from uema.lifecycle.lives.names import life_named, lineage_at
 from uema.lifecycle.reports import scoring
+from uema.lifecycle.studies.cohort_member import MemberPlan
+from uema.lifecycle.studies.study import read_study
 from uema.lifecycle.studies.workers import LocalWorkers
 from uema.storage import catalogue
+from uema.storage.home import Home
 
 BIRTHS = """\
 seeds = [0, 1]
@@ -296,3 +301,16 @@ def test_a_studys_lives_keep_fewer_checkpoints_unless_it_says_otherwise(uema, st
     run(uema, study)
     kept = [uema.json("config", f"s-{arm}-0")["daemon"] for arm in ("few", "many")]
     assert [each["checkpoint_every"] for each in kept] == [36_000, 100]
+
+
+def test_a_study_that_the_first_release_began_goes_on_in_the_nursery(real, tmp_path):
+    def scenes():
+        plans = MemberPlan.of_all(Home(real.path), read_study(tmp_path / "s.toml"))
+        return [plan.config().scene.name for plan in plans]
+
+    shutil.unpack_archive(FIXTURES / "home-0.1.0.tar.xz", real.path, filter="data")
+    (tmp_path / "s.toml").write_text("seeds = [0, 1]\nticks = 10\n")
+    assert scenes() == ["crib", "crib"]
+    real("pack", "parent", tmp_path / "life.zip")
+    real("unpack", tmp_path / "life.zip", "--name=s-0")
+    assert scenes() == ["nursery", "nursery"]

@@ -13,6 +13,8 @@ QUICKENING = 30
 
 #: Gives one seed's figure, from the cohort's name, the arm's and the figure's. NaN if it has none.
 Lookup = Callable[[str, str, str], float]
+#: The protocols are written for this scene's toys.
+_AT_BIRTH = {"scene.name": "nursery"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Scale:
         file = StudyFile(
             name="quick-" * self.quick + cohort.name,
             base=cohort.base,
-            settings={"preset": "tiny"} if self.quick and not cohort.base else {},
+            settings={} if cohort.base else _AT_BIRTH | ({"preset": "tiny"} if self.quick else {}),
             seeds=tuple(seeds),
             arms=cohort.arms or {},
             ticks=cohort.ticks,
