@@ -1,5 +1,7 @@
 """The toys of each built-in scene. Imports neither torch nor mujoco."""
 
+from typing import Any
+
 from uema.agent.toy_settings import Toy
 
 RED, GREEN, BLUE = (0.9, 0.12, 0.12), (0.15, 0.75, 0.2), (0.15, 0.3, 0.95)
@@ -7,6 +9,14 @@ YELLOW, PURPLE, TEAL = (0.95, 0.88, 0.1), (0.7, 0.15, 0.8), (0.1, 0.8, 0.8)
 ORANGE, PINK, LIME, BROWN = (1, 0.45, 0.02), (1, 0.3, 0.6), (0.6, 0.95, 0.1), (0.35, 0.18, 0.08)
 
 # fmt: off
+#: No period is a multiple of another, so the toys meet at ever new places.
+_TOYBOX: tuple[tuple[str, Any, float, Any, float], ...] = (
+    ("ball", "sphere", 0.08, "dots", 21.1),
+    ("cube", "box", 0.08, "checks", 24.7),
+    ("drum", "cylinder", 0.08, "stripes", 29.3),
+    ("pill", "capsule", 0.08, "waves", 18.9),
+    ("brick", "block", 0.125, "rings", 33.7),
+)
 TOYS = {
     "nursery": (
         Toy(name="ball", position=(0.075, -0.06, 0.335), colour=RED),
@@ -61,6 +71,16 @@ TOYS = {
         Toy(name="shaker", position=(0.18, 0.27, 0), colour=BROWN, shape="skittle", size=0.055,
             mass=0.02, friction=1.5, motion="loose", scatter=0.04, arrives_minutes=130),
     ),
-    "toybox": (),
+    "toybox": (
+        *(
+            Toy(name=name, shape=shape, size=size, pattern=pattern, repeats=2, colour=YELLOW,
+                second_colour=BLUE, position=(0.03, 0.03, 0.65), scatter=0.09, motion="drifting",
+                travel=(0, 0.45, 0), drift_seconds=seconds)
+            for name, shape, size, pattern, seconds in _TOYBOX
+        ),
+        Toy(name="screen", shape="flat", width=0.18, height=0.18, pattern="checks", repeats=2,
+            colour=YELLOW, second_colour=BLUE, position=(0.03, 0.04, 0.44), scatter=0.04,
+            motion="fixed"),
+    ),
 }
 # fmt: on

@@ -5,11 +5,12 @@ and z up. Lengths are metres.
 """
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from uema.agent.common.setting import Settings
+from uema.agent.toy_files import copies
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Metres = Annotated[float, Field(ge=-2, le=2)]
@@ -38,12 +39,26 @@ class Toy(Settings):
         default=0, ge=0, le=1e6, description="The minute of the life at which the carer brings it."
     )
     colour: Colour = Field(description="Red, green and blue, from 0 to 1.")
-    second_colour: Colour | None = Field(default=None, description="The colour of its other half.")
+    second_colour: Colour | None = Field(
+        default=None, description="The colour of its pattern, or else of its other half."
+    )
+    pattern: Literal["stripes", "checks", "dots", "rings", "waves", "face"] | None = Field(
+        default=None, description="What is drawn on it."
+    )
+    repeats: int = Field(default=3, ge=1, le=32, description="Periods of the pattern on a side.")
+    image: str | None = Field(default=None, description="An image file that is shown on it.")
+    mesh: str | None = Field(default=None, description="An OBJ or STL file, in place of a shape.")
     shape: Literal[
         "sphere", "box", "capsule", "cylinder", "rod", "block", "rattle", "ring", "skittle", "flat"
     ] = Field(default="sphere", description="Shape.")
     size: float = Field(
         default=0.038, ge=0.005, le=0.2, description="Its radius, or half its length."
+    )
+    width: float | None = Field(
+        default=None, ge=0.01, le=2, description="Of a flat toy, in place of its size."
+    )
+    height: float | None = Field(
+        default=None, ge=0.01, le=2, description="Of a flat toy, in place of its size."
     )
     orientation: tuple[_Degrees, _Degrees, _Degrees] = Field(
         default=(0, 0, 0), description="Degrees that it is turned about x, y and then z."
@@ -82,6 +97,27 @@ class Toy(Settings):
     @property
     def needs_carer(self) -> bool:
         return bool(self.scatter or self.arrives_minutes or self.motion == "loose")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _white_behind_image(cls, given: Any) -> Any:
+        has_image = isinstance(given, dict) and given.get("image")
+        return {"colour": (1, 1, 1)} | given if has_image else given
+
+    @field_validator("image", "mesh")
+    @classmethod
+    def _copy_file(cls, text: str | None, info: ValidationInfo) -> str | None:
+        return copies.reference_to(str(info.field_name), text) if text else None
+
+    @model_validator(mode="after")
+    def _check_looks(self) -> Self:
+        if self.pattern and self.image:
+            raise ValueError(f"{self.name!r} can have a pattern or an image, but not both")
+        if self.mesh and self.shape != "sphere":
+            raise ValueError(f"{self.name!r} can have a shape or a mesh, but not both")
+        if (self.width or self.height) and self.shape != "flat":
+            raise ValueError(f'{self.name!r} has a width or a height, so it needs shape = "flat"')
+        return self
 
     @model_validator(mode="after")
     def _check_motion(self) -> Self:

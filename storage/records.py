@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Arrays = dict[str, "NDArray[Any]"]
 Json = dict[str, Any]
-FileKind = Literal["episodes", "checkpoint", "dreams", "model"]
+FileKind = Literal["episodes", "checkpoint", "dreams", "model", "toy"]
 
 
 def _like(pattern: str) -> Predicate:

@@ -1,4 +1,4 @@
-"""Ray-cast eyes: colour and depth without OpenGL. They see a texture as its mean colour."""
+"""Ray-cast eyes: colour and depth without OpenGL."""
 
 import math
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from uema.agent.body.rays import FieldOfView, Hits, Lens, cast, no_hits
 from uema.agent.body.rendered_eyes import RenderedEyes
 from uema.agent.body.scenes import MIRROR_GROUP, MIRROR_HEIGHT, Scene
 from uema.agent.body.survey import BACKGROUND, BODY, Survey
+from uema.agent.body.textures import Surfaces
 from uema.agent.body.transmission import JOINT_DRIVES
 from uema.agent.common.readings import FARTHEST, NEAREST, Array
 from uema.agent.settings import BodySettings
 
-_SKY = (0.6, 0.7, 0.85)
 _AMBIENT = 0.55
 #: Steps of depth in a factor of e, and the share of `NEAREST` at step 1. Step 0 is a shut eye's.
 _DEPTH_STEPS = 255 / math.log(FARTHEST / NEAREST)
@@ -51,8 +51,8 @@ class Eyes:
         pixels = body.eye_pixels
         model = self.model = survey.model
         self.cameras, self.pixels, self.scene = survey.cameras, pixels, scene
-        # (channel, geom). A ray that hits nothing gives geom -1, which indexes the last entry.
-        self.colours = np.vstack([_geom_colours(model), _SKY]).T.copy()
+        self.surfaces = Surfaces(model, scene.version)
+        # A ray that hits nothing gives geom -1, which indexes the last entry.
         self.things = np.append(survey.geom_thing, BACKGROUND).astype(np.uint8)
         self._lenses = [Lens(model, camera, pixels, scene.version == 1) for camera in self.cameras]
         alpha = _geom_alphas(model) if scene.version > 1 else np.ones(model.ngeom)
@@ -95,6 +95,9 @@ class Eyes:
         ]
         direction, tint = light(data.time, self.scene.light_change, self.scene.signals)
         planes = self._lit(geoms, normals, direction, tint)
+        is_textured = self.surfaces.has_textures and not self._rendered
+        if is_textured:
+            self._paint(planes, data, sights, mirrored)
         for eye, (at, rays) in enumerate(sights if self._has_glass else ()):
             # The nearest pane tints the first opaque thing behind it.
             alpha = self._alpha[geoms[eye]]
@@ -102,6 +105,10 @@ class Eyes:
             starts = at if at.ndim == 1 else at[panes]
             behind, farther, turned = cast(self.model, data, starts, rays[panes], _OPAQUE_GROUPS)
             beyond = self._lit(behind, turned, direction, tint)
+            if is_textured:
+                points, pixel = starts + farther[:, None] * rays[panes], self._lenses[eye].pixel
+                seen = (behind, farther, turned)
+                self.surfaces.paint(beyond, data, seen, points, rays[panes], pixel)
             planes[:, eye, panes] += (1 - alpha[panes]) * (beyond - planes[:, eye, panes])
             clear = self.see_through[geoms[eye, panes]]
             geoms[eye, panes[clear]], distance[eye, panes[clear]] = behind[clear], farther[clear]
@@ -128,6 +135,25 @@ class Eyes:
             colour.reshape(*shape, 3), _bytes(depth).reshape(shape), things.reshape(shape[1:])
         )
 
+    def _paint(
+        self,
+        planes: Array,
+        data: mujoco.MjData,
+        sights: list[tuple[Array, Array]],
+        mirrored: list[Array],
+    ) -> None:
+        geoms, distance, normals = self._hits
+        rays = np.stack([rays for _, rays in sights])
+        points = rays * distance[..., None]
+        for eye, (at, _) in enumerate(sights):
+            points[eye] += at
+        for eye, glass in enumerate(mirrored):
+            points[eye, glass, 2] = 2 * MIRROR_HEIGHT - points[eye, glass, 2]
+            rays[eye, glass, 2] *= -1
+        hits = geoms.ravel(), distance.ravel(), normals.reshape(-1, 3)
+        places = points.reshape(-1, 3), rays.reshape(-1, 3)
+        self.surfaces.paint(planes.reshape(3, -1), data, hits, *places, self._lenses[0].pixel)
+
     def _reflect(self, data: mujoco.MjData, at: Array, rays: Array, hits: Hits) -> Array:
         """Lets the rays that hit the mirror go on. Returns which they are."""
         geoms, distance, normals = hits
@@ -145,7 +171,7 @@ class Eyes:
         shade += _AMBIENT
         shade[geoms < 0] = 1.0
         # Plane by plane: numpy is slow along an axis of three.
-        colours = (self.colours * (255 * tint)[:, None]).astype(np.float32)
+        colours = (self.surfaces.colours * (255 * tint)[:, None]).astype(np.float32)
         planes: Array = colours.take(geoms, 1, mode="wrap")
         planes *= shade
         return planes
@@ -193,19 +219,3 @@ def _geom_alphas(model: mujoco.MjModel) -> Array:
     default = (model.geom_matid >= 0) & (model.geom_rgba == (0.5, 0.5, 0.5, 1)).all(1)
     alphas[default] = model.mat_rgba[model.geom_matid[default], 3]
     return alphas
-
-
-def _geom_colours(model: mujoco.MjModel) -> Array:
-    colours: Array = model.geom_rgba[:, :3].astype(float)
-    for geom in np.flatnonzero(model.geom_matid >= 0):
-        material = model.geom_matid[geom]
-        # MuJoCo lets a geom's own colour win over its material's, unless it is the default grey.
-        if (colours[geom] == 0.5).all():
-            colours[geom] = model.mat_rgba[material, :3]
-        texture = model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB]
-        if texture >= 0:
-            start, channels = model.tex_adr[texture], model.tex_nchannel[texture]
-            size = model.tex_width[texture] * model.tex_height[texture] * channels
-            texels = model.tex_data[start : start + size].reshape(-1, channels)
-            colours[geom] *= texels[:, :3].mean(0) / 255
-    return colours

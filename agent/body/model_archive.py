@@ -19,11 +19,11 @@ from PIL import Image
 
 MODEL = "model.xml"
 #: Holds the version of the rules that the body is read by. Release 0.1.0 wrote none.
-_VERSION_FILE, VERSION = "uema-version", 2
+_VERSION_FILE, VERSION = "uema-version", 3
 _WARNINGS_FILE = "uema-warnings"
-#: Ray-cast eyes see a texture's mean colour, and MIMo's own take a gigabyte when loaded. So each
-#: is kept whole, and loaded from a thumbnail with this suffix and this many pixels to a face.
-_THUMBNAIL, _FACE_PIXELS = ".thumbnail", 16
+#: MIMo's own textures take a gigabyte when loaded. So each is kept whole, and ray-cast eyes see a
+#: thumbnail with this suffix, and at most this many pixels to a cube's face or to a 2D texture.
+_THUMBNAIL, _FACE_PIXELS, _2D_PIXELS = ".thumbnail", 256, 512
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,16 @@ class Archive:
     def whole_textures(self) -> set[bytes]:
         return {content for name, content in self.files.items() if name + _THUMBNAIL in self.files}
 
+    def with_thumbnails_of(self, other: Self) -> Self:
+        """For the textures that both have, since releases differ in their thumbnails."""
+        theirs = {
+            other.files[name.removesuffix(_THUMBNAIL)]: content
+            for name, content in other.files.items()
+            if name.endswith(_THUMBNAIL)
+        }
+        same = {name + _THUMBNAIL: theirs[c] for name, c in self.files.items() if c in theirs}
+        return replace(self, files=self.files | same)
+
     def with_thumbnails(self) -> Self:
         spec = self.spec()
         grids: dict[str, set[tuple[int, ...]]] = {}
@@ -85,13 +95,15 @@ class Archive:
             for file in (texture.file, *texture.cubefiles):
                 name = posixpath.normpath(posixpath.join(spec.texturedir, file))
                 if name in self.files and name.lower().endswith(".png"):
-                    grids.setdefault(name, set()).add(tuple(texture.gridsize))
+                    is_2d = texture.type == mujoco.mjtTexture.mjTEXTURE_2D
+                    most = _2D_PIXELS if is_2d else _FACE_PIXELS
+                    grids.setdefault(name, set()).add((*texture.gridsize, most))
         # One thumbnail cannot stand for two layouts, or for a height field.
         heights = {posixpath.basename(hfield.file) for hfield in spec.hfields}
         thumbnails = {
-            name + _THUMBNAIL: _thumbnail(self.files[name], *grid)
-            for name, (grid, *others) in grids.items()
-            if not others and posixpath.basename(name) not in heights
+            name + _THUMBNAIL: _thumbnail(self.files[name], *max(uses))
+            for name, uses in grids.items()
+            if len({use[:2] for use in uses}) == 1 and posixpath.basename(name) not in heights
         }
         return replace(self, files=self.files | thumbnails)
 
@@ -118,8 +130,9 @@ def differences(one: mujoco.MjModel, other: mujoco.MjModel, tolerance: float = 0
     return found
 
 
-def _thumbnail(png: bytes, rows: int, columns: int) -> bytes:
-    small, size = io.BytesIO(), (_FACE_PIXELS * columns, _FACE_PIXELS * rows)
+def _thumbnail(png: bytes, rows: int, columns: int, most: int) -> bytes:
+    small = io.BytesIO()
     with Image.open(io.BytesIO(png)) as image:
+        size = (min(most * columns, image.width), min(most * rows, image.height))
         image.convert("RGBA").resize(size, Image.Resampling.BOX).save(small, "PNG")
     return small.getvalue()

@@ -79,8 +79,9 @@ def is_same_body(body: Path | bytes, stored: bytes) -> bool:
     frozen = _read(body) if isinstance(body, Path) else body
     if frozen == stored:
         return True
-    one, other = thaw(frozen).model, thaw(stored).model
-    textures = [Archive.unzipped(each).whole_textures() for each in (frozen, stored)]
+    given, kept = Archive.unzipped(frozen), Archive.unzipped(stored)
+    one, other = thaw(given.with_thumbnails_of(kept).zipped()).model, thaw(stored).model
+    textures = [each.whole_textures() for each in (given, kept)]
     return one.names == other.names and textures[0] == textures[1] and not differences(one, other)
 
 

@@ -90,7 +90,9 @@ class ExternalCamera:
         lit = 0.5 + 0.42 * (normals @ _LIGHT).clip(min=0) + 0.18 * np.abs(normals @ back)
         seen = geoms >= 0
         pixels, geoms, lit = pixels[seen], geoms[seen].astype(np.intp), 255 * lit[seen]
-        for plane, colours in zip(image.reshape(-1, 3).T, self.world.eyes.colours, strict=True):
+        for plane, colours in zip(
+            image.reshape(-1, 3).T, self.world.eyes.surfaces.colours, strict=True
+        ):
             plane[pixels] = (colours[geoms] * lit).clip(0, 255).astype(np.uint8)
         return image
 

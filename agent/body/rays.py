@@ -37,6 +37,11 @@ class Lens:
             plane = (model.cam_sensorsize[camera] / 2 * grid + principal * (1, -1)) / focal
         rays = np.column_stack([plane, -np.ones(len(plane))])
         self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        #: A pixel's width in the middle: in metres where its ray starts, and in radians.
+        self.pixel = (
+            0.0 if self._starts is None else float(model.cam_fovy[camera]) / pixels,
+            float(np.ptp(plane[:, 0])) / max(pixels - 1, 1),
+        )
         #: (4, 3) outward normals of the sides of the pyramid that holds all rays, or else zeros.
         (left, low), (right, high) = plane.min(0), plane.max(0)
         sides = np.array([(1, 0, right), (-1, 0, -left), (0, 1, high), (0, -1, -low)])
@@ -57,14 +62,20 @@ class FieldOfView:
         self._model, self._spreads = model, [lens.spread + _SLACK for lens in lenses]
         self._cameras = np.array([lens.camera for lens in lenses], np.intp)
         self._sides = np.array([lens.sides for lens in lenses])
+        self._boxes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_BOX)
+        self._half_sizes = model.geom_size[self._boxes, :, None]
         self._planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).tolist()
 
     def outside(self, data: mujoco.MjData) -> Array:
-        """(geom,): whether its bounding sphere lies beyond a side of every pyramid."""
+        """(geom,): whether it lies beyond a side of every pyramid."""
         turns = data.cam_xmat.take(self._cameras, 0).reshape(-1, 3, 3)
-        away = data.geom_xpos - data.cam_xpos.take(self._cameras, 0)[:, None]
-        beyond = np.maximum.reduce(self._sides @ (away @ turns).mT, 1)
-        outside: Array = np.minimum.reduce(beyond) > self._model.geom_rbound + _SLACK
+        sides = self._sides @ turns.mT
+        beyond = sides @ (data.geom_xpos - data.cam_xpos.take(self._cameras, 0)[:, None]).mT
+        reach = np.tile(self._model.geom_rbound, (*sides.shape[:2], 1))
+        # The bounding sphere of a wall holds the eyes, so a box goes by its corners.
+        along = sides.reshape(-1, 3) @ data.geom_xmat.take(self._boxes, 0).reshape(-1, 3, 3)
+        reach.reshape(along.shape[1], -1)[:, self._boxes] = (np.abs(along) @ self._half_sizes).T[0]
+        outside: Array = np.minimum.reduce(np.maximum.reduce(beyond - reach, 1)) > _SLACK
         # A plane has no bounds, and is seen only against its normal.
         backs = list(zip(turns[..., 2].tolist(), self._spreads, strict=True))
         for plane in self._planes:

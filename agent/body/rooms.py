@@ -7,12 +7,14 @@ import numpy as np
 
 from uema.agent.body import growth
 from uema.agent.body.infant_frame import InfantFrame
+from uema.agent.body.materials import Print, add_material
 from uema.agent.body.mimo import build_mimo
 from uema.agent.body.scenes import CARERS_HOLD, MIRROR_GROUP, MIRROR_HEIGHT, Scene
 from uema.agent.body.toy_joints import add_toy, pose_toys
 from uema.agent.body.toy_shapes import HANDY_SHAPES
 from uema.agent.common.readings import Array
 from uema.agent.scene_settings import SceneSettings
+from uema.agent.toy_sets import BLUE, YELLOW
 
 #: Degrees. Supine, with the hands held up in view and the knees drawn up.
 RESTING_POSE = {
@@ -45,6 +47,7 @@ CRIB_MIDDLE, CRIB_HALF_WIDTH, WALL_HEIGHT = np.array([0.22, 0.0]), 0.7, 0.3
 _PELVIS = np.array([0.37, 0, 0.066])
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
 _FLOOR_COLOUR, _CEILING_COLOUR = (0.55, 0.62, 0.7, 1), (0.6, 0.62, 0.68, 1)
+_WALLPAPER = Print(YELLOW, BLUE, "waves", 2)
 
 
 def build_room(settings: SceneSettings, field_of_view: float, months: float | None = None) -> Scene:
@@ -88,6 +91,10 @@ def room_spec(settings: SceneSettings, field_of_view: float, months: float | Non
     ceiling = spec.worldbody.add_geom(
         type=_PLANE, size=(0, 0, 1), pos=(0, 0, 1.5), zaxis=(0, 0, -1), rgba=_CEILING_COLOUR
     )
+    if settings.name == "toybox":
+        paper = add_material(spec, _WALLPAPER, as_cube=False, repeat=(2, 2))
+        for plane in (floor, ceiling):
+            plane.material, plane.rgba = paper, np.ones(4)
     # Toys that have been put away are kept above it.
     ceiling.contype = ceiling.conaffinity = 0
     if not is_held:

@@ -146,6 +146,9 @@ def _placing(care: Care, number: int, taken: dict[int, Array]) -> tuple[Array, A
     turn = np.array([0, 0, np.degrees(care.frame.heading) * follows])
     if toy.scatter and not toy.is_immovable:
         tilt = _TILT_DEGREES * (toy.motion != "loose")
+        if toy.motion == "drifting":
+            # A long course stays level enough not to come down on the infant.
+            tilt = min(tilt, np.degrees(toy.scatter / max(math.hypot(*toy.travel), 1e-9)))
         turn = random.uniform(-1, 1, 3) * (tilt, tilt, 180)
     return places[np.minimum(gaps, _CLEARANCE).argmax()], turn
 

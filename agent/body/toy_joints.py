@@ -31,7 +31,7 @@ def add_toy(spec: mujoco.MjSpec, toy: Toy, position: Array, tumbles: bool, corde
     `corded` gets a tendon, over pulleys that stand still."""
     name, is_loose = f"toy:{toy.name}", toy.motion == "loose"
     body = spec.worldbody.add_body(name=name, pos=position, gravcomp=not is_loose)
-    add_shape(body, toy)
+    add_shape(spec, body, toy)
     if is_loose:
         # A little drag stands in for the rolling friction of a soft mat.
         body.add_joint(name=f"{name}:free", type=_JOINT.mjJNT_FREE, damping=2e-5, armature=1e-6)

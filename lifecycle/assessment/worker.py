@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 
+from uema.agent.toy_files import copies
 from uema.lifecycle.assessment.episode import Figures
 from uema.lifecycle.assessment.groups import GROUPS
 from uema.lifecycle.assessment.subject import Subject
@@ -20,6 +21,7 @@ class Worker:
         self._answer = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         with tempfile.TemporaryFile() as task:
             pickle.dump((organism.config, organism.model, organism.state(), groups), task)
+            pickle.dump(copies.held_for(organism.config), task)
             task.seek(0)
             self._process = subprocess.Popen(
                 [
@@ -51,6 +53,8 @@ class Worker:
 
 def _work(answer: int, parent: int) -> None:
     config, model, state, groups = pickle.load(sys.stdin.buffer)
+    for content in pickle.load(sys.stdin.buffer):
+        copies.hold(content)
     organism = Organism(config, ContinuedPast(), model)
     organism.restore(state)
     subject = Subject(organism)

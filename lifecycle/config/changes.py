@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import Any
 
-from uema.lifecycle.config import plugin_settings
+from uema.lifecycle.config import plugin_settings, toy_paths
 from uema.lifecycle.config.setting_files import refuse_oversized
 from uema.lifecycle.config.setting_types import put, settings_of, validated
 from uema.lifecycle.config.settings import Config
@@ -29,7 +29,7 @@ def changed(config: Config, changes: Changes) -> Config:
         put(data, key, json.loads(json.dumps(value, default=str)))
     for entry in data["schedule"]:
         if "set" in entry:
-            entry["set"] = changes_from_table(entry["set"])
+            entry["set"] = toy_paths.as_references(changes_from_table(entry["set"]))
     return plugin_settings.with_tables(validated(Config, data), {})
 
 

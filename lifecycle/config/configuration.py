@@ -8,7 +8,7 @@ from typing import Any
 
 from uema.agent.common.vocabulary import STAGES
 from uema.agent.scene_settings import defaults_at_birth
-from uema.lifecycle.config import disk, mind_size, plugin_changes, plugin_settings
+from uema.lifecycle.config import disk, mind_size, plugin_changes, plugin_settings, toy_paths
 from uema.lifecycle.config.changes import Changes as Changes
 from uema.lifecycle.config.changes import changed as changed
 from uema.lifecycle.config.changes import changes_from_table as changes_from_table
@@ -35,9 +35,9 @@ def changes_from_words(assignments: Iterable[str]) -> Changes:
 
 
 def changes_in_file(table: Mapping[str, Any], file: Path) -> Changes:
-    """Settings that stand in a file. A body's path there is relative to that file."""
+    """Settings that stand in a file. The paths there are relative to that file."""
     try:
-        changes = changes_from_table(table)
+        changes = toy_paths.relative_to(file.parent, changes_from_table(table), changes_from_table)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     if changes.get("body.model", BUILT_IN_BODY).lower() != BUILT_IN_BODY:

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from uema.agent.settings import SceneSettings
-from uema.lifecycle.config import configuration
+from uema.lifecycle.config import configuration, toy_paths
 from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Past
@@ -113,7 +113,9 @@ def split_off_model(changes: Changes) -> tuple[Changes, Path | None]:
 def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> None:
     """An option may say what the life began with or what its schedule has since made of it."""
     changes, model_path = split_off_model(changes)
-    first, now = map(configuration.stored_config, (life.first_config, life.config))
+    stored = [life.first_config, life.config]
+    changes = toy_paths.with_copies_of_lost(changes, stored, configuration.changes_from_table)
+    first, now = map(configuration.stored_config, stored)
     if changes:
         plugin_needs.require(Lineage.of(home, life), now, life.tick)
     clashes, fixed = configuration.contradictions(first, now, changes)

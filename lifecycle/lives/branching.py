@@ -6,7 +6,14 @@ from uema.lifecycle.config import configuration, plugin_settings
 from uema.lifecycle.config.configuration import Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError, unknown
-from uema.lifecycle.lives import loader, plugin_history, plugin_needs, plugin_packages, yoking
+from uema.lifecycle.lives import (
+    loader,
+    plugin_history,
+    plugin_needs,
+    plugin_packages,
+    toy_copies,
+    yoking,
+)
 from uema.lifecycle.lives.birth import dry_run_schedule, split_off_model
 from uema.lifecycle.lives.names import checked_name
 from uema.lifecycle.lives.restore import OnProgress, restored, stored_model
@@ -44,6 +51,7 @@ def branch(
             raise unknown("specialist", word, known)
     is_tied_anew = any(key.startswith("yoke.") for key in changes)
     rows = is_tied_anew and yoking.rows_to_follow(past.home, config, past.tick, stored_model(past))
+    toy_copies.hold(past)
     with creating(past.home, name, parent, past.tick) as writer:
         dry_run_schedule(config, past.tick, stored_model(past), on_progress, parent.layout)
         with restored(past, on_progress, dispensable=removed) as found:

@@ -9,7 +9,7 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Dream, Event, Living, Moment
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import loader, plugin_history, plugin_needs
+from uema.lifecycle.lives import loader, plugin_history, plugin_needs, toy_copies
 from uema.lifecycle.lives.layout import continued, fitted
 from uema.lifecycle.lives.toys import Scenes
 from uema.storage import checkpoints, segments
@@ -158,6 +158,7 @@ class Life:
         ]
         newest = {name: value for row in news.metrics.values() for name, value in row.items()}
         config = self.config.model_dump(mode="json")
+        files += toy_copies.write_new(writer, [config, [event.details for event in events]])
         life = replace(
             stored,
             condition="alive",

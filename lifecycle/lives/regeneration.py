@@ -14,7 +14,9 @@ from uema.storage.lineage import Lineage
 from uema.storage.records import FileRecord
 from uema.storage.verification import Damage
 
-_ORDER = ("episodes", "dreams", "checkpoint", "model")
+#: The kinds of file that came from the user.
+GIVEN = ("model", "toy")
+_ORDER = ("episodes", "dreams", "checkpoint", *GIVEN)
 
 
 def regenerate(home: Home, damage: list[Damage], on_progress: OnProgress) -> dict[FileRecord, str]:
@@ -31,8 +33,8 @@ def regenerate(home: Home, damage: list[Damage], on_progress: OnProgress) -> dic
 
 
 def _write_again(lineage: Lineage, file: FileRecord, on_progress: OnProgress) -> None:
-    if file.kind == "model":
-        raise LifeError("a life cannot make its model file again, nor go on without it")
+    if file.kind in GIVEN:
+        raise LifeError(f"a life cannot make its {file.kind} file again, nor go on without it")
     made = _checkpoint if file.kind == "checkpoint" else _segment
     content, suffix = made(lineage, file, on_progress), file.name[64:]
     if files.content_name(content, suffix) != file.name:

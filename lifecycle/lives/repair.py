@@ -86,12 +86,12 @@ def restore(home: Home, life: LifeRecord | None, on_progress: OnProgress) -> Rep
 
 
 def to_set_aside(home: Home, report: Report) -> list[Finding]:
-    """What could not be restored. A life cannot go on without its model, so that is not in it."""
+    """What could not be restored. A life cannot go on without a file that it was given."""
     return [
         found
         for found in report.found
         if not found.is_settled and repair.can_be_changed(home, found.damage.life)
-        if found.damage.file is None or found.damage.file.kind != "model"
+        if found.damage.file is None or found.damage.file.kind not in regeneration.GIVEN
     ]
 
 

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from uema.lifecycle.config import configuration, plugin_settings
 from uema.lifecycle.errors import LifeError
-from uema.lifecycle.lives import exactness, loader, plugin_history, plugin_needs, plugin_packages
+from uema.lifecycle.lives import (
+    exactness,
+    loader,
+    plugin_history,
+    plugin_needs,
+    plugin_packages,
+    toy_copies,
+)
 from uema.lifecycle.lives.layout import not_offered
 from uema.lifecycle.lives.life import Life
 from uema.storage import checkpoints, files
@@ -85,6 +92,7 @@ def restored(
     # A scheduled change is in the config, and comes round again by itself.
     later = [e for e in interventions if e.serial > source.serial]
     later = [e for e in later if e.details.get("cause") != "schedule"]
+    toy_copies.hold(lineage)
     organism = loader.create(config, ReplayView(recording), stored_model(lineage), parallel)
     try:
         life = Life(organism, config, recording)

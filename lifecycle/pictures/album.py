@@ -17,7 +17,7 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.daemon.live_frame import SHOWN
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import plugin_history
+from uema.lifecycle.lives import plugin_history, toy_copies
 from uema.lifecycle.lives.names import stage_ticks
 from uema.lifecycle.lives.restore import recording_of, stored_model
 from uema.lifecycle.pictures import drawing
@@ -52,6 +52,7 @@ class Album:
 
     def __init__(self, lineage: Lineage) -> None:
         self.lineage, self.recording = lineage, recording_of(lineage)
+        toy_copies.hold(lineage)
         self.has_eyes = "eye_left" in self.recording.layout
         self._model, self._configs = stored_model(lineage), self._settings_by_tick()
         #: Its own, since one that two threads shared would draw the other's pose.

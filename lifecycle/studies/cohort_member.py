@@ -9,7 +9,15 @@ from uema.lifecycle.config.settings import Config
 from uema.lifecycle.daemon import loop
 from uema.lifecycle.daemon.wall_clock import signals_raising_flags
 from uema.lifecycle.errors import InputError
-from uema.lifecycle.lives import birth, branching, exactness, loader, plugin_history, yoking
+from uema.lifecycle.lives import (
+    birth,
+    branching,
+    exactness,
+    loader,
+    plugin_history,
+    toy_copies,
+    yoking,
+)
 from uema.lifecycle.lives.names import find_life, lineage_at, stage_ticks
 from uema.lifecycle.lives.restore import stored_model
 from uema.lifecycle.reports import scoring
@@ -68,6 +76,8 @@ class MemberPlan:
         """Refuse settings that only the organism can judge, such as a limb that it lacks."""
         _, path = birth.split_off_model(self.member.changes)
         model = stored_model(self.base) if self.base else loader.freeze(path) if path else None
+        if self.base:
+            toy_copies.hold(self.base)
         try:
             if self.study.until:
                 stage = [*stage_ticks(self.base)][-1] if self.base else STAGES[0]

@@ -1,0 +1,1 @@
+"""Toys' images and meshes. Imports neither torch nor mujoco."""
