@@ -101,7 +101,7 @@ def room_spec(settings: SceneSettings, field_of_view: float, months: float | Non
         # The mat's softness counts, and not the skin's. A fall of a few centimetres does not hurt.
         floor.priority, floor.solref = 1, (0.05, 1)
         _add_walls(spec)
-    if not is_held or any(toy.shape in HANDY_SHAPES for toy in settings.all_toys):
+    if not is_held or any(toy.mesh or toy.shape in HANDY_SHAPES for toy in settings.all_toys):
         spec.option.impratio = 10  # Otherwise a toy creeps out of any grip within a second.
     frame = InfantFrame.at_birth(months)
     for toy in settings.all_toys:

@@ -96,12 +96,13 @@ def add_shape(spec: mujoco.MjSpec, body: mujoco.MjsBody, toy: Toy) -> None:
             size=r * np.array(piece.half_sizes),
             pos=r * np.array(piece.centre) + (shift, shift, 0),
             zaxis=piece.along,
-            mass=toy.mass / len(parts),
+            mass=toy.mass * piece.weight / sum(part[0].weight for part in parts),
             rgba=(*colour, 1),
             friction=(toy.friction, 0.005, 0.0001),
             priority=1,
             # Two things that nothing can move would only strain against each other.
             contype=int(not toy.is_immovable),
+            **(_FIRM if toy.mesh or toy.shape in HANDY_SHAPES else {}),
         )
         geom.set_frame(frame)
         if toy.mesh:
