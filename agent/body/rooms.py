@@ -86,6 +86,8 @@ def room_spec(settings: SceneSettings, field_of_view: float, months: float | Non
         solref=(0.01 if is_held else 0.04, 1),
         active=is_held,
     )
+    if not is_held:
+        weld.solimp[:2] = 0.99  # A softer hold lets the trunk lag, and fall back on its front.
     weld.data[:10] = 0  # No anchor or offset: it holds the pose that it is compiled in.
     floor = spec.worldbody.add_geom(type=_PLANE, size=(0, 0, 1), rgba=_FLOOR_COLOUR)
     ceiling = spec.worldbody.add_geom(
