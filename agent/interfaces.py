@@ -1,5 +1,6 @@
 """All that a plug-in imports. docs/plugins.md explains it."""
 
+from uema.agent.body.carer import Care, Carer
 from uema.agent.body.survey import FIRST_TOY
 from uema.agent.body.world import World
 from uema.agent.common.batches import ReplaySpec, SlotWindows, as_tensors
@@ -26,10 +27,10 @@ from uema.agent.slots.settings import SlotEncoderSettings
 from uema.agent.world_model.dynamics import Dynamics, Prediction
 
 __all__ = [
-    "FIRST_TOY", "TICK_SECONDS", "Array", "Arrays", "Axis", "BodyPlan", "Carry", "Column",
-    "Columns", "Component", "Context", "Drive", "DriveSettings", "Dynamics", "Goal", "GoalSpace",
-    "GoalSpaceSettings", "Graph", "Lesson", "Metrics", "Observation", "Outcomes", "Percept",
-    "PixelTokens", "Prediction", "Probe", "Readings", "ReplaySpec", "Sense", "Settings",
+    "FIRST_TOY", "TICK_SECONDS", "Array", "Arrays", "Axis", "BodyPlan", "Care", "Carer", "Carry",
+    "Column", "Columns", "Component", "Context", "Drive", "DriveSettings", "Dynamics", "Goal",
+    "GoalSpace", "GoalSpaceSettings", "Graph", "Lesson", "Metrics", "Observation", "Outcomes",
+    "Percept", "PixelTokens", "Prediction", "Probe", "Readings", "ReplaySpec", "Sense", "Settings",
     "SlotEncoder", "SlotEncoderSettings", "SlotLayout", "SlotWindows", "Stage", "World",
     "as_tensors", "setting",
 ]  # fmt: skip

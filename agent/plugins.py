@@ -6,12 +6,22 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from uema.agent.settings import MindSettings
+from typing import Any
 
 _OWN_PACKAGE = "uema-agent"
+#: The name under which a callback takes its turn among the carers.
+CALLBACK = "callback"
+
+
+class CarerError(ValueError):
+    """A carer or a callback has failed, and nothing that it asked for was done."""
+
+    def __init__(self, name: str, what: str) -> None:
+        super().__init__(name, what)
+        self.name, self.what = name, what
+
+    def __str__(self) -> str:
+        return f"the carer {self.name!r} failed {self.what}"
 
 
 @dataclass(frozen=True)
@@ -37,12 +47,15 @@ GOAL_SPACE = Seam("goal space", "uema.goal_spaces", "mind.goal_spaces", ("touch"
 DRIVE = Seam("drive", "uema.drives", "mind.drives", ("wellness", "novelty", "scene"))
 PROBE = Seam("probe", "uema.probes", "mind.probes", ("milestones",))
 SENSE = Seam("sense", "uema.senses", "body.senses")
-SEAMS = (SLOT_ENCODER, DYNAMICS, GOAL_SPACE, DRIVE, PROBE, SENSE)
+CARER = Seam("carer", "uema.carers", "scene.carers", ("routine",))
+SEAMS = (SLOT_ENCODER, DYNAMICS, GOAL_SPACE, DRIVE, PROBE, SENSE, CARER)
+#: Those whose components a branch or a schedule can add and remove.
+SWITCHABLE = (DRIVE, PROBE, CARER)
 
 
-def chosen(seam: Seam, settings: "MindSettings") -> tuple[str, ...]:
-    """The names of the mind's components of that kind, built-in ones first."""
-    named = getattr(settings, seam.setting.removeprefix("mind."))
+def chosen(seam: Seam, settings: object) -> tuple[str, ...]:
+    """The names of that kind, built-in ones first. `settings` is the group that chooses them."""
+    named = getattr(settings, seam.setting.partition(".")[2])
     return tuple(dict.fromkeys((*seam.always, *([named] if isinstance(named, str) else named))))
 
 

@@ -9,14 +9,14 @@ from uema.agent.toy_sets import TOYS
 from uema.agent.toy_settings import Toy
 
 DEFAULT_SCENE = "crib"
+MOST_TOYS = 64
 #: What a life is born with in each scene, unless its preset or its own settings say otherwise.
 AT_BIRTH: dict[str, dict[str, Any]] = {
-    "crib": {"body.age_months": 1, "body.eye_pixels": 64, "scene.most_toys": 16, "mind.slots": 12},
+    "crib": {"body.age_months": 1, "body.eye_pixels": 64, "mind.slots": 12},
     "toybox": {
         "body.age_months": 6,
         "body.months_per_hour": 0,
         "body.eye_pixels": 64,
-        "scene.most_toys": 16,
     },
 }
 
@@ -35,17 +35,10 @@ class SceneSettings(Settings):
     )
     toys: tuple[Toy, ...] = setting((), "More toys. One with a known name replaces that toy.")
     without: tuple[str, ...] = setting((), "Names of toys to take away.")
-    most_toys: int = setting(
-        8, "The most toys that the life's scene can ever hold at once.", fixed=True, ge=1, le=64
-    )
     goal: str | None = setting(
         None, "The toy that is rewarding to touch and to look at, or `none`; `ball` if unset."
     )
-    carer: bool | None = setting(
-        None,
-        "Whether the built-in carer acts after it has first laid out the toys. If unset, in `crib` "
-        "and wherever a toy needs it.",
-    )
+    carers: tuple[str, ...] = setting((), "Carers that plug-ins add to `routine`.")
     tether: bool = setting(True, "Whether tethered toys are tied to their limbs.")
     light_change: float | None = setting(
         None, "How much the light varies; if unset, 1 in `playroom` and else 0.", ge=0, le=1
@@ -59,9 +52,14 @@ class SceneSettings(Settings):
         return tuple(toy for name, toy in by_name.items() if name not in self.without)
 
     @property
-    def toy_names(self) -> tuple[str, ...]:
-        """In the order that the scene's world has them."""
-        return (*(toy.name for toy in self.all_toys), *["mirror"] * self.mirror)
+    def added_toys(self) -> tuple[Toy, ...]:
+        """Those that a body file gets, since it has no room."""
+        return tuple(toy for toy in self.toys if toy.name not in self.without)
+
+    def toy_names(self, from_file: bool = False) -> tuple[str, ...]:
+        """In the order that the scene's world has them, after any of a body file's own."""
+        toys = self.added_toys if from_file else self.all_toys
+        return (*(toy.name for toy in toys), *["mirror"] * self.mirror)
 
     @property
     def holds_pelvis(self) -> bool:
@@ -69,9 +67,7 @@ class SceneSettings(Settings):
 
     @property
     def needs_carer(self) -> bool:
-        return bool(
-            self.carer or not self.holds_pelvis or any(t.needs_carer for t in self.all_toys)
-        )
+        return not self.holds_pelvis or any(toy.needs_carer for toy in self.all_toys)
 
     @model_validator(mode="after")
     def _check_toys(self) -> Self:
@@ -82,10 +78,10 @@ class SceneSettings(Settings):
         added = [toy.name for toy in self.toys]
         if len(set(added)) < len(added):
             raise ValueError("two toys have the same name")
-        if (count := len(self.toy_names)) > self.most_toys:
+        if (count := len(self.toy_names())) > MOST_TOYS:
             raise ValueError(
-                f"a scene holds at most {self.most_toys} toys, not {count}; take some away with "
-                "scene.without, or raise scene.most_toys at a birth"
+                f"a scene holds at most {MOST_TOYS} toys, not {count}; take some away with "
+                "scene.without"
             )
         return self
 
@@ -93,6 +89,11 @@ class SceneSettings(Settings):
 class RoutineSettings(Settings):
     """Of the built-in carer."""
 
+    enabled: bool | None = setting(
+        None,
+        "Whether it acts after it has first laid out the toys. If unset, in `crib` and wherever a "
+        "toy needs it. If true, it also looks after a body file's own toys and body.",
+    )
     rearrange_seconds: float = setting(120.0, "Seconds between two layouts of the toys.", ge=2)
     patience_seconds: float = setting(
         10.0, "Seconds before it returns a dropped toy, or follows an infant that has moved.", ge=2

@@ -86,8 +86,9 @@ class Toy(Settings):
         max_length=1000,
         description="Rows of seconds, and then x, y and z from its position. It repeats.",
     )
-    tied_to: Literal["left_foot", "right_foot", "left_hand", "right_hand"] = Field(
-        default="left_foot", description="What its tether is tied to, or what holds it."
+    tied_to: str = Field(
+        default="left_foot",
+        description="The part that its tether is tied to, or that holds it, such as `right_hand`.",
     )
 
     @property

@@ -27,14 +27,14 @@ RULES = {
     "learns": "Train them in `update`, as with `self.fit`. Make what is not trained a buffer.",
     "columns": "A probe returns each column from `observe`, and a drive puts it into its carry. No "
     "other plug-in can record columns.",
-    "restore": "Keep all state in parameters, buffers or the carry, never in plain attributes, and "
-    "use `self.fit` and no optimiser of your own. Draw random numbers from torch or "
-    "`lesson.random`, never from `numpy.random` or `random`.",
+    "restore": "Keep all state in parameters, buffers, the carry or `care.memory`, never in plain "
+    "attributes, and use `self.fit` and no optimiser of your own. Draw random numbers from torch, "
+    "`lesson.random` or `care.random`, never from `numpy.random` or `random`.",
     "process": "The copy that learns may be in another process. It must be importable there, and "
     "share nothing with the copy that acts, such as a global or a class attribute.",
     "observes": "A probe may only read the world and the components.",
-    "switching": "A drive or a probe may begin at any tick and stage. Assume nothing of the ticks "
-    "before, on which its own columns are NaN.",
+    "switching": "A drive, a probe or a carer may begin at any tick and stage. Assume nothing of "
+    "the ticks before, on which its own columns are NaN.",
     "eyeless": "Do without the eyes where `self.plan.eyes` is 0, or raise a ValueError in "
     "`__init__` that says that it needs eyes.",
     "assess": "Assessment calls it on batches of any size, in a world and a mind of its own.",

@@ -3,10 +3,10 @@
 import os
 import warnings
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray
@@ -17,7 +17,7 @@ from uema.lifecycle import resources
 from uema.lifecycle.config import configuration
 from uema.lifecycle.daemon import control, loop, standby
 from uema.lifecycle.daemon.wall_clock import signals_raising_flags
-from uema.lifecycle.errors import LifeError
+from uema.lifecycle.errors import InputError, LifeError
 from uema.lifecycle.lives import birth, branching, queries
 from uema.lifecycle.lives.names import (
     life_named,
@@ -35,6 +35,9 @@ from uema.lifecycle.reports.scoring import Figures
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json
+
+if TYPE_CHECKING:
+    from uema.agent.body.carer import Care
 
 #: A tick, or the name of a stage for its first tick.
 When = int | str
@@ -123,11 +126,15 @@ class Lifetime:
         changes = configuration.changes_from_table(settings or {})
         return Lifetime(self._home, branching.branch(self._lineage(at), name, changes).name)
 
-    def live(self, until: When) -> "Lifetime":
+    def live(self, until: When, callback: "Callable[[Care], object] | None" = None) -> "Lifetime":
         """Let it live in this process. An interrupt commits first.
 
         It stays in memory for the next call, until this object goes or another life lives.
+        `callback` is given a `Care` before every tick. What it asks for is recorded, so the life
+        never needs it again. An exception in it commits the life, and is raised here.
         """
+        if callback is not None and not callable(callback):
+            raise InputError(f"the callback must be a function of one Care, not {callback!r:.60}")
         goal, life = tick_or_stage(str(until)), self._lineage().life
         control.refuse_running(self._home, life)
         run = loop.Run(
@@ -136,6 +143,7 @@ class Lifetime:
             parallel=resources.usable_cores() > 1,
             unattended=True,
             held_for=self._token,
+            callback=callback,
         )
         with signals_raising_flags() as flags:
             life, reason = loop.live(self._home, life, run, flags)
@@ -163,8 +171,8 @@ def start_life(
 
 
 def lives(home: Folder = None) -> pd.DataFrame:
-    """By name: each life's state, age, stage and parent."""
-    columns = ["name", "state", "tick", "stage", "parent", "branch_tick"]
+    """By name: each life's state, tick, stage, parent and age in months."""
+    columns = ["name", "state", "tick", "stage", "parent", "branch_tick", "age_months"]
     found = [life for life in queries.family(_home(home)) if life["state"] != "deleted"]
     return _table(found, *columns)[columns].set_index("name")
 

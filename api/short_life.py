@@ -30,7 +30,7 @@ class ShortLife:
         self.organism = Organism(config, self._past, model, parallel)
 
     def components(self, names: Iterable[str]) -> list[Component]:
-        """The acting copies. A sense has none."""
+        """The acting copies. A sense or a carer has none."""
         every = by_name([*self.organism.components, *self.organism.probes.each])
         return [every[name] for name in names if name in every]
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from uema.agent import plugins
-from uema.agent.plugins import DRIVE, DYNAMICS, GOAL_SPACE, PROBE, SENSE, SLOT_ENCODER, Seam
+from uema.agent.plugins import DYNAMICS, GOAL_SPACE, PROBE, SENSE, SLOT_ENCODER, Seam
 from uema.agent.probe import Probe
 from uema.api.call_checks import RULES, BrokenRule, checking_calls, differing
 from uema.api.short_life import ShortLife
@@ -182,7 +182,7 @@ class _Contract:
             self._follow(copy, "observes", "without the probe")
 
     def switching(self) -> None:
-        if (without := self._without(DRIVE, PROBE)) == self.config:
+        if (without := self._without(*plugins.SWITCHABLE)) == self.config:
             return
         copy = ShortLife(self.config, self.model)
         copy.restore(self.checkpoint)
@@ -219,11 +219,10 @@ class _Contract:
                 raise BrokenRule("assess", self.who, f"the figure {name} could not be taken")
 
     def _without(self, *seams: Seam) -> Config:
-        mind = self.config.mind
         kept = {
             seam.setting: [
                 name
-                for name in plugins.chosen(seam, mind)
+                for name in plugins.chosen(seam, getattr(self.config, seam.setting.split(".")[0]))
                 if name not in (*self.seams, *seam.always)
             ]
             for seam in seams

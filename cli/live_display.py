@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from uema.cli import body_wording, wording
-from uema.cli.printing import age, printable, say, table
+from uema.cli.printing import printable, say, table
 from uema.lifecycle.config.configuration import BUILT_IN_BODY
 from uema.lifecycle.contract import Event
 from uema.storage.records import Json, plain
@@ -51,7 +51,7 @@ class LiveDisplay:
     def report(self, report: Json) -> None:
         state = report["state"] + (f": {report['reason']}" if report["reason"] else "")
         lines = [
-            (self._name, f"{state}, tick {report['tick']} (age {age(report['tick'])})"),
+            (self._name, f"{state}, tick {wording.lived(report['tick'])}"),
             *wording.development(report | report["progress"]),
             ("speed", wording.speed(report["ticks_per_second"])),
         ]

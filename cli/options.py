@@ -32,6 +32,7 @@ home_option = click.option(
 name_argument = click.argument("name", default="default")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+config_option = click.option("--config", "config_file", type=PATH, help="Settings in TOML or YAML.")
 set_option = click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Give a setting; repeatable."
 )

@@ -20,10 +20,20 @@ def speed(ticks_per_second: float | None) -> str:
     return f"{ticks_per_second:.0f} ticks/s, {ticks_per_second * TICK_SECONDS:.1f}x real time"
 
 
+def lived(tick: int) -> str:
+    return f"{tick} ({age(tick)} lived)"
+
+
+def months(entry: Json) -> str | None:
+    """The age of the body, if it has one."""
+    return None if entry.get("age_months") is None else f"{entry['age_months']:.1f} months"
+
+
 def development(status: Json) -> list[tuple[str, str]]:
-    """The stage, its criteria and what comes next, as labelled lines."""
+    """The body's age, the stage, its criteria and what comes next, as labelled lines."""
     stalled = ", stalled" if status["stalled"] else ""
-    lines = [("stage", f"{status['stage']}, {'asleep' if status['asleep'] else 'awake'}{stalled}")]
+    lines = [("age", words)] if (words := months(status)) else []
+    lines += [("stage", f"{status['stage']}, {'asleep' if status['asleep'] else 'awake'}{stalled}")]
     for criterion in status["criteria"]:
         verdict = "met" if criterion["met"] else "not met"
         value = "not measured yet" if criterion["value"] is None else brief(criterion["value"])
@@ -49,7 +59,7 @@ def status_lines(status: Json) -> list[str]:
     lines = [("life", status["name"]), ("state", state)]
     if status["parent"]:
         lines.append(("branch of", f"{status['parent']}@{status['branch_tick']}"))
-    tick = f"{status['tick']} (age {age(status['tick'])}), committed {status['committed_tick']}"
+    tick = f"{lived(status['tick'])}, committed {status['committed_tick']}"
     lines += [("tick", tick), *development(status), ("speed", speed(status["ticks_per_second"]))]
     lines += [("plug-in", plugin_words(plugin)) for plugin in status["plugins"]]
     return table([*lines, ("disk", _disk(status["disk"])), ("digest", status["digest"])])
@@ -88,11 +98,12 @@ def family_tree(lives: list[Json]) -> list[str]:
             twig, below = ("└─ ", "   ") if life is children[-1] else ("├─ ", "│  ")
             if parent_id is None:
                 twig = below = ""
-            facts = (life[key] for key in ("state", "tick", "stage", "branch_tick"))
+            facts = life["state"], life["tick"], months(life), life["stage"], life["branch_tick"]
             yield indent + twig + life["name"], *facts, size(life["disk"]["bytes"])
             yield from rows(life["id"], indent + below)
 
-    return table([("NAME", "STATE", "TICK", "STAGE", "BRANCHED AT", "DISK"), *rows(None, "")])
+    header = ("NAME", "STATE", "TICK", "AGE", "STAGE", "BRANCHED AT", "DISK")
+    return table([header, *rows(None, "")])
 
 
 def exactness_lines(name: str, tick: int, details: Json) -> list[str]:
@@ -137,11 +148,12 @@ def _changes(changes: Json) -> str:
 
 def event_line(entry: Json) -> str:
     tick, kind = entry["tick"], entry["kind"]
-    return f"{tick:>9}  {age(tick):>8}  {kind:<12}  {story(entry)}".rstrip()
+    words = story(entry) + (f" (aged {months(entry)})" if months(entry) else "")
+    return f"{tick:>9}  {age(tick):>8}  {kind:<12}  {words}".rstrip()
 
 
 def story(entry: Json) -> str:
-    untold = ("tick", "kind", "life", "environment", "anatomy")
+    untold = ("tick", "kind", "life", "environment", "anatomy", "age_months")
     details = {key: value for key, value in entry.items() if key not in untold}
     match entry["kind"]:
         case "metric":
@@ -159,6 +171,10 @@ def story(entry: Json) -> str:
             return _changed_plugin(details["was"], details["plugin"])
         case "plugin":
             return f"{details['change']} {title(details['plugin'])}"
+        case "carer":
+            carer, did = details.pop("carer"), details.pop("did", None)
+            who = carer if did is None else f"{carer} {brief(did)}"
+            return f"{who}: {brief(details)}".removesuffix(": ")
         case "branch":
             return f"{entry['life']} parts from {details['parent']}"
         case "intervention" if "dropped" in details:

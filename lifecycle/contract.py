@@ -1,7 +1,7 @@
 """What the life loop and the organism it runs ask of each other. Imports no torch or mujoco."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -12,6 +12,8 @@ from uema.lifecycle.config.settings import Config
 Arrays = dict[str, NDArray[Any]]
 #: Among the rows that a yoke follows: the `toy_key` of the toy at each place of `truth_toys`.
 TOY_KEYS = "toy_keys"
+#: The columns that hold what a callback asked for.
+CALLBACK_COLUMNS = ("truth_callback_thing", "truth_callback_move")
 
 
 def toy_key(name: str) -> int:
@@ -37,9 +39,9 @@ class Column:
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: Whether it goes into the row's checksum. What only observes a life does not.
     checked: bool = True
-    #: Of a vector that ends in spare NaNs: how many values come before them. A life keeps the
-    #: length that it was born with, for as long as they fit.
-    filled: int | None = None
+    #: By dimension, for those that end in spare places: how many are in use. A life keeps the
+    #: length that it has for as long as they fit, and is then widened.
+    filled: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ class Progress:
     next_stage: str | None
     #: The tick at which it next falls asleep or wakes.
     next_sleep_change: int | None
+    #: None for a body from a file.
+    age_months: float | None = None
 
 
 class Past(Protocol):
@@ -138,6 +142,12 @@ class Living(Protocol):
 
     def tie(self, rows: Arrays) -> None:
         """Follow these rows of the life that `yoke.life` names, from this tick on."""
+
+    def call_back(self, callback: Callable[[Any], object] | None) -> None:
+        """Give it a carer's turn on every tick from now on, and offer the `CALLBACK_COLUMNS`."""
+
+    def repeat(self, rows: Arrays) -> None:
+        """Call back what these rows of the `CALLBACK_COLUMNS` hold, from this tick on."""
 
     def use_device(self, name: str) -> None:
         """Work the large networks there from now on. Raises ValueError if there is none such."""

@@ -5,6 +5,7 @@ import hashlib
 import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,8 @@ _Field = tuple[str, np.dtype[Any], tuple[int, ...], bool]
 
 
 class Recording:
-    """Columns may begin and end during a life. Outside its `spans`, a column reads as `blank`."""
+    """Columns may begin and end during a life. Outside its `spans`, a column reads as `blank`,
+    and so do the places that it did not have yet."""
 
     def __init__(
         self,
@@ -66,7 +68,7 @@ class Recording:
     def lay_out(self, layout: Mapping[str, StoredColumn]) -> None:
         """Take a layout that says the same as the present one of all ticks so far."""
         self.layout, self._fields = dict(layout), (range(0), [])
-        held = {name: rows for name, rows in self._buffer.items() if name in layout}
+        held = {n: _widened(rows, layout[n]) for n, rows in self._buffer.items() if n in layout}
         if held:
             kept = {name for name in held if layout[name].recorded(0, self.length)} | {CHECKSUM}
             new = _allocate(layout, [n for n in layout if n not in kept], len(held[CHECKSUM]))
@@ -169,9 +171,10 @@ class Recording:
 
     def _next_fields(self) -> list[_Field]:
         if (tick := self.length) not in self._fields[0]:
-            ends = (end for each in self.layout.values() for span in each.spans for end in span)
+            ends = [end for each in self.layout.values() for span in each.spans for end in span]
+            ends += [until for each in self.layout.values() for until, _ in each.narrower]
             fields = [
-                (name, np.dtype(column.dtype), column.shape, column.checked)
+                (name, np.dtype(column.dtype), column.shape_at(tick), column.checked)
                 for name, column in self.layout.items()
                 if name != CHECKSUM and column.recorded(tick, tick + 1)
             ]
@@ -208,9 +211,10 @@ class Recording:
                     chunk = self._cache.get(key)
                     if chunk is None:
                         reader = reader or stack.enter_context(self._open(file))
-                        chunk = self._remember(key, reader.chunk(name, column, index))
+                        stored = replace(column, shape=column.shape_at(file.start))
+                        chunk = self._remember(key, reader.chunk(name, stored, index))
                     count = min(len(target) - done, column.chunk_ticks - offset)
-                    target[done : done + count] = chunk[offset : offset + count]
+                    target[done : done + count] = _widened(chunk[offset : offset + count], column)
                     done += count
 
     def _open(self, file: FileRecord) -> SegmentReader:
@@ -251,6 +255,14 @@ class ReplayView:
                 why = f"its export is {column.export!r}" if column else "it is not recorded"
                 raise ValueError(f"the column {name!r} cannot be replayed: {why}")
         return self._recording.read(columns, start, stop)
+
+
+def _widened(rows: NDArray[Any], column: StoredColumn) -> NDArray[Any]:
+    if rows.shape[1:] == column.shape or not column.narrower:
+        return rows
+    wide = np.full((len(rows), *column.shape), column.blank, column.dtype)
+    wide[tuple(map(slice, rows.shape))] = rows
+    return wide
 
 
 def _allocate(layout: Mapping[str, StoredColumn], names: Iterable[str], rows: int) -> Arrays:

@@ -57,6 +57,17 @@ class StoredColumn:
     checked: bool = True
     #: The (start, stop) ranges of ticks on which it is recorded.
     spans: tuple[tuple[int, int], ...] = (ALL_TICKS,)
+    #: Oldest first: each tick at which it was widened, and its shape before. A segment never
+    #: holds ticks on both sides of one.
+    narrower: tuple[tuple[int, tuple[Count, ...]], ...] = ()
+
+    def shape_at(self, tick: int) -> tuple[int, ...]:
+        return next((shape for until, shape in self.narrower if tick < until), self.shape)
+
+    def before(self, tick: int) -> "StoredColumn":
+        """Without the widenings from that tick on."""
+        earlier = tuple(each for each in self.narrower if each[0] < tick)
+        return replace(self, shape=self.shape_at(tick - 1), narrower=earlier)
 
     @property
     def blank(self) -> float:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from tests.support.plugin_packages import Site
 from tests.support.shell import Shell
+from tests.support.stimuli import born as born
 from uema.storage.database import parse_url
 
 POSTGRES_URL = os.environ.get("UEMA_TEST_POSTGRES_URL")

@@ -8,15 +8,15 @@ from uema.agent.body.world import World
 from uema.agent.common.columns import Axis, distinct
 from uema.agent.senses import column_of
 
-#: A toy of a built-in scene has a place and a quaternion, at most.
-_TOY_COORDINATES = 7
+#: A built-in scene has places for at least this many toys, each with a position and a quaternion.
+_TOY_PLACES, _TOY_COORDINATES = 8, 7
 _XYZ = ("x", "y", "z")
 
 
 def world_axes(world: World, built_in: bool) -> dict[str, Axis]:
-    """A built-in scene leaves room for as many toys as it may ever be given, and names none."""
+    """A built-in scene leaves room for more toys, and names none."""
     plan, survey = world.plan, world.survey
-    pixels, places = plan.eye_pixels * (plan.eyes > 0), world.scene.most_toys
+    pixels, places = plan.eye_pixels * (plan.eyes > 0), max(_TOY_PLACES, len(survey.toys))
     of_toys = sum(rig.coordinates for rig in world.rigging.rigs)
     spare = (_TOY_COORDINATES * places - of_toys) * built_in
     motors, parts = distinct(plan.motors), distinct(plan.parts)

@@ -1,5 +1,6 @@
 """The seam of stimuli: whoever sees the truth, and moves toys or the infant, tick by tick."""
 
+import json
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -27,14 +28,22 @@ class Care:
     Positions are metres in the room. Actions take effect after every carer has had its turn.
     """
 
-    def __init__(self, world: "World", name: str, memory: Arrays, asleep: bool) -> None:
+    def __init__(self, world: "World", name: str, memory: Arrays | None, asleep: bool) -> None:
         #: The body in its scene. It is only to be read.
         self.world = world
-        #: Arrays that the carer keeps from tick to tick. They are stored with the life.
-        self.memory = memory
+        self._memory, self.has_used_memory = memory, False
         self.tick, self.asleep, self._name = world.tick, asleep, name
         self.actions: list[Action] = []
         self.logged: list[dict[str, Any]] = []
+
+    @cached_property
+    def memory(self) -> dict[str, Any]:
+        """Numbers and arrays that the carer keeps from tick to tick, and that are stored with the
+        life. Each comes back as an array."""
+        if self._memory is None:
+            raise ValueError("a callback has no care.memory; keep its state in Python")
+        self.has_used_memory = True
+        return {key: array.copy() for key, array in self._memory.items()}
 
     @property
     def seconds(self) -> float:
@@ -54,7 +63,7 @@ class Care:
     def frame(self) -> InfantFrame:
         """Its `in_room` turns a toy's `position` into a place beside the infant as it now lies."""
         scene = self.world.scene
-        if scene.lies_free and not scene.from_file:
+        if scene.lies_free:
             return InfantFrame.now(self.world.data, scene.age_months)
         return InfantFrame.at_birth(scene.age_months)
 
@@ -68,7 +77,7 @@ class Care:
         """Give a toy a new place: at once, or smoothly over `ticks`. `turn` is degrees about x, y
         and then z, from the toy's own orientation. A toy that was put away comes back."""
         if not 0 <= ticks <= LONGEST_MOVE or ticks != int(ticks):
-            raise ValueError(f"ticks must be a whole number up to {LONGEST_MOVE}, not {ticks}")
+            raise ValueError(f"ticks must be a whole number from 0 to {LONGEST_MOVE}, not {ticks}")
         self._do(
             "move",
             toy=toy,
@@ -83,7 +92,10 @@ class Care:
 
     def lay_on_back(self, position: ArrayLike | None = None, heading: float | None = None) -> None:
         """Lift the infant and lay it down as at birth, in 2.5 s, with its root at that x and y and
-        its feet `heading` degrees from the x axis. Each stays as it is unless given."""
+        its feet `heading` degrees from the x axis. Each stays as it is unless given.
+
+        A body from a file is put into its pose of birth at once, and each is as at birth.
+        """
         degrees = np.degrees(self.frame.heading) if heading is None else heading
         self._do(
             "lay_on_back",
@@ -94,8 +106,10 @@ class Care:
         )
 
     def log(self, **details: Any) -> None:
-        """Add a `carer` event to history."""
-        self.logged.append({"carer": self._name} | details)
+        """Add a `carer` event to history, with details that JSON can hold."""
+        for key in sorted(details.keys() & {"carer", "kind", "life", "tick"}):
+            raise ValueError(f"every event has its own {key!r}; log yours under another name")
+        self.logged.append({"carer": self._name} | json.loads(json.dumps(details, default=_listed)))
 
     def _do(self, kind: str, **arguments: Any) -> None:
         action = {"do": kind, **arguments}
@@ -109,15 +123,27 @@ class Carer:
 
     #: The class of its settings, which are `components.NAME.KEY`.
     Settings: ClassVar[type[BaseModel]] = Settings
+    #: Raise it when the memory comes to hold something else, and write `upgrade`.
+    version = 1
 
     def __init__(self, name: str, settings: Any) -> None:
         self.name, self.settings = name, settings
 
     def arrange(self, care: Care) -> None:
-        """Called at birth and when the scene changes, before the infant senses it."""
+        """Called before its first tick and when the scene changes. The infant senses the result."""
 
     def act(self, care: Care) -> None:
         """Called on every tick."""
+
+    def upgrade(self, memory: Arrays, version: int) -> dict[str, Any]:
+        """A memory that an earlier version stored, as the present one would."""
+        raise ValueError(f"it has no upgrade from version {version} to {self.version}")
+
+
+def _listed(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise ValueError(f"an event's details must be JSON, which cannot hold {value!r:.60}")
+    return value.tolist()
 
 
 def _numbers(what: str, given: ArrayLike, count: int, limit: float) -> list[float]:

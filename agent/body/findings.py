@@ -59,7 +59,6 @@ def _at_rest(world: World) -> dict[str, Any]:
         pain = {limbs[limb]: _pressed(world, limb) for limb in hurt.tolist()}
     finally:
         world.restore(before)
-        world.carers.take_events()
         world.on_warning, world.pending_warnings = log, pending
     messages = list(dict.fromkeys(map(without_time, warned)))
     return {"constant_pain": pain, "stable": is_stable, "mujoco_warnings": messages}

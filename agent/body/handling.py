@@ -7,8 +7,10 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uema.agent.body.rigging import AWAY_HEIGHT, Rigging
+from uema.agent.body.muscles import Muscles
+from uema.agent.body.rigging import AWAY_HEIGHT, INVERSE, Rigging, product
 from uema.agent.body.scenes import CARERS_HOLD, Scene
+from uema.agent.body.survey import Survey
 from uema.agent.common.readings import Array, Arrays
 
 #: One thing that a carer does, as JSON. `Care` makes them.
@@ -24,9 +26,13 @@ _DONE, _TICKS, _START, _END = 0, 1, slice(2, 9), slice(9, 16)
 class Handling:
     """Carries out actions. A pose is a place and a quaternion."""
 
-    def __init__(self, scene: Scene, data: mujoco.MjData, rigging: Rigging) -> None:
+    def __init__(self, scene: Scene, survey: Survey, muscles: Muscles, rigging: Rigging) -> None:
         model = self.model = scene.model
-        self.scene, self.data, self.rigging = scene, data, rigging
+        self.scene, self.data, self.rigging = scene, rigging.data, rigging
+        self._survey, self._muscles = survey, muscles
+        is_root = survey.is_body[model.jnt_bodyid] & (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE)
+        #: Where each of the body's free joints begins in `qpos`.
+        self._roots: list[int] = model.jnt_qposadr[is_root].tolist()
         self._hold = model.equality(CARERS_HOLD).id if scene.lies_free else None
         self.restore({})
 
@@ -34,21 +40,34 @@ class Handling:
     def holds_infant(self) -> bool:
         return bool(self.moves[-1, _TICKS])
 
+    @property
+    def can_lay(self) -> bool:
+        return self._hold is not None or (self.scene.from_file and bool(self._roots))
+
+    @property
+    def uprightness(self) -> float:
+        """Of a body that `can_lay`: the cosine of the tilt of its root since birth."""
+        now, birth = self._root_poses()
+        _, x, y, _ = product(now[3:], birth[3:] * INVERSE).tolist()
+        return float(1 - 2 * (x * x + y * y))
+
     def check(self, action: Action) -> None:
         """Raises ValueError if it cannot be done in this scene."""
         if action["do"] == "lay_on_back":
-            if self._hold is None:
-                raise ValueError("the infant cannot be laid down: it does not lie free")
+            if not self.can_lay:
+                raise ValueError("the body cannot be laid down, since its root is not free")
         elif (name := action["toy"]) not in self.rigging.names:
             choices = ", ".join(self.rigging.names) or "none"
-            raise ValueError(f"cannot move the toy {name!r}; choose from {choices}")
-        elif self.scene.motions[name] == "held":
+            why = ", which is not free to move" * (name in self._survey.toys)
+            raise ValueError(f"cannot move the toy {name!r:.80}{why}; choose from {choices}")
+        elif self.scene.motions.get(name) == "held":
             raise ValueError(f"cannot move the toy {name!r}: it is fastened to a limb")
 
     def begin(self, action: Action) -> None:
         self.handled = True
         if action["do"] == "lay_on_back":
-            self._lay_on_back(action["position"], action["heading"])
+            lay = self._reset_body if self.scene.from_file else self._lay_on_back
+            lay(action["position"], action["heading"])
             return
         rigging = self.rigging
         toy = rigging.names.index(action["toy"])
@@ -85,9 +104,9 @@ class Handling:
         if self._hold is not None:
             self.data.eq_active[self._hold] = self.holds_infant
             if self.holds_infant:
-                height = _LIFT * self.scene.birth_pose[self._root + 2]
+                height = _LIFT * self.scene.birth_pose[self._roots[0] + 2]
                 place, turn = _between(self.moves[-1], height)
-                self.model.eq_data[self._hold, :10] = np.r_[place, 0, 0, 0, turn * (1, -1, -1, -1)]
+                self.model.eq_data[self._hold, :10] = np.r_[place, 0, 0, 0, turn * INVERSE]
 
     def take_over(self, old: "Handling") -> None:
         """In a changed scene, the moves that are under way go on if their things are the same."""
@@ -108,19 +127,30 @@ class Handling:
         self.handled = bool(state.get("handled", False))
         self.hold()
 
-    @property
-    def _root(self) -> int:
-        """Where the free joint of the part that is held begins in `qpos`."""
-        return int(self.model.jnt_qposadr[self.model.body_jntadr[self.model.eq_obj1id[self._hold]]])
+    def _root_poses(self) -> tuple[Array, Array]:
+        """Now, and at birth."""
+        root = slice(self._roots[0], self._roots[0] + 7)
+        return self.data.qpos[root], self.scene.birth_pose[root]
 
     def _lay_on_back(self, position: list[float] | None, heading: float) -> None:
-        now, birth = (
-            qpos[self._root : self._root + 7] for qpos in (self.data.qpos, self.scene.birth_pose)
-        )
-        turn = np.empty(4)
-        mujoco.mju_mulQuat(turn, _quaternion("z", heading), birth[3:])
+        now, birth = self._root_poses()
+        turn = product(_quaternion("z", heading), birth[3:])
         place = now[:2] if position is None else position
         self.moves[-1] = np.r_[0, LAYING_TICKS, now, place, birth[2], turn]
+
+    def _reset_body(self, position: list[float] | None, heading: float) -> None:
+        """At once, since no one way of lifting would suit every body that a file can hold."""
+        model, data, is_body = self.model, self.data, self._survey.is_body
+        lengths = np.diff(model.jnt_qposadr, append=model.nq)
+        own = np.repeat(is_body[model.jnt_bodyid], lengths)
+        data.qpos[own], data.qvel[is_body[model.dof_bodyid]] = self.scene.birth_pose[own], 0
+        self._muscles.target = self._muscles.rest.copy()
+        middle, turn = self._root_poses()[1][:3], _quaternion("z", heading)
+        place = middle if position is None else np.r_[position, middle[2]]
+        for root in self._roots:
+            pose = data.qpos[root : root + 7]
+            mujoco.mju_rotVecQuat(pose[:3], pose[:3] - middle, turn)
+            pose[:] = np.r_[pose[:3] + place, product(turn, pose[3:])]
 
     def _put(self, toy: int, position: Array, turn: Array) -> None:
         self.rigging.set_home(toy, position, turn)
@@ -131,7 +161,9 @@ class Handling:
         # What the infant could be struck by goes over it, and a stimulus goes straight.
         arc = 0.7 * min(math.dist(move[_START][:2], move[_END][:2]), 0.5) * (not toy.is_immovable)
         rigging.set_home(index, *_between(move, arc))
-        if not toy.is_immovable:
+        if toy.is_immovable:
+            rigging.send_home(index)
+        else:
             rigging.steer_home(index)
 
 

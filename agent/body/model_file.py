@@ -8,9 +8,11 @@ from tempfile import TemporaryDirectory
 import mujoco
 
 from uema.agent.body import model_reader
+from uema.agent.body.file_toys import with_toys
 from uema.agent.body.model_archive import Archive, compiled, differences
 from uema.agent.body.mujoco_warnings import WarningsTo
 from uema.agent.body.scenes import Scene
+from uema.agent.scene_settings import SceneSettings
 
 MAX_MOTORS = 512
 #: Seconds. A tick cannot be interrupted, and this makes one 5,000 steps.
@@ -53,7 +55,7 @@ def freeze(path: Path) -> bytes:
     return frozen
 
 
-def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
+def thaw(frozen: bytes, with_textures: bool = False, toys: SceneSettings | None = None) -> Scene:
     archive = Archive.unzipped(frozen)
     try:
         # The compiler repeats what the parser warns of.
@@ -63,15 +65,16 @@ def thaw(frozen: bytes, with_textures: bool = False) -> Scene:
     except ValueError as error:
         raise ValueError(f"MuJoCo refuses the body: {_one_line(str(error))}") from error
     given = [name for key in spec.keys[:1] for name in ("ctrl", "act") if len(getattr(key, name))]
-    return Scene(
+    scene = Scene(
         model,
         (model.key_qpos[0] if model.nkey else model.qpos0).copy(),
-        lambda _months: thaw(frozen, with_textures),
+        lambda _months: thaw(frozen, with_textures, toys),
         version=archive.version,
         from_file=True,
         keyframe_gives=tuple(given),
         warnings=tuple(dict.fromkeys(archive.warnings + warnings)),
     )
+    return with_toys(scene, spec, toys) if toys and toys.added_toys else scene
 
 
 def is_same_body(body: Path | bytes, stored: bytes) -> bool:

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.palms import Palms
-from uema.agent.body.rigging import AWAY_HEIGHT
+from uema.agent.body.rigging import Rigging
 from uema.agent.body.skin import Touch
 from uema.agent.body.survey import FIRST_TOY, Survey
 from uema.agent.body.truth import LOOKING_ANGLE, Truth
@@ -20,8 +20,8 @@ _CHESTS = ("chest", "upper_body")
 class Onlooker:
     """Knows where in the model the limbs' ends, the toys and the chest are."""
 
-    def __init__(self, survey: Survey, puts_away: bool) -> None:
-        self.survey, self._puts_away = survey, puts_away
+    def __init__(self, survey: Survey, rigging: Rigging) -> None:
+        self.survey, self._rigging = survey, rigging
         self._hands = np.array(survey.hands(), np.intp)
         self._toys = np.array(survey.toy_parts, np.intp)
         parts = np.flatnonzero(survey.is_body).tolist()
@@ -37,8 +37,7 @@ class Onlooker:
         touched = np.zeros((len(self.survey.limbs), FIRST_TOY + len(self._toys)), bool)
         touched[touch.limbs, touch.things] = True
         places = data.xpos.take(self._toys, 0)
-        if self._puts_away:
-            places[places[:, 2] > AWAY_HEIGHT / 2] = np.nan
+        places[self._rigging.away()] = np.nan
         toward = places - gaze[0]
         distances = np.sqrt(np.add.reduce(toward * toward, 1))
         looking = toward @ gaze[1] > math.cos(LOOKING_ANGLE) * distances

@@ -10,7 +10,7 @@ from uema.agent.body.infant_frame import InfantFrame
 from uema.agent.body.materials import Print, add_material
 from uema.agent.body.mimo import build_mimo
 from uema.agent.body.scenes import CARERS_HOLD, MIRROR_GROUP, MIRROR_HEIGHT, Scene
-from uema.agent.body.toy_joints import add_toy, pose_toys
+from uema.agent.body.toy_joints import add_toy, fasten, pose_toys
 from uema.agent.body.toy_shapes import HANDY_SHAPES
 from uema.agent.common.readings import Array
 from uema.agent.scene_settings import SceneSettings
@@ -66,7 +66,6 @@ def build_room(settings: SceneSettings, field_of_view: float, months: float | No
         settings.signals,
         settings.mirror,
         settings.tether,
-        settings.most_toys,
         months,
         sleep_pose=_posed(model, SLEEPING_POSE) if grows else None,
         skin_sizes=_skin_sizes() if grows else None,
@@ -109,7 +108,9 @@ def room_spec(settings: SceneSettings, field_of_view: float, months: float | Non
     for toy in settings.all_toys:
         follows = toy.anchor == "infant" and months is not None
         position = frame.in_room(toy.position) if follows else np.array(toy.position)
-        add_toy(spec, toy, position, not is_held or toy.scatter > 0, is_held and settings.tether)
+        corded = is_held and settings.tether
+        add_toy(spec, toy, position, not is_held or toy.scatter > 0, corded)
+        fasten(spec, toy, corded)
     if settings.mirror:
         mirror = spec.worldbody.add_body(name="toy:mirror", pos=(0, 0, MIRROR_HEIGHT), mocap=True)
         mirror.add_geom(

@@ -41,7 +41,7 @@ class Routine(Carer):
     def act(self, care: Care) -> None:
         if care.tick % _LOOK_TICKS or care.world.handling.holds_infant:
             return
-        if care.world.scene.lies_free and self._free_infant(care):
+        if self._minds_body(care) and self._free_infant(care):
             return
         (since, *then), now = care.memory["round"], self._lying(care)
         turned = abs(math.remainder(now[2] - then[2], math.tau))
@@ -53,6 +53,10 @@ class Routine(Carer):
             care.memory["round"] = np.r_[care.tick, now]
         self._lay_out(care, _CARRY_TICKS)
 
+    def _minds_body(self, care: Care) -> bool:
+        world = care.world
+        return world.handling.can_lay and bool(self.settings.enabled or not world.scene.from_file)
+
     def _lying(self, care: Care) -> Array:
         return np.append(care.frame.chest[:2], care.frame.heading)
 
@@ -61,13 +65,18 @@ class Routine(Carer):
         (since, *then), now = care.memory["free"], self._lying(care)
         in_crib = care.world.scene.room == "crib"
         is_cramped = in_crib and np.abs(now[:2] - CRIB_MIDDLE).max() > CRIB_HALF_WIDTH - _CRAMPED
-        is_turned = care.truth.chest_up < _ON_BACK
+        from_file = care.world.scene.from_file
+        is_turned = (
+            care.world.handling.uprightness if from_file else care.truth.chest_up
+        ) < _ON_BACK
         if not (is_cramped or is_turned) or math.dist(now[:2], then[:2]) > _HEADWAY:
             care.memory["free"] = np.r_[care.tick, now]
         elif (care.tick - since) * TICK_SECONDS >= self.settings.stuck_seconds:
             care.memory["free"] = np.r_[care.tick, now]
             care.lay_on_back(CRIB_MIDDLE if is_cramped else None)
-            care.log(did="laid the infant on its back")
+            care.log(
+                did="laid the body as at birth" if from_file else "laid the infant on its back"
+            )
             return True
         return False
 
@@ -76,7 +85,8 @@ class Routine(Carer):
         for number, rig in enumerate(rigging.rigs):
             toy, key = rig.toy, f"toys/{zlib.crc32(rig.toy.name.encode())}"
             follows = toy.anchor == "infant" and care.world.scene.lies_free
-            if toy.motion == "held" or not (follows or toy.needs_carer):
+            is_left_alone = toy.motion == "held" or (rig.is_own and not self.settings.enabled)
+            if is_left_alone or not (follows or toy.needs_carer):
                 continue
             # The round that it was placed in, and the last tick on which it was not lying dropped.
             placed, kept = memory.get(key, (math.nan, care.tick))

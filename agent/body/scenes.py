@@ -31,7 +31,6 @@ class Scene:
     signals: bool = False
     mirror: bool = False
     tether: bool = True
-    most_toys: int = 0
     age_months: float | None = None
     #: Of a body that has an age: the `qpos` that it sleeps in, and the sizes by which its skin's
     #: sites are shared out among its geoms, so that it has the same sites at every age.

@@ -1,5 +1,7 @@
 """Adds a toy to a model: how it hangs, lies or is fixed, and what it is tied to."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
@@ -28,7 +30,7 @@ def pull_of(toy: Toy) -> Array:
 
 def add_toy(spec: mujoco.MjSpec, toy: Toy, position: Array, tumbles: bool, corded: bool) -> None:
     """A hanging toy that `tumbles` turns freely, and else only spins. A tethered one that is
-    `corded` gets a tendon, over pulleys that stand still."""
+    `corded` is made ready for the tendon that `fasten` adds."""
     name, is_loose = f"toy:{toy.name}", toy.motion == "loose"
     body = spec.worldbody.add_body(name=name, pos=position, gravcomp=not is_loose)
     add_shape(spec, body, toy)
@@ -54,12 +56,33 @@ def add_toy(spec: mujoco.MjSpec, toy: Toy, position: Array, tumbles: bool, corde
         )
     else:
         body.add_joint(name=f"{name}:spin", stiffness=0.002, damping=0.0005, armature=2e-5)
-    if toy.is_immovable:
-        spec.add_exclude(bodyname1="world", bodyname2=name)
-    if toy.motion == "held":
-        _hold(spec, body, toy.tied_to)
-    if is_tied:
-        _tie(spec, body, toy)
+
+
+def fasten(
+    spec: mujoco.MjSpec, toy: Toy, corded: bool, statics: Sequence[str] = ("world",)
+) -> None:
+    """Join an added toy to the rest of the model. An immovable one passes through the `statics`."""
+    body = spec.body(f"toy:{toy.name}")
+    for static in statics if toy.is_immovable else ():
+        spec.add_exclude(bodyname1=static, bodyname2=body.name)
+    if toy.motion in ("held", "tethered"):
+        limb = spec.body(holder_of(toy, [part.name for part in spec.bodies[1:]]))
+        if toy.motion == "held":
+            _hold(spec, body, limb)
+        elif corded:
+            _tie(spec, body, limb, toy)
+
+
+def holder_of(toy: Toy, parts: Sequence[str]) -> str:
+    """Which of the parts `tied_to` names. Like any choice, it may be in any letter case."""
+    parts = [part for part in parts if part and not part.startswith("toy:")]
+    for name in (toy.tied_to, toy.tied_to.strip().lower().replace("-", "_")):
+        if name in parts:
+            return name
+    raise ValueError(
+        f"the toy {toy.name!r} is tied to the unknown part {toy.tied_to!r}; choose from "
+        + ", ".join(parts)
+    )
 
 
 def pose_toys(model: mujoco.MjModel, pose: Array, toys: tuple[Toy, ...]) -> None:
@@ -78,10 +101,11 @@ def pose_toys(model: mujoco.MjModel, pose: Array, toys: tuple[Toy, ...]) -> None
             model.tendon_lengthspring[tendon] = (0, data.ten_length[tendon] - TETHER_STRETCH)
 
 
-def _tie(spec: mujoco.MjSpec, body: mujoco.MjsBody, toy: Toy) -> None:
+def _tie(spec: mujoco.MjSpec, body: mujoco.MjsBody, limb: mujoco.MjsBody, toy: Toy) -> None:
+    """By a tendon, over pulleys that stand still."""
     name = body.name
     body.add_site(name=f"{name}:hook")
-    spec.body(toy.tied_to).add_site(name=f"{name}:knot")
+    limb.add_site(name=f"{name}:knot")
     spec.worldbody.add_site(name=f"{name}:pulley", pos=body.pos + 0.6 * pull_of(toy))
     spec.worldbody.add_site(name=f"{name}:far pulley", pos=(1.2, 0, 0.45))
     cord = spec.add_tendon(name=f"{name}:tether", stiffness=stiffness_of(toy))
@@ -89,16 +113,16 @@ def _tie(spec: mujoco.MjSpec, body: mujoco.MjsBody, toy: Toy) -> None:
         cord.wrap_site(f"{name}:{point}")
 
 
-def _hold(spec: mujoco.MjSpec, toy: mujoco.MjsBody, holder: str) -> None:
+def _hold(spec: mujoco.MjSpec, toy: mujoco.MjsBody, hand: mujoco.MjsBody) -> None:
     """As the head of a rattle whose handle goes on from the limb, and is too thin to see."""
-    hand = spec.body(holder)
+    onward = hand.pos if hand.pos.any() else np.array([0, 0, 1.0])
     toy.add_site(name=f"{toy.name}:hook")
-    hand.add_site(name=f"{toy.name}:grip", pos=HANDLE * hand.pos / np.linalg.norm(hand.pos))
+    hand.add_site(name=f"{toy.name}:grip", pos=HANDLE * onward / np.linalg.norm(onward))
     spec.add_equality(
         type=mujoco.mjtEq.mjEQ_CONNECT,
         objtype=mujoco.mjtObj.mjOBJ_SITE,
         name1=f"{toy.name}:hook",
         name2=f"{toy.name}:grip",
     )
-    for part in (hand, *hand.find_all("body")):
+    for part in (each for each in (hand, *hand.find_all("body")) if each.name):
         spec.add_exclude(bodyname1=toy.name, bodyname2=part.name)

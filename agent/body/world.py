@@ -107,9 +107,9 @@ class World:
         months = scene.age_months
         self.reflex = None if months is None else PalmarReflex(survey, self.skin, months)
         self.posture, self._joints = Posture(survey), Proprioception(survey)
-        self.rigging = Rigging(scene, data)
-        self.handling = Handling(scene, data, self.rigging)
-        self._onlooker = Onlooker(survey, puts_away=bool(scene.toys))
+        self.rigging = Rigging(scene, data, survey)
+        self.handling = Handling(scene, survey, self.muscles, self.rigging)
+        self._onlooker = Onlooker(survey, self.rigging)
         self._balance = np.array(survey.balance_readings(), np.intp)
         self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
 
@@ -219,7 +219,6 @@ class World:
 
     def act(self, motor: Array, asleep: bool = False) -> bool:
         """Live one tick. If the physics blows up, return False and stay in the last pose, still."""
-        self.handling.handled = False
         self.carers.act(self, asleep)
         self.handling.prepare_tick()
         self.tick += 1
@@ -288,11 +287,15 @@ class World:
         self._rebuild()
         left = {f"toy:{name}" for name in self.rigging.take_over(old.rigging)}
         left |= {"pelvis"} if old.scene.lies_free and not self.scene.lies_free else set()
-        known = {old.model.joint(joint).name for joint in range(old.model.njnt)}
+        # A file's joints may lack names, and keep their numbers.
+        known = {old.model.joint(joint).name or joint for joint in range(old.model.njnt)}
         for joint in map(self.model.joint, range(self.model.njnt)):
-            if joint.name in known and self.model.body(joint.bodyid[0]).name not in left:
-                self.data.joint(joint.name).qpos = old.data.joint(joint.name).qpos
-                self.data.joint(joint.name).qvel = old.data.joint(joint.name).qvel
+            key = joint.name or joint.id
+            if key in known and self.model.body(joint.bodyid[0]).name not in left:
+                self.data.joint(key).qpos = old.data.joint(key).qpos
+                self.data.joint(key).qvel = old.data.joint(key).qvel
+        for name in ("act", "mocap_pos", "mocap_quat") if self.scene.from_file else ():
+            getattr(self.data, name)[:] = getattr(old.data, name)
         self.data.time, self.skin_precision = old.data.time, old.skin_precision
         self.muscles.restore(old.muscles.state())
         if self.reflex and old.reflex:
@@ -332,7 +335,7 @@ class World:
         return -float(self.data.contact.dist[with_room].min(initial=0))
 
     def _arrange(self) -> None:
-        if self.carers.arranges:
+        if self.carers.arranges or any(toy.is_immovable for toy in self.scene.toys):
             was_handled = self.handling.handled
             self.carers.arrange(self)
             self.handling.handled = was_handled

@@ -40,6 +40,6 @@ def dreams(home: Home, name: str, number: int | None, picture: Path | None, as_j
     elif found:
         keys = list(dict.fromkeys(k for d in found for k in d if k not in ("number", "tick")))
         rows = [(d["number"], d["tick"], age(d["tick"]), *(d.get(k) for k in keys)) for d in found]
-        say(*table([("DREAM", "TICK", "AGE", *(key.upper() for key in keys)), *rows]))
+        say(*table([("DREAM", "TICK", "LIVED", *(key.upper() for key in keys)), *rows]))
     else:
         say(f"{name} has not dreamt yet.")

@@ -6,7 +6,7 @@ import click
 
 from uema.agent.common.vocabulary import STAGES
 from uema.cli.daemon_state import detach_daemon, say_state
-from uema.cli.options import PATH, name_argument, set_option, with_home
+from uema.cli.options import config_option, name_argument, set_option, with_home
 from uema.lifecycle import interrupts, resources
 from uema.lifecycle.config import configuration
 from uema.lifecycle.daemon import control, loop, wall_clock
@@ -20,10 +20,12 @@ from uema.storage.lineage import Lineage
 @click.command()
 @name_argument
 @click.option("--body", metavar="mimo|SCENE.xml", help="MIMo, or any actuated MJCF file.")
-@click.option("--scene", metavar="NAME", help="nursery, den or playroom.")
+@click.option(
+    "--scene", metavar="NAME", help="crib, toybox, nursery, den or playroom. [default: crib]"
+)
 @click.option("--preset", metavar="NAME", help="tiny, small or master. [default: small]")
 @click.option("--seed", metavar="N", help="Seed of every random stream. [default: 0]")
-@click.option("--config", "config_file", type=PATH, help="Settings in TOML or YAML.")
+@config_option
 @set_option
 @click.option("--until", metavar="TICK|STAGE", help="Commit and stop there.")
 @click.option("--for", "duration", metavar="8h", help="Stop after this much wall-clock time.")

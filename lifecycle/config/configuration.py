@@ -17,10 +17,9 @@ from uema.lifecycle.config.changes import flattened as flattened
 from uema.lifecycle.config.development_settings import PRESETS
 from uema.lifecycle.config.setting_files import read_table
 from uema.lifecycle.config.setting_types import normalised, settings_of, validated
+from uema.lifecycle.config.settings import BUILT_IN_BODY as BUILT_IN_BODY
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError
-
-BUILT_IN_BODY = "mimo"
 
 
 def changes_from_words(assignments: Iterable[str]) -> Changes:
@@ -51,7 +50,7 @@ def changes_from_file(file: Path) -> Changes:
 
 def config_at_birth(changes: Changes) -> Config:
     preset = changes.get("preset", Config().preset)
-    from_file = changes.get("body.model", BUILT_IN_BODY) != BUILT_IN_BODY
+    from_file = changes.get("body.model", BUILT_IN_BODY).lower() != BUILT_IN_BODY
     usual = defaults_at_birth(changes.get("scene.name"), from_file) | PRESETS[preset]
     config = _with_given(Config(), usual | changes, 0)
     mind_size.refuse_too_large(config)

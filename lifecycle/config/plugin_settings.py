@@ -30,6 +30,7 @@ _RESERVED = (
     *("consolidation", "information", "milestones", "perception", "slow_features", "specialists"),
     *("dreams", "dynamics", "learning", "mode", "plugins", "precision", "readings", "self"),
     *("selfhood", "sense", "skills", "sleep", "slots", "specialist", "tokens", "truth"),
+    plugins.CALLBACK,
 )
 
 
@@ -76,7 +77,7 @@ def scheduled(config: Config, since: int, until: float = float("inf")) -> list[t
     changes = [change.set for change in config.schedule if since <= change.tick < until]
     named = (
         (seam, name)
-        for seam in (plugins.DRIVE, plugins.PROBE)
+        for seam in plugins.SWITCHABLE
         for change in changes
         for name in change.get(seam.setting, ())
     )
@@ -96,12 +97,12 @@ def with_tables(config: Config, new: Mapping[str, Table]) -> Config:
 
 
 def without(config: Config, removed: Iterable[tuple[Seam, str]]) -> Config:
-    """The config without these drives and probes."""
+    """The config without these plug-ins, which must be switchable."""
     for seam, name in removed:
-        field = seam.setting.removeprefix("mind.")
-        names = tuple(each for each in getattr(config.mind, field) if each != name)
-        mind = config.mind.model_copy(update={field: names})
-        config = with_tables(config.model_copy(update={"mind": mind}), {})
+        group, field = seam.setting.split(".")
+        names = tuple(each for each in getattr(getattr(config, group), field) if each != name)
+        fewer = getattr(config, group).model_copy(update={field: names})
+        config = with_tables(config.model_copy(update={group: fewer}), {})
     return config
 
 

@@ -16,6 +16,8 @@ from uema.lifecycle.config.development_settings import SleepSettings, StageSetti
 from uema.specialists.settings import SpecialistSettings
 from uema.storage.retention import Spacing
 
+BUILT_IN_BODY = "mimo"
+
 
 class Change(Settings):
     """One entry of the schedule."""
@@ -102,6 +104,11 @@ class Config(AgentSettings):
     yoke: YokeSettings = YokeSettings()
     daemon: DaemonSettings = DaemonSettings()
     schedule: tuple[Change, ...] = setting((), "Changes of settings at given ticks.")
+
+    @property
+    def toy_names(self) -> tuple[str, ...]:
+        """Without a body file's own."""
+        return self.scene.toy_names(from_file=self.body.model != BUILT_IN_BODY)
 
     @property
     def uses_graphs(self) -> bool:

@@ -27,7 +27,9 @@ def packed(row: Arrays) -> dict[str, str]:
 
 
 def unpacked(frame: dict[str, str], layout: Layout) -> Arrays:
+    # The pose may have been widened since the layout was committed.
+    shapes = {name: column.shape for name, column in layout.items()} | {"truth_pose": (-1,)}
     return {
-        name: np.frombuffer(base64.b64decode(text), layout[name].dtype).reshape(layout[name].shape)
+        name: np.frombuffer(base64.b64decode(text), layout[name].dtype).reshape(shapes[name])
         for name, text in frame.items()
     }

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from uema.agent.plugins import CALLBACK, CarerError
 from uema.lifecycle import interrupts
 from uema.lifecycle.config import disk
 from uema.lifecycle.contract import Event
@@ -57,16 +58,21 @@ def live(home: Home, life: LifeRecord, run: Run, flags: Flags) -> tuple[LifeReco
             if watch.loss:
                 raise LifeError(watch.loss)
         except Exception as cause:
-            error = cause
+            error: BaseException = cause
+            kept = f"{life.name!r} stopped, and is kept as at tick {writer.life.tick}"
             if watch.look():
                 error = LifeError(f"{life.name!r} stopped at tick {writer.life.tick}: {watch.loss}")
             elif isinstance(error, DamagedFileError):
                 error = LifeError(f"{error}; put it back, or run `uema-agent verify --repair`")
-            elif not isinstance(error, LifeError) and (fault := plugin_packages.blame(error)):
-                error = LifeError(
-                    f"{life.name!r} stopped, and is kept as at tick {writer.life.tick}: {fault}; "
-                    "`uema-agent logs` has the traceback"
-                )
+            elif isinstance(error, CarerError) and error.name == CALLBACK:
+                # The caller gets its own exception back.
+                error = error.__cause__ or error
+                error.add_note(kept)
+            elif isinstance(error, CarerError) or (
+                not isinstance(error, LifeError) and plugin_packages.blame(error)
+            ):
+                fault = plugin_packages.explained(error)
+                error = LifeError(f"{kept}: {fault}; `uema-agent logs` has the traceback")
             log.exception("failed", reason=str(error))
             _sign_off(writer, watch.loss or f"failed: {error}")
             raise error  # noqa: B904 (the cause is its context)
@@ -137,6 +143,7 @@ class Daemon:
         self._was_quiet = False
         self._newest_row: Arrays = {}
         self._changed_environment = note_changes(found, writer, run.settings)
+        self._life.call_back(run.callback)
         settings = self._life.config.daemon
         self._timers = wall_clock.Timers(flags, settings.commit_seconds, run.seconds)
         hours = settings.quiet_hours
@@ -174,6 +181,12 @@ class Daemon:
         config, flags.in_tick = life.config, True
         try:
             moment = life.step()
+        except CarerError:
+            # The tick has not begun, unless by a scheduled change, which a commit came before.
+            flags.in_tick = False
+            if life.config is config and not self._watch.look():
+                self._commit_at_exit()
+            raise
         finally:
             flags.in_tick = False
         self._newest_row = moment.row

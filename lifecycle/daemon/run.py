@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from uema.agent.common.vocabulary import STAGES
 from uema.lifecycle.config import configuration
@@ -31,6 +32,8 @@ class Run:
     unattended: bool = False
     #: Keeps the life in memory for the next run, until `standby.release` is given this.
     held_for: object | None = None
+    #: Takes a carer's turn on every tick.
+    callback: Callable[[Any], object] | None = None
     on_report: Callable[[Json], None] = lambda report: None
     on_event: Callable[[Event], None] = lambda event: None
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from uema.agent.plugins import CarerError
 from uema.agent.settings import SceneSettings
 from uema.lifecycle.config import configuration, toy_paths
 from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
@@ -50,13 +51,18 @@ def give_birth(
         life.lay_out()
         if rows := yoking.rows_to_follow(home, config, 0, model):
             organism.tie(rows)
+        try:
+            anatomy = organism.anatomy()
+        except CarerError as error:  # The body is tried at rest, among its carers.
+            raise InputError(plugin_packages.explained(error)) from error
         life.log(
             "birth",
             body=config.body.model,
             scene=config.scene.name,
             preset=config.preset,
             seed=config.seed,
-            anatomy=organism.anatomy(),
+            age_months=organism.progress().age_months,
+            anatomy=anatomy,
             environment=loader.environment(),
         )
         for details in plugin_history.events({}, plugin_needs.installed(config)):
@@ -133,15 +139,14 @@ def refuse_contradictions(home: Home, life: LifeRecord, changes: Changes) -> Non
             f"{life.name!r} lives with {had}; to change that, run "
             f"`{_branch_command(life)} {options}`"
         )
-    is_there = model_path is not None and model_path.exists()
-    if (
-        model_path
-        and is_there
-        and not loader.is_same_body(model_path, stored_model(Lineage.of(home, life)))
-    ):
+    refuse_other_body(Lineage.of(home, life), model_path, "--body")
+
+
+def refuse_other_body(lineage: Lineage, path: Path | None, option: str) -> None:
+    if path and path.exists() and not loader.is_same_body(path, stored_model(lineage)):
         raise InputError(
-            f"{model_path} is not the model that {life.name!r} was born with; leave out --body to "
-            "go on with the life's own copy, or start a life under another name"
+            f"{path} is not the model that {lineage.life.name!r} was born with; leave out {option} "
+            "to go on with the life's own copy, or start a life under another name"
         )
 
 

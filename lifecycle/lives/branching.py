@@ -14,7 +14,7 @@ from uema.lifecycle.lives import (
     toy_copies,
     yoking,
 )
-from uema.lifecycle.lives.birth import dry_run_schedule, split_off_model
+from uema.lifecycle.lives.birth import dry_run_schedule, refuse_other_body, split_off_model
 from uema.lifecycle.lives.names import checked_name
 from uema.lifecycle.lives.restore import OnProgress, restored, stored_model
 from uema.storage.lineage import Lineage
@@ -41,9 +41,10 @@ def branch(
 ) -> LifeRecord:
     """Create the branch, stopped. It stores one checkpoint, and copies no episodes."""
     name, parent = checked_name(name), past.life
-    changes, _ = split_off_model(changes)
+    changes, model_path = split_off_model(changes)
     # Whatever can be refused is refused before the wait for re-living.
     before, config = config_at(past), config_of(past, _NOT_INHERITED | changes)
+    refuse_other_body(past, model_path, "body.model")
     removed = set(plugin_settings.switched_on(before)) - set(plugin_settings.switched_on(config))
     known = sorted({str(event.details["id"]) for event in past.events(["specialist"])})
     for word in config.lesions.silence if "lesions.silence" in changes else ():

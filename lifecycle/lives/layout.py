@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from uema.lifecycle.contract import Arrays, Column
+from uema.lifecycle.contract import CALLBACK_COLUMNS, Arrays, Column
 from uema.storage.recording import CHECKSUM, CHECKSUM_COLUMN
 from uema.storage.records import Layout, StoredColumn
 from uema.storage.segments import chunk_rows
@@ -28,18 +28,25 @@ def continued(
     would get another name. Only a new version `may_rename` one, since it is still the same place.
     """
     past = {
-        name: replace(column, spans=tuple(spans))
+        name: replace(column.before(tick), spans=tuple(spans))
         for name, column in layout.items()
         if name != CHECKSUM and (spans := column.recorded(0, tick))
     }
     offered = _kept_lengths(past, offered)
+    lengths = _lengths(offered)
+    with_room = {axis: lengths[axis] for each in offered.values() for axis in each.filled}
+    past = {name: _widened(column, with_room, tick) for name, column in past.items()}
     _refuse_clashes(past, offered, {} if may_rename else labels_of(layout))
     columns = past | {name: _begun(past.get(name), new, tick) for name, new in offered.items()}
     labels = labels_of(layout) | labels_of(offered)
     # Every manifest repeats the layout, so each dimension's names are stored once.
     for name, column in columns.items():
         sizes = zip(column.dimensions, column.shape, strict=True)
-        first = {axis: labels.pop(axis) for axis, n in sizes if len(labels.get(axis, ())) == n > 0}
+        first = {
+            axis: labels.pop(axis)
+            for axis, n in sizes
+            if labels.get(axis) and (len(labels[axis]) == n or axis in with_room)
+        }
         columns[name] = replace(column, labels=first)
     return columns | {CHECKSUM: CHECKSUM_COLUMN}
 
@@ -50,27 +57,42 @@ def not_offered(layout: Layout, offered: Mapping[str, Column], tick: int) -> lis
     return [
         name
         for name, column in layout.items()
-        if name != CHECKSUM and any(start < tick < stop for start, stop in column.spans)
+        if name not in (CHECKSUM, *CALLBACK_COLUMNS)
+        if any(start < tick < stop for start, stop in column.spans)
         if name not in offered or _form(offered[name]) != _form(column)
     ]
 
 
-def fitted(row: Arrays, layout: Layout, offered: Mapping[str, Column]) -> Arrays:
-    """The row, with as many spare NaNs in each vector as the layout has room for."""
+def fitted(row: Arrays, layout: Layout, offered: Mapping[str, Column], tick: int) -> Arrays:
+    """The row of that tick, with as many spare places in each array as the layout has room for."""
     for name, column in offered.items():
-        if column.filled is not None and name in layout and layout[name].shape != column.shape:
-            vector = np.full(layout[name].shape, np.nan, column.dtype)
-            vector[: column.filled] = row[name][: column.filled]
-            row = row | {name: vector}
+        if column.filled and name in layout:
+            stored = layout[name]
+            if (shape := stored.shape_at(tick)) != column.shape:
+                used = tuple(slice(column.filled.get(axis)) for axis in column.dimensions)
+                array = np.full(shape, stored.blank, column.dtype)
+                array[used] = row[name][used]
+                row = row | {name: array}
     return row
 
 
+def _lengths(columns: Mapping[str, Column | StoredColumn]) -> dict[str, int]:
+    return {a: n for c in columns.values() for a, n in zip(c.dimensions, c.shape, strict=True)}
+
+
 def _kept_lengths(layout: Layout, offered: Mapping[str, Column]) -> dict[str, Column]:
-    return dict(offered) | {
-        name: replace(column, shape=layout[name].shape)
-        for name, column in offered.items()
-        if column.filled is not None and name in layout and (column.filled,) <= layout[name].shape
-    }
+    stored, kept = _lengths(layout), dict(offered)
+    for name, column in offered.items():
+        fit = {a: stored[a] for a, count in column.filled.items() if count <= stored.get(a, 0)}
+        kept[name] = replace(column, shape=tuple(map(fit.get, column.dimensions, column.shape)))
+    return kept
+
+
+def _widened(past: StoredColumn, lengths: dict[str, int], tick: int) -> StoredColumn:
+    shape = tuple(map(lengths.get, past.dimensions, past.shape))
+    if shape == past.shape:
+        return past
+    return replace(past, shape=shape, narrower=(*past.narrower, (tick, past.shape)))
 
 
 def _begun(past: StoredColumn | None, column: Column, tick: int) -> StoredColumn:
@@ -88,6 +110,7 @@ def _begun(past: StoredColumn | None, column: Column, tick: int) -> StoredColumn
         column.meanings,
         checked=past.checked if past else column.checked,
         spans=(*spans, (start, NEVER)),
+        narrower=past.narrower if past else (),
     )
 
 
@@ -99,7 +122,7 @@ def _form(column: Column | StoredColumn) -> str:
 
 def _refuse_clashes(past: Layout, offered: Mapping[str, Column], labels: Labels) -> None:
     advice = "; it needs another name, or a branch from before it was first recorded"
-    sizes = {a: n for c in past.values() for a, n in zip(c.dimensions, c.shape, strict=True)}
+    sizes = _lengths(past)
     for name, column in offered.items():
         if name in past and _form(past[name]) != _form(column):
             raise ValueError(

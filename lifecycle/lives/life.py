@@ -1,5 +1,6 @@
 """A life in memory: an organism, its recording, and what has happened since the last commit."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -47,6 +48,7 @@ class Life:
         self.keeps_layout = False
         #: The scenes that it is given. Whoever reads its toys first puts its past scenes here.
         self.scenes: Scenes = []
+        self._callback: Callable[[Any], object] | None = None
 
     @property
     def tick(self) -> int:
@@ -74,7 +76,7 @@ class Life:
                 for details in plugin_history.events(had, plugin_needs.installed(self.config)):
                     events.append(Event(self.tick, plugin_history.EVENT, details))
         moment = self.organism.step()
-        row = fitted(moment.row, self.recording.layout, self.organism.columns)
+        row = fitted(moment.row, self.recording.layout, self.organism.columns, self.tick - 1)
         if row is moment.row and not events:
             return moment
         return replace(moment, row=row, events=[*events, *moment.events])
@@ -90,7 +92,7 @@ class Life:
                 self.organism.reconfigure(self.config)
                 raise
         if config.scene != self.config.scene:
-            self.scenes.append((self.tick, config.scene.toy_names))
+            self.scenes.append((self.tick, config.toy_names))
         self.config = config
         return changes
 
@@ -99,6 +101,13 @@ class Life:
         if not self.keeps_layout:
             recording, offered = self.recording, self.organism.columns
             recording.lay_out(continued(recording.layout, offered, recording.length, may_rename))
+
+    def call_back(self, callback: Callable[[Any], object] | None) -> None:
+        """Give it a carer's turn on every tick from now on, and record what it does."""
+        if callback is not self._callback:
+            self._callback = callback
+            self.organism.call_back(callback)
+            self.lay_out()
 
     def use_device(self, name: str) -> None:
         try:
@@ -122,7 +131,16 @@ class Life:
     def must_commit_after(self, moment: Moment) -> bool:
         is_landmark = any(event.kind in _LANDMARKS for event in moment.events)
         is_spaced = self.config.daemon.spacing.keeps(self.tick)
-        return is_landmark or is_spaced or self.tick % SEGMENT_TICKS == 0
+        ends_segment = self.tick % SEGMENT_TICKS == 0 or self._must_commit_before_change()
+        return is_landmark or is_spaced or ends_segment
+
+    def _must_commit_before_change(self) -> bool:
+        """A new scene may widen the rows, which it cannot within a segment. And a carer may fail
+        on the tick of any change, when it is too late for a checkpoint to precede that."""
+        if not (keys := [k for c in self.config.schedule if c.tick == self.tick for k in c.set]):
+            return False
+        has_carer = bool(self.config.scene.carers or self._callback)
+        return has_carer or any(key.startswith("scene.") for key in keys)
 
     def encoded_rows(self) -> bytes:
         return segments.encode(self.recording.unsealed(), self.recording.layout, "tick")

@@ -68,6 +68,7 @@ def require_base_class(seam: plugins.Seam, name: str) -> None:
         plugins.GOAL_SPACE: interfaces.GoalSpace,
         plugins.DRIVE: interfaces.Drive,
         plugins.PROBE: interfaces.Probe,
+        plugins.CARER: interfaces.Carer,
     }
     if seam in bases:
         with _as_input_error():

@@ -42,7 +42,7 @@ def require(lineage: Lineage, config: Config, since: int, until: float = float("
 
 def require_installed(lineage: Lineage, keys: Iterable[Key]) -> None:
     if gone := [key for key in dict.fromkeys(keys) if not plugins.entries(*key)]:
-        is_optional = all(seam in (plugins.DRIVE, plugins.PROBE) for seam, _ in gone)
+        is_optional = all(seam in plugins.SWITCHABLE for seam, _ in gone)
         other_way = f", or branch from a checkpoint with another {gone[0][0].setting}" * is_optional
         raise UnusablePluginError(
             f"{lineage.life.name!r} cannot be run: {missing_among(lineage, gone)}; "

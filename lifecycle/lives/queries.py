@@ -16,7 +16,7 @@ from uema.storage.records import Json, LifeRecord
 EVENT_KINDS = (
     *("birth", "stage", "sleep", "wake", "branch"),
     *("intervention", "fault", "environment", "milestone", "specialist", "slots", "self"),
-    *("unyoked", "upgrade", "file", plugin_history.EVENT),
+    *("unyoked", "upgrade", "file", "carer", plugin_history.EVENT),
 )
 
 
@@ -56,6 +56,8 @@ def status(home: Home, life: LifeRecord) -> Json:
         "parent": parent.name if parent else None,
         "branch_tick": life.branch_tick if parent else None,
         "ticks_per_second": speed,
+        # Release 0.1.0 stored no age.
+        "age_months": None,
         **progress,  # type: ignore[dict-item]
         "disk": disk.forecast(home, life, speed),
         "plugins": plugin_history.states(Lineage.of(home, life)),

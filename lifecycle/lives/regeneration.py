@@ -6,7 +6,7 @@ A life is exact and its files are named by their content, so the name proves the
 from contextlib import suppress
 
 from uema.lifecycle.errors import InputError, LifeError
-from uema.lifecycle.lives.restore import OnProgress, changed_environment, restored
+from uema.lifecycle.lives.restore import OnProgress, changed_environment, repeat_callback, restored
 from uema.storage import catalogue, checkpoints, files
 from uema.storage.errors import DamagedFileError, StorageError
 from uema.storage.home import Home
@@ -60,12 +60,17 @@ def _segment(lineage: Lineage, file: FileRecord, on_progress: OnProgress) -> byt
     if not rows:
         raise LifeError("the episodes of its ticks have been dropped")
     start, stop = rows[0].start, rows[0].stop
+    layout = {name: column.before(stop) for name, column in lineage.life.layout.items()}
     with restored(lineage.at(start), on_progress) as found:
         life = found.life
+        try:
+            repeat_callback(life, lineage, stop)
+        except StorageError as error:
+            raise LifeError("they hold the only record of what a callback did") from error
         if life.uncommitted.events:
             raise LifeError("its ticks replay earlier episodes, which are missing")
         life.keeps_layout = True
-        life.recording.lay_out(lineage.life.layout)
+        life.recording.lay_out(layout)
         while life.tick < stop:
             life.step()
             on_progress(life.tick - start, stop - start)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from uema.lifecycle.config import configuration, plugin_settings
+from uema.lifecycle.contract import CALLBACK_COLUMNS
 from uema.lifecycle.errors import LifeError
 from uema.lifecycle.lives import (
     exactness,
@@ -78,7 +79,7 @@ def restored(
     """The life exactly as it was at the lineage's tick. Nothing stored is changed.
 
     `visit` is shown the life at each earlier tick that it passes on the way. Where no tick has to
-    be lived again, the life is built without the `dispensable` drives and probes.
+    be lived again, the life is built without the `dispensable` plug-ins.
     """
     source, state, context, damaged = _newest_readable_checkpoint(lineage)
     config = configuration.stored_config(context["config"])
@@ -200,6 +201,7 @@ def _live_again(
 ) -> None:
     first, recording = life.tick, life.recording
     recorded = recording_of(lineage).read([CHECKSUM], first, lineage.tick)[CHECKSUM]
+    is_repeating = repeat_callback(life, lineage, lineage.tick)
     for checksum in recorded.tolist():
         _intervene(life, interventions)
         visit(life)
@@ -208,7 +210,17 @@ def _live_again(
         recording.length += 1
         if on_progress:
             on_progress(life.tick - first, len(recorded))
+    if is_repeating:
+        life.organism.call_back(None)
     _intervene(life, interventions)
+
+
+def repeat_callback(life: Life, lineage: Lineage, stop: int) -> bool:
+    """Have the life do again what a callback did up to that tick. False if there was none."""
+    column = lineage.life.layout.get(CALLBACK_COLUMNS[0])
+    if was_called := bool(column and column.recorded(life.tick, stop)):
+        life.organism.repeat(recording_of(lineage).read(CALLBACK_COLUMNS, life.tick, stop))
+    return was_called
 
 
 def _intervene(life: Life, interventions: list[EventRecord]) -> None:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from uema.agent.body.columns import THINGS
 from uema.agent.common.columns import distinct
 from uema.agent.scene_settings import SceneSettings
+from uema.lifecycle.config.settings import BUILT_IN_BODY
 from uema.storage.lineage import Lineage
 from uema.storage.ticks import NEVER
 
-#: Oldest first: the first tick of each scene, and the names of its toys.
+#: Oldest first: the first tick of each scene, and the names of the toys that settings give it.
 Scenes = list[tuple[int, tuple[str, ...]]]
 
 
@@ -30,7 +31,8 @@ def scenes_of(lineage: Lineage) -> Scenes:
             found.append((event.tick, scene))
         scene = scene | undone
     found.append((0, scene))
-    return [(tick, SceneSettings.model_validate(each).toy_names) for tick, each in found[::-1]]
+    from_file = lineage.life.config["body"]["model"] != BUILT_IN_BODY
+    return [(t, SceneSettings.model_validate(each).toy_names(from_file)) for t, each in found[::-1]]
 
 
 def scene_spans(scenes: Scenes, start: int, stop: int) -> Iterator[tuple[slice, tuple[str, ...]]]:

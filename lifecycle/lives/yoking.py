@@ -33,14 +33,14 @@ def rows_to_follow(home: Home, config: Config, tick: int, model: bytes | None) -
             "that read body files differently; a branch of it can be yoked to it"
         )
     scenes = list(scene_spans(scenes_of(other), tick, other.tick))
-    has_same_toys = any(set(toys) ^ set(config.scene.toy_names) <= {"mirror"} for _, toys in scenes)
+    has_same_toys = any(set(toys) ^ set(config.toy_names) <= {"mirror"} for _, toys in scenes)
     if config.yoke.follows == "toys" and (model or not has_same_toys):
         raise InputError("yoke.follows=toys needs two lives of `mimo` with the same toys")
     columns = [name for name in ("motor", "asleep", "truth_toys") if name in other.life.layout]
     rows = recording_of(other).read(columns, tick, other.tick)
     if config.yoke.follows == "toys":
         # Either life's scene may change, and a toy's place in a row with it.
-        keys = rows[TOY_KEYS] = np.zeros((other.tick - tick, theirs.scene.most_toys), np.uint32)
+        keys = rows[TOY_KEYS] = np.zeros(rows["truth_toys"].shape[:2], np.uint32)
         for span, toys in scenes:
             keys[span, : len(toys)] = [toy_key(toy) for toy in toys]
     return rows

@@ -64,11 +64,11 @@ class RowBuilder:
         self.columns = {name: column for name, column in laid_out.items() if all(column.shape)}
         if "slot_mask" not in self.columns:
             self.columns.pop("truth_slot_thing", None)
-        # A mirror takes a toy's place and has no joints, so the spare room differs between scenes.
-        self.columns["truth_pose"] = replace(self.columns["truth_pose"], filled=len(truth.pose))
+        self._in_scene = _scene_sizes(truth)
+        for name, laid in self.columns.items():
+            self.columns[name] = _with_room(laid, self._in_scene, len(world.scene.toys))
         self._probed = {name for name, column in declared.items() if column.export == "probe"}
         self._given = (declared.keys() - self._probed) | body.CLOCK.keys()
-        self._in_scene = _scene_sizes(truth)
         self._types = {name: np.dtype(column.dtype) for name, column in self.columns.items()}
         self._blanks = {
             name: np.full(column.shape, np.nan, column.dtype)
@@ -158,6 +158,15 @@ def slot_things(slot_mask: Array, truth_mask: Array, slots: int) -> Array:
 
 def _scene_sizes(truth: Truth) -> dict[str, int]:
     return {"toy": len(truth.toys), "coordinate": len(truth.pose)}
+
+
+def _with_room(column: Column, in_scene: dict[str, int], added_toys: int) -> Column:
+    """Toys that settings give may come and go, so only a body file's own name their places."""
+    labels = column.labels
+    if "toy" in labels:
+        labels = labels | {"toy": labels["toy"][: in_scene["toy"] - added_toys]}
+    filled = {axis: count for axis, count in in_scene.items() if axis in column.dimensions}
+    return replace(column, labels=labels, filled=filled)
 
 
 def _length(axis: Axis) -> int:

@@ -1,10 +1,13 @@
 """A body, its world and its mind, joined: sense, think, act, learn."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
+from uema.agent.body.carer import Care
 from uema.agent.body.findings import findings
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.world import World
@@ -23,6 +26,7 @@ from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Arrays, Criterion, Dream, Event, Moment, Past, Progress
 from uema.lifecycle.organism import upgrades
 from uema.lifecycle.organism.averages import averages
+from uema.lifecycle.organism.callback import COLUMNS, RecordedCallback, repeating
 from uema.lifecycle.organism.columns import RowBuilder
 from uema.lifecycle.organism.development import STALLED_AFTER, Development
 from uema.lifecycle.organism.probes import Probes
@@ -38,13 +42,15 @@ from uema.specialists.settings import LessonSettings
 FAULTS_ALLOWED = 3
 #: Faults of physics this close together count as being in a row.
 _FAULT_GAP = 20
+#: The kinds of event that give the body's age.
+_DATED = ("stage", "sleep", "wake", "milestone")
 
 Declared = TypeVar("Declared")
 
 
 class Organism:
-    """One tick is: hand over a lesson if one is due, sense, think, record, act, and then let sleep
-    and the stage move on. It is a pure function of its config and its `past`."""
+    """One tick is: consult the carers, hand over a lesson if one is due, sense, think, record, act,
+    and let sleep and the stage move on. It is a pure function of its config and its `past`."""
 
     def __init__(
         self, config: Config, past: Past, model: bytes | None = None, parallel: bool = False
@@ -62,6 +68,7 @@ class Organism:
         )
         self.development, self.sleep_cycle = Development(plan.eyes > 0), SleepCycle()
         self.yoke = Yoke(config.yoke)
+        self._callback: RecordedCallback | None = None
         self._lay_out()
         #: The tick of the last fault of physics, and how many there have been in a row.
         self._stumbles = np.array([-_FAULT_GAP, 0])
@@ -82,6 +89,10 @@ class Organism:
     def _lesions(self) -> LesionSettings:
         return in_force(self.config.lesions, self.tick)
 
+    @property
+    def _age_months(self) -> float | None:
+        return None if math.isnan(months := self.world.age_months) else round(float(months), 3)
+
     def anatomy(self) -> dict[str, Any]:
         senses, motors = self.components.body_model.network.senses, self.world.plan.motors
         return {"senses": list(senses), "motors": list(motors)} | findings(self.world)
@@ -99,6 +110,7 @@ class Organism:
         return world
 
     def step(self) -> Moment:
+        self.world.carers.consult(self.world, self.asleep, self._callback)
         tick, stage, lesions = self.tick, self.development.stage, self._lesions
         is_due = tick > 0 and tick % self.config.mind.lesson_ticks == 0
         events, metrics, halt = self._learn() if is_due else ([], {}, None)
@@ -117,9 +129,11 @@ class Organism:
         clock = {"tick": tick, "stage": stage, "asleep": self.asleep}
         row = self.rows.row(self.world, readings, truth, thought.view | clock)
         events += self.probes.observe(row, self.rows, self.mind.streams)
+        if self._callback:
+            row |= self._callback.row
         if not yoke.act(self.world, thought.motor, self.asleep):
             halt = self._stumble(events) or halt
-        events += [Event(tick, "carer", details) for details in self.world.carers.take_events()]
+        events += [Event(tick, "carer", details) for details in self.world.carers.events]
         dreams = [self._remember(thought.dream)] if thought.dream else []
 
         self.tick += 1
@@ -131,7 +145,12 @@ class Organism:
         events += self.development.advance(self.tick, self._criteria(), self.config.stages)
         if not stage.runs("prediction") and not self.components.labels.is_self.any():
             self._slots_since = self.tick
-        return Moment(row, events, metrics, dreams, halt)
+        return Moment(row, list(map(self._dated, events)), metrics, dreams, halt)
+
+    def _dated(self, event: Event) -> Event:
+        if event.kind not in _DATED:
+            return event
+        return replace(event, details=event.details | {"age_months": self._age_months})
 
     def _learn(self) -> tuple[list[Event], dict[str, float], str | None]:
         """At a handover: take up the last lesson's weights and metrics, and set the next."""
@@ -208,10 +227,18 @@ class Organism:
             stalled=not last and self.tick - self.development.since > STALLED_AFTER,
             next_stage=None if last else STAGES[stage + 1],
             next_sleep_change=self._next_sleep_change(),
+            age_months=self._age_months,
         )
 
     def tie(self, rows: Arrays) -> None:
         self.yoke.tie(rows, self.world)
+
+    def call_back(self, callback: Callable[[Care], object] | None) -> None:
+        self._callback = None if callback is None else RecordedCallback(callback)
+        self.columns = self.rows.columns | (COLUMNS if self._callback else {})
+
+    def repeat(self, rows: Arrays) -> None:
+        self.call_back(repeating(rows, self.tick))
 
     def use_device(self, name: str) -> None:
         if (device := Device.named(name)) != self.scheduler.device:
@@ -221,7 +248,7 @@ class Organism:
     def reconfigure(self, config: Config) -> None:
         self.world.check(config.lesions)
         self.world.configure(config.body, config.components)
-        if config.scene != self.config.scene:
+        if _staging(config) != _staging(self.config):
             world = self.new_world(config)
             world.move_in_from(self.world)
             self.world = world
@@ -237,7 +264,7 @@ class Organism:
         declared = _merged("column", [*self.mind.columns(), *self.probes.columns()])
         axes = _merged("axis", [*self.mind.axes(), *(probe.axes() for probe in self.probes.each)])
         self.rows = RowBuilder(self.world, self.model is None, declared, axes)
-        self.columns = self.rows.columns
+        self.columns = self.rows.columns | (COLUMNS if self._callback else {})
         self.controller.configure(self.config.specialists.enabled, self.config.uses_graphs)
         self.scheduler.spread_over(self.config.daemon.workers or default_workers())
         self.scheduler.configure([n for n, each in self.columns.items() if each.export == "always"])
@@ -276,6 +303,11 @@ class Organism:
 
     def close(self) -> None:
         self.scheduler.close()
+
+
+def _staging(config: Config) -> object:
+    """All that says which toys and carers a world has."""
+    return config.scene, config.components.routine.enabled
 
 
 def _merged(kind: str, tables: Sequence[Mapping[str, Declared]]) -> dict[str, Declared]:

@@ -155,7 +155,8 @@ class Album:
 
 @lru_cache(maxsize=8)
 def _world(body: BodySettings, scene: SceneSettings, model: bytes | None) -> World:
-    return new_world(body, scene, model)
+    # A picture needs no carer, and so not its package.
+    return new_world(body, scene.model_copy(update={"carers": ()}), model)
 
 
 def dream_strip(dream: DreamPictures) -> Image.Image:

@@ -135,12 +135,12 @@ def _rows_differ(one: Recording, other: Recording, start: int, stop: int) -> NDA
     unequal = differs(CHECKSUM, start, stop)
     if list(ours.items()) == list(theirs.items()) or not unequal.any():
         return unequal
-    unequal[:] = False
+    in_common = np.zeros_like(unequal)
     for name in ours.keys() & theirs.keys():
         for span in ours[name]:
             for first, end in other.layout[name].recorded(*span):
-                unequal[first - start : end - start] |= differs(name, first, end)
-    return unequal
+                in_common[first - start : end - start] |= differs(name, first, end)
+    return unequal & in_common
 
 
 def _replicates(lineages: dict[str, Lineage], configs: dict[str, Config]) -> list[list[str]]:

@@ -18,7 +18,7 @@ from uema.storage.recording import CACHE_BYTES, Recording
 from uema.storage.records import Arrays, Json, StoredColumn
 
 #: The columns that hold the codes of things.
-_THING_CODES = ("truth_mask", "truth_slot_thing")
+_THING_CODES = ("truth_mask", "truth_slot_thing", "truth_callback_thing")
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,11 @@ class LabelledRecording:
     def __init__(self, recording: Recording, scenes: Scenes) -> None:
         self._recording, self.labels = recording, labels_of(recording.layout)
         toys, places = self.labels.get("toy", ()), _toy_places(recording.layout.values())
-        # A body file's toys are named at birth, and never change.
-        self._toys = ToyIndex(scenes, recording.length, places) if places and not toys else None
-        if self._toys:
+        # A body file's own toys are named at birth, and come first in every scene.
+        self._toys = None
+        if len(toys) < places:
+            scenes = [(tick, (*toys, *added)) for tick, added in scenes]
+            self._toys = ToyIndex(scenes, recording.length, places)
             toys, self.labels["toy"] = self._toys.names, self._toys.labels
         self.columns = {
             name: self._presented(name, column, toys)

@@ -56,11 +56,9 @@ def test_a_new_toy_arrives_when_it_is_due_and_history_is_told():
     world = crib()
     assert np.isnan(place(world, "peg")).all()
     world.tick = 25 * 1200 - 5
-    lie_still(world, 45)
+    lie_still(world, 45, events=(events := []))
     assert reach_needed(world, "peg") < 1 and np.isnan(place(world, "stick")).all()
-    assert world.carers.take_events() == [
-        {"carer": "routine", "did": "brought a new toy", "toy": "peg"}
-    ]
+    assert events == [{"carer": "routine", "did": "brought a new toy", "toy": "peg"}]
     world.begin(12, 200 * 1200, RandomStreams(1))
     assert np.isfinite(world.truth().toys).all()
 
@@ -92,12 +90,12 @@ def test_an_infant_that_is_stuck_on_its_front_is_laid_on_its_back(months):
         world.plan.sleep_rest,
     )
     moved(world, axis=(1, 0, 0), degrees=180)
-    felt = lie_still(world, 160)
+    felt = lie_still(world, 160, events=(events := []))
     truths = [truth for _, truth in felt]
     assert truths[55].chest_up < -0.8 and truths[-1].chest_up > 0.9
     assert not any(readings.pain.any() for readings, _ in felt)
     assert np.sum([truth.handled for truth in truths]) >= 49
-    assert world.carers.take_events()[0]["did"] == "laid the infant on its back"
+    assert events[0]["did"] == "laid the infant on its back"
 
 
 def test_an_infant_that_lies_against_a_wall_is_brought_to_the_middle():
@@ -108,7 +106,7 @@ def test_an_infant_that_lies_against_a_wall_is_brought_to_the_middle():
 
 
 def test_without_the_carer_nothing_is_moved():
-    world = crib(routine=HASTY | {"rearrange_seconds": 2}, carer=False)
+    world = crib(routine=HASTY | {"rearrange_seconds": 2, "enabled": False})
     assert not any(truth.handled for _, truth in lie_still(world, 70))
 
 

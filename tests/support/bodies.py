@@ -5,7 +5,7 @@ import numpy as np
 
 from uema.agent.body.model_archive import MODEL, Archive
 from uema.agent.body.setting_up import new_world
-from uema.agent.settings import BodySettings, SceneSettings
+from uema.agent.settings import BodySettings, ComponentSettings, SceneSettings
 
 HINGE = 'axis="0 0 1" range="-2.8 2.8" damping=".04"'
 ROD = 'type="capsule" fromto="0 0 0 .3 0 0" size=".025" rgba="1 0 0 1"'
@@ -18,9 +18,10 @@ def lever(actuator, joint=HINGE, geom=ROD, scene="", more=""):
       </worldbody><actuator>{actuator}</actuator>{more}</mujoco>"""
 
 
-def world_of(xml, **body):
+def world_of(xml, scene=None, components=None, **body):
     frozen = Archive({MODEL: xml.encode()}).zipped()
-    return new_world(BodySettings(**body), SceneSettings(), frozen)
+    given = SceneSettings(**scene or {}), frozen, ComponentSettings(**components or {})
+    return new_world(BodySettings(**body), *given)
 
 
 def drive(world, command, ticks):

@@ -8,14 +8,16 @@ from uema.agent.settings import BodySettings, ComponentSettings, SceneSettings
 
 def crib(months=6, pace=0, seed=0, routine=None, **scene):
     body = BodySettings(age_months=months, months_per_hour=pace, eye_pixels=8)
-    room = SceneSettings(name="crib", most_toys=16, **scene)
+    room = SceneSettings(name="crib", **scene)
     return new_world(body, room, None, ComponentSettings(routine=routine or {}), seed)
 
 
-def lie_still(world, ticks, asleep=False):
-    """The readings and the truth after each tick."""
+def lie_still(world, ticks, asleep=False, events=None):
+    """The readings and the truth after each tick. What carers log is added to `events`."""
     felt = []
     for _ in range(ticks):
         assert world.act(np.zeros(len(world.plan.motors), np.float32), asleep)
+        if events is not None:
+            events += world.carers.events
         felt.append(world.sense(eyes_open=False))
     return felt
