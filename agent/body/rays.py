@@ -7,6 +7,8 @@ from uema.agent.common.readings import Array
 
 #: Far more than any error of rounding.
 _SLACK = 1e-6
+#: Metres from its middle to a corner, above which a box is worth a closer look.
+_LARGE = 0.1
 
 
 class Lens:
@@ -59,23 +61,26 @@ class FieldOfView:
     """Tells the geoms that no ray of any lens can hit. MuJoCo would try each ray on them."""
 
     def __init__(self, model: mujoco.MjModel, lenses: list[Lens]) -> None:
-        self._model, self._spreads = model, [lens.spread + _SLACK for lens in lenses]
+        self._spreads = [lens.spread + _SLACK for lens in lenses]
         self._cameras = np.array([lens.camera for lens in lenses], np.intp)
-        self._sides = np.array([lens.sides for lens in lenses])
-        self._boxes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_BOX)
-        self._half_sizes = model.geom_size[self._boxes, :, None]
+        self._sides = np.array([lens.sides for lens in lenses]).reshape(-1, 4, 3)
         self._planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).tolist()
+        # The bounding sphere of a wall holds the eyes, so a large box goes by its corners.
+        is_box = (model.geom_type == mujoco.mjtGeom.mjGEOM_BOX) & (model.geom_rbound > _LARGE)
+        self._boxes = np.flatnonzero(is_box)
+        self._half_sizes = model.geom_size[self._boxes, :, None]
+        self._radii = np.where(is_box, 0, model.geom_rbound) + _SLACK
 
     def outside(self, data: mujoco.MjData) -> Array:
         """(geom,): whether it lies beyond a side of every pyramid."""
         turns = data.cam_xmat.take(self._cameras, 0).reshape(-1, 3, 3)
         sides = self._sides @ turns.mT
         beyond = sides @ (data.geom_xpos - data.cam_xpos.take(self._cameras, 0)[:, None]).mT
-        reach = np.tile(self._model.geom_rbound, (*sides.shape[:2], 1))
-        # The bounding sphere of a wall holds the eyes, so a box goes by its corners.
-        along = sides.reshape(-1, 3) @ data.geom_xmat.take(self._boxes, 0).reshape(-1, 3, 3)
-        reach.reshape(along.shape[1], -1)[:, self._boxes] = (np.abs(along) @ self._half_sizes).T[0]
-        outside: Array = np.minimum.reduce(np.maximum.reduce(beyond - reach, 1)) > _SLACK
+        if len(self._boxes):
+            along = sides.reshape(-1, 3) @ data.geom_xmat.take(self._boxes, 0).reshape(-1, 3, 3)
+            reach = np.abs(along) @ self._half_sizes
+            beyond[..., self._boxes] -= reach.T.reshape(len(sides), 4, -1)
+        outside: Array = np.minimum.reduce(np.maximum.reduce(beyond, 1)) > self._radii
         # A plane has no bounds, and is seen only against its normal.
         backs = list(zip(turns[..., 2].tolist(), self._spreads, strict=True))
         for plane in self._planes:

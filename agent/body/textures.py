@@ -77,6 +77,9 @@ class Surfaces:
         self.colours: Array = colours.T.copy()
         self.has_textures = bool(self._textures)
 
+    def is_textured(self, geom: int) -> bool:
+        return geom in self._textures
+
     def paint(
         self,
         planes: Array,

@@ -15,7 +15,7 @@ from uema.lifecycle.config import configuration
 from uema.lifecycle.lives import queries
 from uema.lifecycle.lives.branching import config_at
 from uema.lifecycle.pictures import drawing
-from uema.lifecycle.pictures.album import Album, NoImageryError
+from uema.lifecycle.pictures.album import Album, NoImageryError, age_on
 from uema.storage.errors import MissingEpisodesError
 from uema.storage.lineage import Lineage
 from uema.storage.records import Json, plain
@@ -81,7 +81,7 @@ def moment(album: Album, tick: int, size: tuple[int, int], row: Arrays | None = 
     pictures: Json = {name: _uri(row[name]) for name in ("eye_left", "eye_right") if name in row}
     if album.has_eyes:
         pictures["masks"] = _uri(drawing.masks(row["slot_mask"], row["self_label"], _MASK_PIXELS))
-    pictures["outside"] = _uri(album.camera(tick).picture(row["truth_pose"], *size), "JPEG")
+    pictures["outside"] = _uri(album.picture(tick, row, *size), "JPEG")
     if "touch" in row:
         newtons = TOUCH_UNIT * np.expm1(row["touch"][:, 0].astype(float))
         felt = {"pressure": newtons, "precision": row["skin_precision"].astype(float)}
@@ -89,6 +89,8 @@ def moment(album: Album, tick: int, size: tuple[int, int], row: Arrays | None = 
     figures = ("asleep", "gate", "surprise", "wellness")
     return found | {
         "pictures": pictures,
+        "age_months": age_on(row),
+        "handled": bool(row.get("truth_handled")),
         "stage": STAGES[int(row["stage"])],
         "mode": None if np.isnan(row["mode"]) else Mode(int(row["mode"])).name.lower(),
         "goal": None if np.isnan(row["goal"]) else Kind(int(row["goal"])).name.lower(),

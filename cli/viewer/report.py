@@ -18,7 +18,7 @@ from uema.storage.records import Json
 
 _DREAMS, _EVENT_TICKS, _PICTURE = 12, 200, (800, 500)
 #: Kinds of event that a long life has hundreds of, in the order in which they are given room.
-_FREQUENT = (("specialist",), ("fault",), ("sleep", "wake"), ("self",), ("slots",))
+_FREQUENT = (("specialist",), ("fault",), ("carer",), ("sleep", "wake"), ("self",), ("slots",))
 #: Points of a curve: for the whole life, and for zooming in.
 _DETAIL = (curves.POINTS, 4 * curves.POINTS, 16 * curves.POINTS)
 #: The last of the even moments leaves room for what it imagined there.

@@ -18,6 +18,8 @@ SHOWN = (
         "wellness",
         "goal",
         "specialist_share",
+        "age_months",
+        "truth_handled",
     ),
 )
 

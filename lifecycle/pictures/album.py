@@ -1,7 +1,10 @@
 """Any recorded moment of a life, as an onlooker would see it and as the agent imagined it."""
 
+import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,10 +75,22 @@ class Album:
         events = [event for event in self._minds_events if event.tick <= tick]
         return minds.tree(events, self.config(tick), tick)
 
-    def camera(self, tick: int) -> ExternalCamera:
+    def camera(self, tick: int, row: Arrays | None = None) -> ExternalCamera:
+        """In that tick's scene. The body is as old as on the `row`, and else as at birth."""
         config = self.config(tick)
-        rays_only = config.body.model_copy(update={"renderer": "rays", "senses": ()})
-        return self._portraitist(_world(rays_only, config.scene, self._model))
+        body: dict[str, object] = {"renderer": "rays", "senses": ()}
+        if config.body.age_months is not None and (months := age_on(row or {})):
+            body["age_months"] = months
+        world = _world(config.body.model_copy(update=body), config.scene, self._model)
+        return self._portraitist(world)
+
+    def picture(self, tick: int, row: Arrays, width: int, height: int) -> Array:
+        return self.camera(tick, row).picture(row["truth_pose"], width, height)
+
+    def carer_events(self, since: int, until: int) -> list[EventRecord]:
+        """Both ticks are included."""
+        events, tick = self._carer_events, attrgetter("tick")
+        return events[bisect_left(events, since, key=tick) : bisect_right(events, until, key=tick)]
 
     def imagery(self, tick: int) -> "Imagery":
         """From the last checkpoint up to the tick: a later one has learned what is to come."""
@@ -115,7 +130,7 @@ class Album:
         rows = {tick: self._kept_row(tick) for tick in dream.details["nearest_ticks"]}
         sleeper = None
         if asleep := self._kept_row(dream.tick):
-            sleeper = self.camera(dream.tick).picture(asleep["truth_pose"], 192, 192)
+            sleeper = self.picture(dream.tick, asleep, 192, 192)
         memories = {tick: row["eye_left"] for tick, row in rows.items() if row}
         frames = drawing.decoded(slots[::2])
         return DreamPictures(dream.tick, dream.details["twitch"], sleeper, frames, memories)
@@ -129,6 +144,10 @@ class Album:
     @cached_property
     def _minds_events(self) -> list[EventRecord]:
         return self.lineage.events(["birth", "specialist"])
+
+    @cached_property
+    def _carer_events(self) -> list[EventRecord]:
+        return self.lineage.events(["carer"])
 
     @cached_property
     def _trained(self) -> dict[int, Path]:
@@ -157,6 +176,12 @@ class Album:
 def _world(body: BodySettings, scene: SceneSettings, model: bytes | None) -> World:
     # A picture needs no carer, and so not its package.
     return new_world(body, scene.model_copy(update={"carers": ()}), model)
+
+
+def age_on(row: Arrays) -> float | None:
+    """In months. A body file has none, nor have the ticks that release 0.1.0 recorded."""
+    months = float(row.get("age_months", math.nan))
+    return None if math.isnan(months) else months
 
 
 def dream_strip(dream: DreamPictures) -> Image.Image:

@@ -1,5 +1,6 @@
 """A stretch of a life as a film: the body from outside, its eyes, and its slots' masks."""
 
+import textwrap
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -7,16 +8,19 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from uema.agent.common.readings import Arrays
 from uema.agent.common.vocabulary import STAGES, TICK_SECONDS, Mode
 from uema.lifecycle import outputs
 from uema.lifecycle.errors import InputError, needing
 from uema.lifecycle.lives.restore import OnProgress
 from uema.lifecycle.output_kinds import FILM
 from uema.lifecycle.pictures import drawing
-from uema.lifecycle.pictures.album import Album
+from uema.lifecycle.pictures.album import Album, age_on
 
 #: A GIF is made in memory.
 MOST_GIF_FRAMES = 1200
+#: Frames for which what a carer has logged stays in the picture.
+_TOLD_FRAMES = 40
 
 
 def write_video(
@@ -32,7 +36,7 @@ def write_video(
 
     def frames() -> Iterator[Image.Image]:
         for done, tick in enumerate(ticks, start=1):
-            yield _frame(album, tick, height // 6 * 6)
+            yield _frame(album, tick, height // 6 * 6, ticks.step)
             on_progress(done, len(ticks))
 
     with outputs.writing(path, FILM) as file:
@@ -59,7 +63,7 @@ def _palette(album: Album, ticks: range) -> Image.Image:
     """One for the whole film, or it would flicker. Half goes to smooth shades of skin and backdrop,
     and half to small, bright things."""
     sample = Image.fromarray(
-        np.vstack([np.asarray(_frame(album, t, 180)) for t in ticks[:: len(ticks) // 8 + 1]])
+        np.vstack([np.asarray(_frame(album, t, 180, 1)) for t in ticks[:: len(ticks) // 8 + 1]])
     )
     methods = (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
     palette = Image.new("P", (1, 1))
@@ -67,7 +71,7 @@ def _palette(album: Album, ticks: range) -> Image.Image:
     return palette
 
 
-def _frame(album: Album, tick: int, height: int) -> Image.Image:
+def _frame(album: Album, tick: int, height: int, speed: int) -> Image.Image:
     row, side, width = album.row(tick), height // 3, height * 8 // 5 // 2 * 2
     panels = {
         name.replace("eye_", "") + " eye": row[name]
@@ -76,7 +80,7 @@ def _frame(album: Album, tick: int, height: int) -> Image.Image:
     }
     if album.has_eyes:
         panels["slots, self hatched"] = drawing.masks(row["slot_mask"], row["self_label"], side)
-    portrait = album.camera(tick).picture(row["truth_pose"], 3 * width // 2, 3 * height // 2)
+    portrait = album.picture(tick, row, 3 * width // 2, 3 * height // 2)
     frame = Image.new("RGB", (width + side * bool(panels), height), "white")
     frame.paste(Image.fromarray(portrait).resize((width, height), Image.Resampling.LANCZOS))
     pen, size = ImageDraw.Draw(frame), max(height // 28, 10)
@@ -86,6 +90,20 @@ def _frame(album: Album, tick: int, height: int) -> Image.Image:
         pen.text(at, name, "white", font_size=0.8 * size, stroke_width=1, stroke_fill="#333")
     doing = "asleep" if row["asleep"] else Mode(int(np.nan_to_num(row["mode"]))).name.lower()
     minutes, seconds = divmod(tick * TICK_SECONDS, 60)
-    caption = f"{minutes:.0f} min {seconds:04.1f} s   {STAGES[row['stage']]}   {doing}"
-    pen.text((size, height - 2 * size), caption, "#222", font_size=size)
+    lived = f"{minutes:.0f} min {seconds:04.1f} s lived"
+    age = f"{months:.1f} months old" if (months := age_on(row)) else ""
+    caption = "   ".join(filter(None, (lived, age, STAGES[row["stage"]], doing)))
+    carer = _carer_caption(album, row, range(tick - _TOLD_FRAMES * speed, tick))
+    for top, text in ((height - 2 * size, caption), (size, carer)):
+        pen.text((size, top), text, "#222", font_size=size, stroke_width=1, stroke_fill="#eef1f6")
     return frame
+
+
+def _carer_caption(album: Album, row: Arrays, lately: range) -> str:
+    """The last thing that a carer has logged, or else whether one is at work."""
+    for event in album.carer_events(lately.start, lately.stop)[-1:]:
+        details = {key: value for key, value in event.details.items() if key != "carer"}
+        did = details.pop("did", "")
+        rest = ", ".join(f"{key} {value}" for key, value in details.items())
+        return textwrap.shorten(f"carer: {did} {rest and f'({rest})'}", 70, placeholder="...")
+    return "the carer is moving things" if row.get("truth_handled") else ""

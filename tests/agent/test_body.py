@@ -165,10 +165,15 @@ def test_any_model_lives_with_the_senses_it_has(tmp_path, camera):
     assert np.corrcoef(life["pose"][3:, 0], life["target"][2:-1, 0])[0, 1] > 0.9
 
 
-@pytest.mark.parametrize("field_of_view", [20, 90, 150])
-def test_geoms_that_are_left_out_of_a_cast_are_those_that_no_ray_hits(field_of_view, monkeypatch):
+@pytest.mark.parametrize(
+    ("field_of_view", "name"), [(20, "playroom"), (90, "crib"), (150, "playroom")]
+)
+def test_geoms_that_are_left_out_of_a_cast_are_those_that_no_ray_hits(
+    field_of_view, name, monkeypatch
+):
     body = BodySettings(model="mimo", field_of_view=field_of_view, eye_pixels=24)
-    world, random = new_world(body, SceneSettings(name="playroom"), None), np.random.default_rng(0)
+    scene = SceneSettings(name=name, without=("burr", "bell") if name == "crib" else ())
+    world, random = new_world(body, scene, None), np.random.default_rng(0)
     groups, left_out = world.model.geom_group.copy(), 0
     for _ in range(40):
         world.data.qpos[:] = world.scene.birth_pose + random.normal(0, 0.5, world.model.nq)

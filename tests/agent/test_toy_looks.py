@@ -136,3 +136,12 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, kind, content, cause):
         (tmp_path / "given").write_bytes(content)
     with pytest.raises(ValidationError, match=f"cannot read the {kind} .*given.*{cause}"):
         toy(colour=(1, 1, 1), **{kind: str(tmp_path / "given")})
+
+
+def test_a_mirror_shows_a_pattern():
+    card = toy(shape="flat", pattern="stripes", colour=(1, 0, 0), second_colour=(0, 0, 1))
+    card = card.model_copy(update={"position": (0.03, 0.2, 0.1), "size": 0.1, "repeats": 1})
+    scene = SceneSettings(toys=[card], without=("ball", "burr", "bell", "bird"), mirror=True)
+    view = new_world(BodySettings(eye_pixels=64), scene, None).sense()[0].senses["eye_left"]
+    red, _, blue = view[view[..., 1] == 0].T.astype(int)
+    assert (red > 3 * blue).sum() > 10 and (blue > 3 * red).sum() > 10

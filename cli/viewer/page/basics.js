@@ -43,7 +43,8 @@ function write(id, text) {
   byId(id).hidden = !text;
 }
 
-function age(tick) {
+/** Simulated time. The body's age, in months, runs at a pace of its own. */
+function clock(tick) {
   const seconds = Math.floor(tick / TICKS_A_SECOND);
   const two = (number) => String(Math.floor(number)).padStart(2, "0");
   return `${Math.floor(seconds / 3600)}:${two((seconds / 60) % 60)}:${two(seconds % 60)}`;

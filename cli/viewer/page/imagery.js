@@ -47,7 +47,7 @@ function drawDream(dream, instead) {
   const memory = ({ tick, picture }) => linkTo(tick, element("img", { src: picture, alt: "", className: "coarse" }), count(tick));
   byId("seed").replaceChildren(...(dream ? [
     `Dream ${dream.number} of ${shown.life.dreams.length}, at `,
-    linkTo(dream.tick, `tick ${count(dream.tick)}`), ` (${age(dream.tick)}), seeded by a twitch of ${dream.twitch}.`,
+    linkTo(dream.tick, `tick ${count(dream.tick)}`), ` (${clock(dream.tick)}), seeded by a twitch of ${dream.twitch}.`,
   ] : [instead]));
   byId("dream").replaceChildren(...(dream ? [
     element("span"), ...seconds(dream.frames), ...strip("Dreamt", dream.frames),

@@ -44,7 +44,8 @@ function drawMoment(moment) {
   }
   const goal = moment.goal && moment.goal !== "none" ? `goal: ${moment.goal}` : null;
   const doing = moment.asleep ? ["asleep"] : [moment.mode ?? "awake", goal];
-  write("doing", [moment.stage, ...doing].filter(Boolean).join(" · "));
+  const age = moment.age_months && `${moment.age_months.toFixed(1)} months old`;
+  write("doing", [age, moment.stage, ...doing, moment.handled && "the carer is moving things"].filter(Boolean).join(" · "));
   const gauges = [
     ["Gate shut", moment.gate, 1, "var(--sleep)"],
     ["Surprise", moment.surprise, 5, "var(--milestone)"],

@@ -1,6 +1,6 @@
 /** The colour of each kind of event that has a dot, which is also its name in the legend. */
 const MARKS = {
-  self: "self", specialist: "specialist", milestone: "milestone", fault: "fault",
+  self: "self", specialist: "specialist", milestone: "milestone", fault: "fault", carer: "carer",
   intervention: "change", branch: "change", unyoked: "change", environment: "change", upgrade: "change", file: "change",
 };
 
@@ -18,7 +18,7 @@ function timeline(events, committed, goTo) {
   const stages = stagesOf(events), turns = events.filter((event) => event.kind === "sleep" || event.kind === "wake");
   const marked = events.filter((event) => event.kind in MARKS);
   const marks = marked.map((event) => element("div", {
-    className: `mark ${MARKS[event.kind]}`, title: `${age(event.tick)} ${told(event)}`,
+    className: `mark ${MARKS[event.kind]}`, title: `${clock(event.tick)} ${told(event)}`,
     style: { left: share(event.tick), background: `var(--${MARKS[event.kind]})` },
   }));
   // A finger is wider than a dot, so a tap beside one counts.
@@ -76,7 +76,7 @@ function drawFamily() {
     box.classList.toggle("chosen", isChosen(life));
     box.classList.toggle("deleted", life.state === "deleted");
     Object.assign(overlay, { hidden: isChosen(life) || life.state === "deleted", checked: shown.overlaid.has(life.id) });
-    note.textContent = life.state === "stopped" || REPORT ? age(life.tick) : life.state;
+    note.textContent = life.state === "stopped" || REPORT ? clock(life.tick) : life.state;
     stretch(line, life.tick, span);
   }
   drawSmallTimelines();
@@ -100,7 +100,7 @@ function drawHeader() {
   Object.assign(byId("state"), { textContent: life.state, className: `pill ${life.state}` });
   const isOrphan = shown.family.some((other) => other.id === life.parent_id && other.state === "deleted");
   const parent = `${life.parent}${isOrphan ? " (deleted)" : ""}`;
-  write("lived", `${age(life.tick)} lived${life.parent === null ? "" : `, branched from ${parent} at tick ${count(life.branch_tick)}`}`);
+  write("lived", `${clock(life.tick)} lived${life.parent === null ? "" : `, branched from ${parent} at tick ${count(life.branch_tick)}`}`);
   write("reason", life.reason);
   write("loss", life.loss);
   stretch(byId("timeline"), life.tick, life.tick);

@@ -7,7 +7,7 @@ let playing = null, isTyping = false;
 function showTick(tick) {
   byId("scrubber").value = tick;
   if (!isTyping) byId("tick").value = tick;
-  write("age", age(tick));
+  write("clock", clock(tick));
 }
 
 function drawButtons() {
