@@ -29,6 +29,8 @@ class Print:
     image: str | None = None
     #: The width over the height of what a pattern is drawn on.
     aspect: float = 1.0
+    #: Whether it has patches of shade, as dark as the sides of a solid.
+    is_dappled: bool = False
 
 
 def print_of(toy: Toy, aspect: float) -> Print | None:
@@ -65,6 +67,8 @@ def _png(printed: Print, as_cube: bool) -> tuple[str, bytes]:
         over = np.array(printed.second_colour)
         share = patterns.coverage(printed.pattern, printed.repeats, printed.aspect)
     mixed = printed.colour + share[..., None] * (over - printed.colour)
+    if printed.is_dappled:
+        mixed *= patterns.dapples(len(mixed))[..., None]
     image = Image.fromarray(np.round(255 * mixed).astype(np.uint8))
     if as_cube and image.width != image.height:
         image = image.resize((_CUBE_PIXELS, _CUBE_PIXELS), Image.Resampling.BILINEAR)

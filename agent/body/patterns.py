@@ -43,3 +43,9 @@ def coverage(pattern: str, repeats: int, aspect: float = 1.0) -> Array:
     else:
         covered = _PATTERNS[pattern](repeats * min(aspect, 1) * x, repeats / max(aspect, 1) * y)
     return np.asarray(covered.reshape(pixels, _FINER, pixels, _FINER).mean((1, 3)))
+
+
+def dapples(pixels: int) -> Array:
+    """A square of brightnesses from 0.55 to 1, which joins up when it is repeated."""
+    wave = np.sin(2 * np.pi * 3 * (np.arange(pixels) + 0.5) / pixels)
+    return np.asarray(np.clip(0.8 + 0.22 * np.add.outer(wave, wave), 0.55, 1))

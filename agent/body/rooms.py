@@ -47,7 +47,8 @@ CRIB_MIDDLE, CRIB_HALF_WIDTH, WALL_HEIGHT = np.array([0.22, 0.0]), 0.7, 0.3
 _PELVIS = np.array([0.37, 0, 0.066])
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
 _FLOOR_COLOUR, _CEILING_COLOUR = (0.55, 0.62, 0.7, 1), (0.6, 0.62, 0.68, 1)
-_WALLPAPER = Print(YELLOW, BLUE, "waves", 2)
+#: The light falls evenly on a plane, so without dapples all that is darker would be a toy.
+_WALLPAPER = Print(YELLOW, BLUE, "waves", 2, is_dappled=True)
 
 
 def build_room(settings: SceneSettings, field_of_view: float, months: float | None = None) -> Scene:

@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 from pydantic import ValidationError
 
+from tests.agent.test_textures import over_a_floor
+from tests.tools import toybox
 from uema.agent.body.setting_up import new_world
 from uema.agent.body.survey import FIRST_TOY
 from uema.agent.settings import BodySettings, SceneSettings
@@ -145,3 +147,24 @@ def test_a_mirror_shows_a_pattern():
     view = new_world(BodySettings(eye_pixels=64), scene, None).sense()[0].senses["eye_left"]
     red, _, blue = view[view[..., 1] == 0].T.astype(int)
     assert (red > 3 * blue).sum() > 10 and (blue > 3 * red).sum() > 10
+
+
+@pytest.mark.parametrize("version", [1, 3])
+def test_toys_keep_their_looks_beside_a_body_file(tmp_path, version):
+    (tmp_path / "tent.obj").write_text(OBJ)
+    looks = {"colour": (0, 1, 0), "second_colour": (0, 0, 0), "size": 0.15, "repeats": 1}
+    tent = toy(mesh=str(tmp_path / "tent.obj"), pattern="checks", **looks)
+    world = new_world(BodySettings(), SceneSettings(toys=[tent]), over_a_floor(version))
+    readings, truth = world.sense()
+    greens = readings.senses["eye_left"][truth.mask == FIRST_TOY][:, 1]
+    assert 0.3 < (greens > 100).mean() < 0.7
+
+
+def test_in_the_toybox_colour_tells_nothing_and_the_seed_sets_the_courses():
+    (toys, eyes, masks, bare, touch), other = toybox.watched(0, 600), toybox.watched(1, 40)
+    things = range(FIRST_TOY, FIRST_TOY + toys.index("screen"))
+    assert len(things) == 5 and touch.any()
+    assert toybox.colour_iou(eyes, np.isin(masks, things)) < 0.5
+    hidden = [(bare == thing).any((1, 2)) & ~(masks == thing).any((1, 2)) for thing in things]
+    assert np.any(hidden) and all((masks == thing).any() for thing in things)
+    assert (masks[9] != other[2][9]).mean() > 0.1
