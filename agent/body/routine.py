@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from uema.agent.body.carer import Care, Carer
-from uema.agent.body.infant_frame import SHOULDERS
+from uema.agent.body.placing import placing
 from uema.agent.body.rooms import CRIB_HALF_WIDTH, CRIB_MIDDLE
 from uema.agent.common.readings import Array
 from uema.agent.common.vocabulary import TICK_SECONDS
@@ -21,9 +21,6 @@ _SHIFTED, _TURNED = 0.06, 0.45
 _DROPPED, _HEADWAY = 0.1, 0.1
 #: Metres from a wall within which the chest has no room, and the `chest_up` of lying on the back.
 _CRAMPED, _ON_BACK = 0.25, 0.5
-#: Places that are tried, for one with this many metres of room around it.
-_TRIES, _CLEARANCE = 32, 0.015
-_TILT_DEGREES = 40
 
 
 class Routine(Carer):
@@ -47,8 +44,9 @@ class Routine(Carer):
         turned = abs(math.remainder(now[2] - then[2], math.tau))
         has_moved = math.dist(now[:2], then[:2]) > _SHIFTED * care.frame.scale or turned > _TURNED
         seconds = (care.tick - since) * TICK_SECONDS
-        if seconds >= (self.settings.patience_seconds if has_moved else math.inf) or (
-            seconds >= self.settings.rearrange_seconds
+        settings = self.settings
+        if seconds >= settings.rearrange_seconds or (
+            has_moved and seconds >= settings.patience_seconds
         ):
             care.memory["round"] = np.r_[care.tick, now]
         self._lay_out(care, _CARRY_TICKS)
@@ -81,45 +79,55 @@ class Routine(Carer):
         return False
 
     def _lay_out(self, care: Care, ticks: int) -> None:
-        rigging, memory, due = care.world.rigging, care.memory, []
-        for number, rig in enumerate(rigging.rigs):
-            toy, key = rig.toy, f"toys/{zlib.crc32(rig.toy.name.encode())}"
-            follows = toy.anchor == "infant" and care.world.scene.lies_free
-            is_left_alone = toy.motion == "held" or (rig.is_own and not self.settings.enabled)
-            if is_left_alone or not (follows or toy.needs_carer):
-                continue
-            # The round that it was placed in, and the last tick on which it was not lying dropped.
-            placed, kept = memory.get(key, (math.nan, care.tick))
-            is_touched = ticks and care.truth.touching[care.toys.index(toy.name)]
-            place = rigging.pose(number)[0]
-            if (
-                is_touched
-                or toy.motion != "loose"
-                or math.dist(place, rigging.home(number)) < _DROPPED
-            ):
-                kept = care.tick
-            is_new = math.isnan(placed) or (not ticks and not rigging.shifts[number].any())
-            is_due = (follows or toy.scatter) and placed != memory["round"][0]
-            is_dropped = (care.tick - kept) * TICK_SECONDS >= self.settings.patience_seconds
-            if not _has_arrived(care, toy):
-                memory.pop(key, None)
-                if not rigging.is_away(number):
-                    care.put_away(toy.name)
-                continue
-            # What another carer has put away stays there.
-            if is_new or ((is_due or is_dropped) and not (is_touched or rigging.is_away(number))):
-                if is_new and ticks:
-                    care.log(did="brought a new toy", toy=toy.name)
-                elif is_dropped and _is_outside(care, place):
-                    care.put_away(toy.name)
-                due.append(number)
-                placed, kept = memory["round"][0], care.tick
-            memory[key] = np.array([placed, kept], float)
+        rigging = care.world.rigging
+        due = [
+            n
+            for n in range(len(rigging.rigs))
+            if self._minds(care, n) and self._is_due(care, n, ticks)
+        ]
         here = (n for n, rig in enumerate(rigging.rigs) if _has_arrived(care, rig.toy))
         taken = {n: rigging.home(n) for n in here if n not in due}
         for number in due:
-            taken[number], turn = _placing(care, number, taken)
+            taken[number], turn = placing(care, number, taken)
             care.move(rigging.names[number], taken[number], turn, ticks)
+
+    def _minds(self, care: Care, number: int) -> bool:
+        rig = care.world.rigging.rigs[number]
+        is_left_alone = rig.toy.motion == "held" or (rig.is_own and not self.settings.enabled)
+        return not is_left_alone and (_follows(care, rig.toy) or rig.toy.needs_carer)
+
+    def _is_due(self, care: Care, number: int, ticks: int) -> bool:
+        """Whether the toy is to be given a new place now. It is then noted as placed."""
+        rigging, memory, this_round = care.world.rigging, care.memory, care.memory["round"][0]
+        toy, place = rigging.rigs[number].toy, rigging.pose(number)[0]
+        key = f"toys/{zlib.crc32(toy.name.encode())}"
+        if not _has_arrived(care, toy):
+            memory.pop(key, None)
+            if not rigging.is_away(number):
+                care.put_away(toy.name)
+            return False
+        # The round that it was placed in, and the last tick on which it was not lying dropped.
+        placed, kept = memory.get(key, (math.nan, care.tick))
+        is_touched = ticks and care.truth.touching[care.toys.index(toy.name)]
+        if is_touched or toy.motion != "loose" or math.dist(place, rigging.home(number)) < _DROPPED:
+            kept = care.tick
+        is_new = math.isnan(placed) or (not ticks and not rigging.shifts[number].any())
+        is_stale = (_follows(care, toy) or toy.scatter) and placed != this_round
+        is_dropped = (care.tick - kept) * TICK_SECONDS >= self.settings.patience_seconds
+        # What another carer has put away stays there.
+        is_due = is_new or (
+            (is_stale or is_dropped) and not (is_touched or rigging.is_away(number))
+        )
+        if is_new and ticks:
+            care.log(did="brought a new toy", toy=toy.name)
+        elif is_due and is_dropped and _is_outside(care, place):
+            care.put_away(toy.name)
+        memory[key] = np.array((this_round, care.tick) if is_due else (placed, kept), float)
+        return bool(is_due)
+
+
+def _follows(care: Care, toy: Toy) -> bool:
+    return toy.anchor == "infant" and care.world.scene.lies_free
 
 
 def _has_arrived(care: Care, toy: Toy) -> bool:
@@ -131,49 +139,3 @@ def _is_outside(care: Care, place: Array) -> bool:
     return (
         care.world.scene.room != "crib" or np.abs(place[:2] - CRIB_MIDDLE).max() > CRIB_HALF_WIDTH
     )
-
-
-def _placing(care: Care, number: int, taken: dict[int, Array]) -> tuple[Array, Array]:
-    """The first of some random places that is clear, or else the clearest; and a turn."""
-    rigging = care.world.rigging
-    toy = rigging.rigs[number].toy
-    random, follows = (
-        care.random(toy.name),
-        toy.anchor == "infant" and not care.world.scene.from_file,
-    )
-    places = _scattered(toy, random, follows)
-    if follows:
-        places = np.array([care.frame.in_room(place) for place in places])
-    if toy.motion == "loose" and not care.world.scene.from_file:
-        places[:, 2] = places[:, 2].clip(min=toy.size * (0.4 if toy.scatter else 1))
-    if follows and care.world.scene.room == "crib":
-        room = CRIB_HALF_WIDTH - toy.size
-        places[:, :2] = places[:, :2].clip(CRIB_MIDDLE - room, CRIB_MIDDLE + room)
-    skin = care.world.skin.places(care.world.data)
-    centres = np.vstack([skin, *taken.values()])
-    radii = np.r_[np.zeros(len(skin)), [rigging.rigs[n].toy.size for n in taken]]
-    gaps = (np.linalg.norm(places[:, None] - centres, axis=2) - radii).min(1) - toy.size
-    turn = np.array([0, 0, np.degrees(care.frame.heading) * follows])
-    if toy.scatter and not toy.is_immovable:
-        tilt = _TILT_DEGREES * (toy.motion != "loose")
-        if toy.motion == "drifting":
-            # A long course stays level enough not to come down on the infant.
-            tilt = min(tilt, np.degrees(toy.scatter / max(math.hypot(*toy.travel), 1e-9)))
-        turn = random.uniform(-1, 1, 3) * (tilt, tilt, 180)
-    return places[np.minimum(gaps, _CLEARANCE).argmax()], turn
-
-
-def _scattered(toy: Toy, random: np.random.Generator, follows: bool) -> Array:
-    """(try, 3) places. Beside the infant they are on either side, and no harder to reach."""
-    position = np.array(toy.position)
-    if not toy.scatter:
-        return position[None]
-    height = 0.5 * (toy.motion != "loose")
-    places: Array = position + toy.scatter * random.uniform(-1, 1, (_TRIES, 3)) * (1, 1, height)
-    if follows:
-        shoulder = SHOULDERS[int(position[1] < 0)]
-        distances = np.linalg.norm(places - shoulder, axis=1, keepdims=True)
-        nearer = np.minimum(math.dist(position, shoulder) / distances, 1)
-        places += (places - shoulder) * (nearer - 1) * (1, 1, height > 0)
-        places[:, 1] *= random.choice([-1, 1], _TRIES)
-    return places

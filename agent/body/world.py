@@ -8,15 +8,18 @@ import mujoco
 import numpy as np
 
 from uema.agent.body import anatomy, lesion_checks, skin_function
+from uema.agent.body.added_senses import AddedSenses
 from uema.agent.body.ageing import Ageing
 from uema.agent.body.body_plan import body_plan
 from uema.agent.body.carers import Carers
 from uema.agent.body.eyes import Eyes
 from uema.agent.body.handling import Handling
-from uema.agent.body.mujoco_warnings import LOGGER, WarningLog, WarningsTo
+from uema.agent.body.impairment import Restraint, impaired_limb, silence
+from uema.agent.body.mujoco_warnings import LOGGER, WarningLog
 from uema.agent.body.muscles import Muscles
 from uema.agent.body.onlooker import Onlooker
 from uema.agent.body.palmar_reflex import PalmarReflex
+from uema.agent.body.physics import Physics
 from uema.agent.body.posture import Posture
 from uema.agent.body.proprioception import Proprioception, compress
 from uema.agent.body.rigging import Rigging
@@ -28,7 +31,6 @@ from uema.agent.common.flat_state import under, within
 from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.readings import TOUCH_UNIT, Array, Arrays, Readings, clipped
 from uema.agent.common.vocabulary import TICK_SECONDS
-from uema.agent.senses import MOST_READINGS, column_of, measures
 from uema.agent.settings import (
     BodySettings,
     ComponentSettings,
@@ -40,13 +42,6 @@ from uema.agent.settings import (
 SIDES = ("left", "right")
 #: Muscles and skin recover this many times as fast in sleep.
 RESTORATION = 5.0
-_EVERYTHING = mujoco.mjtState.mjSTATE_INTEGRATION.value
-_BLOW_UPS = [
-    mujoco.mjtWarning.mjWARN_BADQPOS.value,
-    mujoco.mjtWarning.mjWARN_BADQVEL.value,
-    mujoco.mjtWarning.mjWARN_BADQACC.value,
-    mujoco.mjtWarning.mjWARN_BADCTRL.value,
-]
 
 
 class World:
@@ -74,31 +69,28 @@ class World:
         self.pending_warnings = list(scene.warnings)
         #: How wear and activity bear on the body.
         self.function, self.lesions = SelfSettings(), LesionSettings()
-        self._added = measures(body.senses, components)
         self._build(scene)
         self.goal = _choose_goal(goal, self.survey.toys)
         self.skin_precision: Array = np.ones(len(self.skin.site_limb))
-        added = {name: len(self._measure(name)) for name in self._added}
+        self._added = AddedSenses(body.senses, components, self._physics)
         parts = (self.survey, self.data, self.muscles, self.skin)
         #: What the mind is told. It stays as at birth while the body grows.
-        self.plan = body_plan(*parts, body.eye_pixels, added, scene.sleep_pose)
+        self.plan = body_plan(*parts, body.eye_pixels, self._added.counts, scene.sleep_pose)
         self._has_reflex = bool(self.reflex and self.reflex.strength)
         self.impair(self.lesions)
         self._arrange()
 
     def _build(self, scene: Scene) -> None:
         """All that depends on the compiled model, in the pose of birth."""
-        self.scene, model, body = scene, scene.model, self.body
-        self.steps = math.ceil(TICK_SECONDS / model.opt.timestep - 1e-9)
-        model.opt.timestep = TICK_SECONDS / self.steps
-        # Sleeping islands hold state that cannot be saved.
-        model.opt.enableflags &= ~mujoco.mjtEnableBit.mjENBL_SLEEP.value
-        self.model, self.data = model, (data := mujoco.MjData(model))
-        if model.nkey and scene.version > 1:
-            mujoco.mj_resetDataKeyframe(model, data, 0)
-        data.qpos[:] = scene.birth_pose
-        self._forward()
-
+        physics = self._physics = Physics(scene)
+        physics.forward(self.pending_warnings.append)
+        self.scene, self.model, self.data, self.steps = (
+            scene,
+            scene.model,
+            physics.data,
+            physics.steps,
+        )
+        body, data = self.body, self.data
         survey = self.survey = Survey(scene, body)
         self.muscles = Muscles(survey, data, scene, body.control == "torque")
         self.eyes = Eyes(survey, data, body, scene)
@@ -111,7 +103,7 @@ class World:
         self.handling = Handling(scene, survey, self.muscles, self.rigging)
         self._onlooker = Onlooker(survey, self.rigging)
         self._balance = np.array(survey.balance_readings(), np.intp)
-        self._damping, self._armature = model.dof_damping.copy(), model.dof_armature.copy()
+        self._restraint = Restraint(survey, data, self._joints.dofs)
 
     @property
     def age_months(self) -> float:
@@ -141,12 +133,9 @@ class World:
 
     def configure(self, body: BodySettings, components: ComponentSettings) -> None:
         """Raises ValueError if an added sense would then give another number of readings."""
-        added = measures(self._added, components)
-        for name, measure in added.items():
-            if np.size(measure(self.model, self.data)) != self.plan.added_senses[name]:
-                raise ValueError(f"the sense {name!r} must keep its number of readings")
+        self._added.configure(components, self._physics)
         self.carers.configure(components)
-        self.body, self._added = body, added
+        self.body = body
 
     def modulate(self, function: SelfSettings) -> None:
         self.function = function
@@ -154,20 +143,11 @@ class World:
 
     def impair(self, lesions: LesionSettings) -> None:
         self.lesions = lesions
-        limbs = self.plan.limbs
-        limb = limbs.index(lesions.limb) if lesions.limb in limbs else -1
-        self._weakness = lesions.weaken * (self.plan.motor_limb == limb)
+        self._weakness = lesions.weaken * (
+            self.plan.motor_limb == impaired_limb(self.plan, lesions)
+        )
         self.muscles.weaken(self._weakness)
-        # A hand on the limb is a damper. Cubing spreads the setting over light and firm grips.
-        grip = np.zeros(self.model.nv)
-        grip[self._joints.dofs[self.plan.joint_limb == limb]] = 2e3 * lesions.hold**3
-        self.model.dof_damping[:] = self._damping + grip
-        # The contact solver does not see damping, and without this inertia a knock would blow up.
-        self.model.dof_armature[:] = self._armature + 2 * self.model.opt.timestep * grip
-        self.data.xfrc_applied[:] = 0
-        if limb > 0:
-            self.data.xfrc_applied[self.survey.hands()[limb - 1], 2] = -9.81 * lesions.weight
-        self._burden = self.data.xfrc_applied.copy()
+        self._restraint.apply(self.plan, lesions)
         self._settle()
 
     def sense(self, eyes_open: bool = True) -> tuple[Readings, Truth]:
@@ -180,11 +160,11 @@ class World:
             for eye, side in enumerate(SIDES[: self.plan.eyes]):
                 colour, depth = view.colour[eye], view.depth[eye]
                 if lesions.vision:
-                    _remove(colour.reshape(-1, 3), lesions.vision)
-                    _remove(depth.reshape(-1), lesions.vision)
+                    silence(colour.reshape(-1, 3), lesions.vision)
+                    silence(depth.reshape(-1), lesions.vision)
                 senses[f"eye_{side}"], senses[f"depth_{side}"] = colour, depth
         forces = self.touch.forces.copy()
-        _remove(forces, lesions.touch)
+        silence(forces, lesions.touch)
         gain = 1 + self.function.activity_gain * self.muscles.activity
         precision = self.skin_precision if self._modulated else np.ones(len(forces))
         joints, strain = self._joints.feel(data)
@@ -195,11 +175,11 @@ class World:
             "vestibular": gain * clipped(data.sensordata[self._balance], 1e3),
             "pose": self.muscles.achieved_pose(data),
             "executed": self.muscles.executed,
-            **{column_of(name): self._measure(name) for name in self._added},
+            **self._added.read(self._physics),
         }  # fmt: skip
         for name in ("proprioception", "parts", "pose") if lesions.proprioception else ():
-            _remove(felt[name], lesions.proprioception)
-        _remove(felt["vestibular"], lesions.vestibular)
+            silence(felt[name], lesions.proprioception)
+        silence(felt["vestibular"], lesions.vestibular)
         senses |= {name: value.astype(np.float16) for name, value in felt.items() if value.size}
         truth = self.truth(eyes_open, mask)
         readings = Readings(
@@ -228,28 +208,29 @@ class World:
         return is_sound
 
     def _move(self, motor: Array, asleep: bool) -> bool:
-        physics, muscles = self._physics(), self.muscles.state()
+        before, muscles = self._physics.state(), self.muscles.state()
         while self.pending_warnings:
             self.on_warning(self.pending_warnings.pop(0))
+        self.muscles.command(motor)
+        if self.reflex:
+            self.reflex.feel(self.touch.forces[:, 0])
+        self._tense()
+        self.rigging.prepare_tick()
         try:
-            if self._step(motor):
+            if self._physics.step(self.on_warning):
                 self._wear(RESTORATION if asleep else 1.0)
                 self._settle(aim=self.muscles.aim_follows_pose)
                 return True
         except mujoco.FatalError as error:
-            # MuJoCo ran out of memory in mid-step, and only a reset frees its stack.
             self.on_warning(str(error))
-            mujoco.mj_resetData(self.model, self.data)
-        mujoco.mj_setState(self.model, self.data, physics, _EVERYTHING)
+        self._physics.stay_still(before)
         self.muscles.restore(muscles | {"target": self.muscles.rest})
-        self.data.qvel[:] = self.data.qacc_warmstart[:] = 0
-        self.data.time += TICK_SECONDS
         self._settle()
         return False
 
     def state(self) -> Arrays:
         state = self.muscles.state() | {
-            "physics": self._physics(),
+            "physics": self._physics.state(),
             "skin_precision": self.skin_precision.copy(),
             "tick": np.array(self.tick),
         }
@@ -262,9 +243,8 @@ class World:
             self.ageing.restore(within("ageing", state))
             if self.ageing.months != self.scene.age_months:
                 self._rebuild()
-        mujoco.mj_setState(self.model, self.data, state["physics"], _EVERYTHING)
-        # Like every lesion, a weight follows the settings and not the saved state.
-        self.data.xfrc_applied[:] = self._burden
+        self._physics.restore(state["physics"])
+        self._restraint.load()
         self.muscles.restore(state)
         self.skin_precision = state["skin_precision"].copy()
         # Release 0.1.0 stored no tick, and none of the parts.
@@ -287,16 +267,8 @@ class World:
         self._rebuild()
         left = {f"toy:{name}" for name in self.rigging.take_over(old.rigging)}
         left |= {"pelvis"} if old.scene.lies_free and not self.scene.lies_free else set()
-        # A file's joints may lack names, and keep their numbers.
-        known = {old.model.joint(joint).name or joint for joint in range(old.model.njnt)}
-        for joint in map(self.model.joint, range(self.model.njnt)):
-            key = joint.name or joint.id
-            if key in known and self.model.body(joint.bodyid[0]).name not in left:
-                self.data.joint(key).qpos = old.data.joint(key).qpos
-                self.data.joint(key).qvel = old.data.joint(key).qvel
-        for name in ("act", "mocap_pos", "mocap_quat") if self.scene.from_file else ():
-            getattr(self.data, name)[:] = getattr(old.data, name)
-        self.data.time, self.skin_precision = old.data.time, old.skin_precision
+        self._physics.take_over(old._physics, left)
+        self.skin_precision = old.skin_precision
         self.muscles.restore(old.muscles.state())
         if self.reflex and old.reflex:
             self.reflex.restore(old.reflex.state())
@@ -309,11 +281,6 @@ class World:
     def _parts(self) -> dict[str, Any]:
         parts = {"rigging": self.rigging, "handling": self.handling, "carers": self.carers}
         return parts | ({"ageing": self.ageing, "reflex": self.reflex} if self.ageing else {})
-
-    def _physics(self) -> Array:
-        physics = np.empty(mujoco.mj_stateSize(self.model, _EVERYTHING))
-        mujoco.mj_getState(self.model, self.data, physics, _EVERYTHING)
-        return physics
 
     def _rebuild(self) -> None:
         """At its age, in the pose of birth."""
@@ -346,20 +313,6 @@ class World:
     def _modulated(self) -> bool:
         return self.function.body_function == "modulate"
 
-    def _step(self, motor: Array) -> bool:
-        self.muscles.command(motor)
-        if self.reflex:
-            self.reflex.feel(self.touch.forces[:, 0])
-        self._tense()
-        self.rigging.prepare_tick()
-        warnings = self.data.warning.number
-        warnings.fill(0)
-        with WarningsTo(self.on_warning):
-            mujoco.mj_step(self.model, self.data, self.steps)
-        counts = warnings.tolist()
-        blew_up = any(counts[kind] for kind in _BLOW_UPS)
-        return not blew_up and bool(np.maximum.reduce(np.abs(self.data.qvel)) < 1e4)
-
     def _wear(self, healing: float) -> None:
         if self.function.body_function == "off":
             self.muscles.capacity = np.ones_like(self.muscles.capacity)
@@ -376,25 +329,11 @@ class World:
         capacity = self.muscles.capacity if self._modulated else 1.0
         self.muscles.limit(capacity * (1 - self._weakness))
 
-    def _measure(self, name: str) -> Array:
-        readings = np.asarray(self._added[name](self.model, self.data), float).ravel()
-        if not 1 <= readings.size <= MOST_READINGS or not (np.abs(readings) < 6e4).all():
-            raise ValueError(
-                f"the sense {name!r} must give 1 to {MOST_READINGS} numbers, each within 60,000"
-            )
-        return readings
-
     def _settle(self, aim: bool = True) -> None:
         """Derive all that is sensed from the saved state alone, so that a restore is exact."""
         self._tense(aim)
-        warm_start = self.data.qacc_warmstart.copy()
-        self._forward()
-        self.data.qacc_warmstart[:] = warm_start
+        self._physics.forward(self.pending_warnings.append)
         self.touch = self.skin.feel(self.data)
-
-    def _forward(self) -> None:
-        with WarningsTo(self.pending_warnings.append):
-            mujoco.mj_forward(self.model, self.data)
 
     def _treat(self, truth: Truth) -> float:
         if self.goal is None:
@@ -409,9 +348,3 @@ def _choose_goal(goal: str | None, toys: list[str]) -> int | None:
     if goal not in toys:
         raise ValueError(f"unknown goal toy {goal!r}; choose from {', '.join([*toys, 'none'])}")
     return toys.index(goal)
-
-
-def _remove(receptors: Array, share: float) -> None:
-    """Silence a share of the rows, evenly spread and always the same ones."""
-    if share:
-        receptors[(np.arange(len(receptors)) * 0.6180339887) % 1 < share] = 0
