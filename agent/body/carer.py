@@ -91,7 +91,7 @@ class Care:
         self._do("put_away", toy=toy)
 
     def lay_on_back(self, position: ArrayLike | None = None, heading: float | None = None) -> None:
-        """Lift the infant and lay it down as at birth, in 2.5 s, with its root at that x and y and
+        """Lift the infant and lay it down as at birth, in 3.5 s, with its root at that x and y and
         its feet `heading` degrees from the x axis. Each stays as it is unless given.
 
         A body from a file is put into its pose of birth at once, and each is as at birth.

@@ -15,10 +15,10 @@ from uema.agent.common.readings import Array, Arrays
 
 #: One thing that a carer does, as JSON. `Care` makes them.
 Action = dict[str, Any]
-LAYING_TICKS = 50
+LAYING_TICKS = 70
 #: Metres above its place from which a toy is brought in, and that the infant is lifted as a share
 #: of its root's height at birth.
-_BROUGHT_FROM, _LIFT = 0.35, 3.0
+_BROUGHT_FROM, _LIFT = 0.35, 6.0
 #: A move is ticks done, ticks in all, and the pose at its start and at its end.
 _DONE, _TICKS, _START, _END = 0, 1, slice(2, 9), slice(9, 16)
 
@@ -105,7 +105,7 @@ class Handling:
             self.data.eq_active[self._hold] = self.holds_infant
             if self.holds_infant:
                 height = _LIFT * self.scene.birth_pose[self._roots[0] + 2]
-                place, turn = _between(self.moves[-1], height)
+                place, turn = _between(self.moves[-1], height, gently=True)
                 self.model.eq_data[self._hold, :10] = np.r_[place, 0, 0, 0, turn * INVERSE]
 
     def take_over(self, old: "Handling") -> None:
@@ -167,14 +167,16 @@ class Handling:
             rigging.steer_home(index)
 
 
-def _between(move: Array, arc: float) -> tuple[Array, Array]:
-    """The pose on this tick of a smooth move that rises by `arc` metres."""
+def _between(move: Array, arc: float, gently: bool = False) -> tuple[Array, Array]:
+    """The pose on this tick of a smooth move that rises by `arc` metres. One that is made `gently`
+    lands at no speed, and turns while it is high, so that no arm is caught underneath."""
     start, end, gap = move[_START], move[_END], np.empty(3)
     share = (1 - math.cos(math.pi * move[_DONE] / move[_TICKS])) / 2
     place, turn = start[:3] + share * (end[:3] - start[:3]), start[3:].copy()
-    place[2] += arc * 2 * math.sqrt(share * (1 - share))
+    height = 2 * math.sqrt(share * (1 - share))
+    place[2] += arc * height ** (1 + gently)
     mujoco.mju_subQuat(gap, end[3:], turn)
-    mujoco.mju_quatIntegrate(turn, gap, share)
+    mujoco.mju_quatIntegrate(turn, gap, (1 - math.cos(math.pi * share)) / 2 if gently else share)
     return place, turn
 
 

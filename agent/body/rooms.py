@@ -87,7 +87,8 @@ def room_spec(settings: SceneSettings, field_of_view: float, months: float | Non
         active=is_held,
     )
     if not is_held:
-        weld.solimp[:2] = 0.99  # A softer hold lets the trunk lag, and fall back on its front.
+        # With a softer hold, or less leverage, the trunk lags and falls back on its front.
+        weld.solimp[:2], weld.data[10] = 0.99, 3
     weld.data[:10] = 0  # No anchor or offset: it holds the pose that it is compiled in.
     floor = spec.worldbody.add_geom(type=_PLANE, size=(0, 0, 1), rgba=_FLOOR_COLOUR)
     ceiling = spec.worldbody.add_geom(
