@@ -14,7 +14,7 @@ LOWEST_TESTS := tests/api tests/lifecycle/test_configuration.py \
 	tests/storage/test_catalogue.py tests/storage/test_released_formats.py \
 	tests/lifecycle/test_daemon.py::test_quiet_hours_and_a_low_disk_hold_a_life_until_its_time_is_up
 
-.PHONY: start test install check lint wheel-check lowest reference fixture soak long-life long-view new-toy
+.PHONY: start test install check lint wheel-check lowest reference fixture soak physics-soak fairness long-life long-view new-toy
 
 start: $(VENV)/.installed-view  ## Begin or continue a life; ARGS="NAME --preset tiny" passes options on
 	$(BIN)/uema-agent start --body mimo $(ARGS)
@@ -55,6 +55,12 @@ fixture: install  ## Store a tiny life in the present format under tests/fixture
 
 soak: install  ## Kill daemons, branches and migrations 200 times
 	$(BIN)/python -m tests.tools.soak $(ARGS)
+
+physics-soak: install  ## Treat the crib's physics roughly at every age, and report the extremes
+	$(BIN)/python -m tests.tools.physics_soak $(ARGS)
+
+fairness: install  ## Count the grasps and rolls of a controller that is given the truth
+	$(BIN)/python -m tests.tools.fairness $(ARGS)
 
 long-life: install  ## Measure what a life costs at 100,000 and at 1,000,000 ticks
 	$(BIN)/python -m tests.tools.long_life $(ARGS)

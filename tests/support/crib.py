@@ -3,7 +3,11 @@
 import numpy as np
 
 from uema.agent.body.setting_up import new_world
+from uema.agent.common.babbling import Babbling, commands_toward
+from uema.agent.common.random_streams import RandomStreams
 from uema.agent.settings import BodySettings, ComponentSettings, SceneSettings
+
+GRASPABLE = ("rattle", "ring", "stick", "block", "peg", "shaker")
 
 
 def crib(months=6, pace=0, seed=0, routine=None, **scene):
@@ -21,3 +25,16 @@ def lie_still(world, ticks, asleep=False, events=None):
             events += world.carers.events
         felt.append(world.sense(eyes_open=False))
     return felt
+
+
+def lay_out(world, months, seed):
+    """As at birth, but at that age and late enough for every toy to have arrived and settled."""
+    world.begin(months, 160_000, RandomStreams(seed))
+    lie_still(world, 10)
+
+
+def babbling(world):
+    """Its commands, without end."""
+    innate = Babbling(world.plan, world.streams)
+    while True:
+        yield commands_toward(world.plan, innate.goals(world.tick, 1), world.muscles.target)[0]
