@@ -24,8 +24,7 @@ class Onlooker:
         self.survey, self._rigging = survey, rigging
         self._hands = np.array(survey.hands(), np.intp)
         self._toys = np.array(survey.toy_parts, np.intp)
-        parts = np.flatnonzero(survey.is_body).tolist()
-        self._chest = [part for part in parts if survey.part_name(part) in _CHESTS][:1]
+        self._chest = chest_of(survey)
         self._palms = Palms(survey)
 
     def truth(
@@ -48,3 +47,9 @@ class Onlooker:
         touching = touched[:, FIRST_TOY:]
         palms = self._palms.contacts(data) if touching.any() else (touching, touching)
         return Truth(mask, hands, places, gaze, touching, looking, pose, chest_up, handled, *palms)
+
+
+def chest_of(survey: Survey) -> list[int]:
+    """The part that is the chest, if the body has one."""
+    parts = np.flatnonzero(survey.is_body).tolist()
+    return [part for part in parts if survey.part_name(part) in _CHESTS][:1]
