@@ -22,6 +22,7 @@ EXAMPLES = {
     "view": ("view ada --port 8642",),
     "report": ("report ada --with numb --output ada.html",),
     "video": ("video ada --since 12000 --until 12400 --output reach.gif",),
+    "mjcf": ("mjcf infant.xml --age 6", "mjcf ada.mjz --from ada@dynamics"),
     "verify": ("verify ada --repair",),
     "gc": ("gc --yes",),
     "delete": ("delete numb",),

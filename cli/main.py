@@ -32,7 +32,7 @@ Completion in bash (or zsh_source, or fish_source):
 COMMANDS = (
     *("start", "pause", "resume", "stop", "list", "status", "history", "logs", "config"),
     *("specialists", "dreams", "branch", "assess", "export", "compare", "cohort", "experiment"),
-    *("view", "report", "video", "verify", "gc", "delete", "rebuild", "pack", "unpack"),
+    *("view", "report", "video", "mjcf", "verify", "gc", "delete", "rebuild", "pack", "unpack"),
     *("doctor", "plugins", "bench"),
 )
 

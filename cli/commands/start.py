@@ -55,10 +55,7 @@ def start(
         with interrupts.interrupting():
             options = {"body.model": body, "scene.name": scene, "preset": preset, "seed": seed}
             options["daemon.device"] = device
-            given = {key: value for key, value in options.items() if value is not None}
-            changes = configuration.changes_from_file(config_file) if config_file else {}
-            changes |= configuration.changes_from_table(given)
-            changes |= configuration.changes_from_words(assignments)
+            changes = configuration.changes_given(config_file, options, assignments)
             goal = None if until is None else tick_or_stage(until)
             known = find_life(home, name)
             display = LiveDisplay(known.name if known else checked_name(name), quiet)

@@ -48,6 +48,13 @@ def changes_from_file(file: Path) -> Changes:
     return changes_in_file(read_table(file), file)
 
 
+def changes_given(file: Path | None, options: dict[str, Any], words: Iterable[str]) -> Changes:
+    """Of a command line. `--set` overrides the options that are not None, and they the file."""
+    given = {key: value for key, value in options.items() if value is not None}
+    changes = changes_from_file(file) if file else {}
+    return changes | changes_from_table(given) | changes_from_words(words)
+
+
 def config_at_birth(changes: Changes) -> Config:
     preset = changes.get("preset", Config().preset)
     from_file = changes.get("body.model", BUILT_IN_BODY).lower() != BUILT_IN_BODY

@@ -106,6 +106,19 @@ def body_rules(model: bytes) -> int:
         return Archive.unzipped(model).version
 
 
+def plain_archive(config: Config, model: bytes | None, organism: Living | None = None) -> bytes:
+    """The world of the organism, or else of a birth with those settings, as an `.mjz`."""
+    from uema.agent.body import plain_model
+    from uema.agent.body.setting_up import new_world
+
+    with _as_input_error():
+        world = getattr(organism, "world", None)
+        if world is None:
+            body = config.body.model_copy(update={"renderer": "rays", "senses": ()})
+            world = new_world(body, config.scene, model, config.components, config.seed)
+        return plain_model.plain_archive(world, config.scene, model)
+
+
 def axes_of_release(config: Config, model: bytes | None) -> dict[str, int | Sequence[str]]:
     """The axes of a life that stored no names for them."""
     from uema.lifecycle.organism.release_axes import release_axes
