@@ -57,7 +57,9 @@ class BodySettings(Settings):
         100.0, "Degrees that each eye of `mimo` spans.", fixed=True, ge=20, le=150
     )
     renderer: Literal["rays", "opengl"] = setting(
-        "rays", "How colour is seen. Only `opengl` shows textures and shadows.", fixed=True
+        "rays",
+        "How colour is seen. Only `opengl` shows the model's lights and shadows.",
+        fixed=True,
     )
     control: Literal["target", "torque"] = setting(
         "target", "A command moves each joint's resting target, or is its torque.", fixed=True

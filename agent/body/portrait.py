@@ -48,13 +48,16 @@ class ExternalCamera:
         self.world = world
         self._take_model()
 
-    def picture(self, pose: Array, width: int, height: int) -> Array:
-        """(height, width, 3) bytes of the scene in a recorded pose."""
+    def picture(self, pose: Array, width: int, height: int, toys: Array | None = None) -> Array:
+        """(height, width, 3) bytes of the scene in a recorded pose. A mocap toy is in no pose, so
+        it is drawn where the truth's `toys` has it, or else where the world now does."""
         if self._scene is not self.world.scene:  # The body has grown.
             self._take_model()
         model, data = self.model, self.data
+        self._place_mocap_toys(toys)
         self._pose(pose)
-        is_away = (data.xpos[model.body_rootid, 2] > AWAY_HEIGHT / 2) & bool(self._scene.toys)
+        risen = (data.xpos - model.body_pos)[model.body_rootid, 2]
+        is_away = (risen > AWAY_HEIGHT / 2) & ~self.world.survey.is_body
         model.geom_group[:] = np.where(is_away[model.geom_bodyid], _HIDDEN, self._groups)
         middle = self._middle()
         view = self._view(middle, self._kept_in_view & ~is_away[model.geom_bodyid], width, height)
@@ -100,7 +103,8 @@ class ExternalCamera:
         others = np.where(world.survey.geom_thing == BACKGROUND, _SCENERY, _TOYS)
         self._groups = np.where(unseen, _HIDDEN, np.where(is_body, _BODY, others))
         model.geom_group[:] = self._groups
-        data.mocap_pos, data.mocap_quat = world.data.mocap_pos, world.data.mocap_quat
+        if model.nkey and scene.version > 1:
+            data.mocap_pos[:] = model.key_mpos[0].reshape(-1, 3)
         self._pose(scene.birth_pose)
         shown = (world.survey.geom_thing > 0) & ~planes
         places, radii = data.geom_xpos[shown], model.geom_rbound[shown, None]
@@ -116,6 +120,14 @@ class ExternalCamera:
         self._size /= growth.arm_scale(scene.age_months) ** 0.4
         has_mat = scene.room == "crib"
         self._backdrop = Backdrop(model, data, self._surfaces, has_mat, self._size, float(low[2]))
+
+    def _place_mocap_toys(self, toys: Array | None) -> None:
+        data, world = self.data, self.world
+        data.mocap_pos, data.mocap_quat = world.data.mocap_pos, world.data.mocap_quat
+        mocaps = self.model.body_mocapid[world.survey.toy_parts]
+        for mocap, place in zip(mocaps, () if toys is None else toys, strict=False):
+            if mocap >= 0:
+                data.mocap_pos[mocap] = np.nan_to_num(place, nan=2 * AWAY_HEIGHT)
 
     def _middle(self) -> Array:
         """What is looked at. It moves with the body, and turns with an infant that lies free."""

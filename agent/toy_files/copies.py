@@ -6,6 +6,7 @@ A copy holds only pixels or triangles, since the rest of a file often does.
 
 import hashlib
 import io
+import os
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -27,11 +28,15 @@ def name_in(text: str) -> str | None:
     return found[1] if (found := _REFERENCE.fullmatch(text)) else None
 
 
+def path_in(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's raises for `~old.png`)
+
+
 def reference_to(kind: str, text: str) -> str:
     """Reads the `image` or `mesh` at that path, and holds a copy. A reference stays as it is."""
     if name_in(text) is not None:
         return text
-    path = Path(text).expanduser()
+    path = path_in(text)
     try:
         if not path.is_file():
             raise ValueError("it is not a file" if path.exists() else "no such file")

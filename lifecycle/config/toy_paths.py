@@ -18,7 +18,7 @@ def relative_to(folder: Path, changes: _Table, read: _Reader) -> _Table:
     """`read` reads a table of settings, as those in a schedule have not been yet."""
 
     def placed(_: str, text: str) -> str:
-        return text if copies.name_in(text) else str(folder / Path(text).expanduser())
+        return text if copies.name_in(text) else str(folder / copies.path_in(text))
 
     return dict(_mapped(changes, placed, read))
 
@@ -37,8 +37,8 @@ def with_copies_of_lost(changes: _Table, configs: list[_Table], read: _Reader) -
     _mapped(configs, lambda _, text: kept.setdefault(copies.name_in(text), text), dict)
 
     def found(_: str, text: str) -> str:
-        path = Path(text).expanduser()
-        return text if path.exists() else kept.get(path.name, text)
+        path = copies.path_in(text)
+        return kept[path.name] if path.name in kept and not path.exists() else text
 
     return dict(_mapped(changes, found, read))
 

@@ -20,6 +20,7 @@ SHOWN = (
         "specialist_share",
         "age_months",
         "truth_handled",
+        "truth_toys",
     ),
 )
 

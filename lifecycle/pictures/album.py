@@ -85,7 +85,9 @@ class Album:
         return self._portraitist(world)
 
     def picture(self, tick: int, row: Arrays, width: int, height: int) -> Array:
-        return self.camera(tick, row).picture(row["truth_pose"], width, height)
+        return self.camera(tick, row).picture(
+            row["truth_pose"], width, height, row.get("truth_toys")
+        )
 
     def carer_events(self, since: int, until: int) -> list[EventRecord]:
         """Both ticks are included."""

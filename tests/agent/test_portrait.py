@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.support.bodies import lever, world_of
 from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.setting_up import new_world
 from uema.agent.common.random_streams import RandomStreams
@@ -69,3 +70,13 @@ def test_cords_tethers_and_patterns_are_drawn():
     checked = drawn(motion="fixed", pattern="checks", second_colour=(0, 0, 1), repeats=1)
     red, _, blue = checked[fixed[..., 1] < 10].T
     assert 0.3 < (blue > red).mean() < 0.7
+
+
+def test_a_mocap_toy_is_drawn_where_the_truth_has_it():
+    puck = '<body name="puck" mocap="true" pos="0 0 .4"><geom size=".1" rgba="0 1 0 1"/></body>'
+    world = world_of(lever('<motor joint="j"/>', scene=puck))
+    camera, columns = ExternalCamera(world), []
+    for x in (-0.2, 0.4, np.nan):
+        image = camera.picture(world.data.qpos, 96, 64, np.array([[x, 0 * x, 0.4 + 0 * x]]))
+        columns.append(np.nonzero((image[..., 1] > 100) & (image[..., 0] < 10))[1])
+    assert columns[0].max() < columns[1].min() and not len(columns[2])
