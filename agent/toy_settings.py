@@ -89,6 +89,7 @@ class Toy(Settings):
     tied_to: str = Field(
         default="left_foot",
         description="The part that its tether is tied to, or that holds it, such as `right_hand`.",
+        json_schema_extra={"any_case": True},
     )
 
     @property

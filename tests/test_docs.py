@@ -139,5 +139,7 @@ def test_the_settings_that_are_named_exist(page):
 def is_of_a_plug_in(name, built_in, page):
     group, _, rest = name.partition(".")
     component = rest.partition(".")[0]
-    switched_on = re.search(rf"(mind|body)\.\w+ ?= ?\W*{re.escape(component)}\b", page.read_text())
+    switched_on = re.search(
+        rf"(mind|body|scene)\.\w+ ?= ?\W*{re.escape(component)}\b", page.read_text()
+    )
     return group == "components" and f"components.{component}" not in built_in and switched_on

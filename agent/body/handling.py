@@ -147,10 +147,12 @@ class Handling:
         self._muscles.target = self._muscles.rest.copy()
         middle, turn = self._root_poses()[1][:3], _quaternion("z", heading)
         place = middle if position is None else np.r_[position, middle[2]]
-        for root in self._roots:
-            pose = data.qpos[root : root + 7]
-            mujoco.mju_rotVecQuat(pose[:3], pose[:3] - middle, turn)
-            pose[:] = np.r_[pose[:3] + place, product(turn, pose[3:])]
+        rotation = Rotation.from_euler("z", heading, degrees=True)
+        held = [(r.place, r.origin) for r in self.rigging.rigs if r.toy.motion == "held"]
+        for first, origin in [*((root, np.zeros(3)) for root in self._roots), *held]:
+            birth = self.scene.birth_pose[first : first + 7]
+            at = place + rotation.apply(origin + birth[:3] - middle)
+            data.qpos[first : first + 7] = np.r_[at - origin, product(turn, birth[3:])]
 
     def _put(self, toy: int, position: Array, turn: Array) -> None:
         self.rigging.set_home(toy, position, turn)

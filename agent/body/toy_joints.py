@@ -7,6 +7,7 @@ import numpy as np
 
 from uema.agent.body.toy_shapes import add_shape
 from uema.agent.common.readings import Array
+from uema.agent.common.setting import normalised
 from uema.agent.toy_settings import Toy
 
 #: Metres that a tether is stretched at rest, so that it follows its limb both ways.
@@ -74,11 +75,11 @@ def fasten(
 
 
 def holder_of(toy: Toy, parts: Sequence[str]) -> str:
-    """Which of the parts `tied_to` names. Like any choice, it may be in any letter case."""
+    """Which of the parts `tied_to` names."""
     parts = [part for part in parts if part and not part.startswith("toy:")]
-    for name in (toy.tied_to, toy.tied_to.strip().lower().replace("-", "_")):
-        if name in parts:
-            return name
+    for part in parts:
+        if normalised(part) == normalised(toy.tied_to):
+            return part
     raise ValueError(
         f"the toy {toy.name!r} is tied to the unknown part {toy.tied_to!r}; choose from "
         + ", ".join(parts)

@@ -14,3 +14,8 @@ class Settings(BaseModel):
 def setting(default: Any, description: str, *, fixed: bool = False, **limits: Any) -> Any:
     """Declare a setting. A `fixed` one cannot change after birth."""
     return Field(default, description=description, json_schema_extra={"fixed": fixed}, **limits)
+
+
+def normalised(word: str) -> str:
+    """Keys and choices may be typed in any letter case, and with - for _."""
+    return word.strip().lower().replace("-", "_")

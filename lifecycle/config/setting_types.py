@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from uema.agent import plugins
+from uema.agent.common.setting import normalised as normalised
 from uema.lifecycle.config.setting_files import MAX_ITEMS, parse_value
 from uema.lifecycle.errors import InputError, unknown
 
@@ -155,6 +156,8 @@ class Setting:
             return truth
         if kind in ("integer", "number"):
             return self._read_number(value, whole=kind == "integer")
+        if self.schema.get("any_case"):
+            return normalised(str(value))
         return str(value).strip() if kind == "string" else value
 
     def _read_number(self, value: Any, whole: bool) -> float:
@@ -208,11 +211,6 @@ class Setting:
         if moved := [known for known in keys if known.rpartition(".")[2] == last]:
             return InputError(f"unknown setting {self._below(key)!r}; did you mean {moved[0]!r}?")
         return unknown("setting", self._below(key), keys)
-
-
-def normalised(word: str) -> str:
-    """Keys and choices may be typed in any letter case, and with - for _."""
-    return word.strip().lower().replace("-", "_")
 
 
 def put(data: Any, key: str, value: Any, prefix: str = "") -> None:

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from uema.agent.body import anatomy
 from uema.lifecycle.config import disk
+from uema.lifecycle.config.settings import BUILT_IN_BODY
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.lives import plugin_history
 from uema.storage import catalogue, daemons, schema
@@ -56,8 +58,8 @@ def status(home: Home, life: LifeRecord) -> Json:
         "parent": parent.name if parent else None,
         "branch_tick": life.branch_tick if parent else None,
         "ticks_per_second": speed,
-        # Release 0.1.0 stored no age.
-        "age_months": None,
+        # Release 0.1.0 stored no age, and its body never grew.
+        "age_months": anatomy.MONTHS if life.config["body"]["model"] == BUILT_IN_BODY else None,
         **progress,  # type: ignore[dict-item]
         "disk": disk.forecast(home, life, speed),
         "plugins": plugin_history.states(Lineage.of(home, life)),

@@ -144,10 +144,13 @@ def test_the_routine_looks_after_a_files_toys_and_body_only_if_asked(enabled):
 
 
 def test_a_files_body_is_laid_where_it_is_told_unless_its_root_is_fixed():
-    world = world_of(CRAWLER)
+    world = world_of(
+        CRAWLER, {"toys": [toy("rattle", (0, 0, 0), "held", tied_to="arm", size=0.02)]}
+    )
     drive(world, -1, 10)
     ask(world, lambda care: care.lay_on_back((-1, -1), heading=180))
     assert world.data.qpos[:8] == pytest.approx((-1, -1, 0.05, 0, 0, 0, 1, 0.2), abs=0.01)
+    assert place(world, "rattle") == pytest.approx((-1.218, -1.02, 0.05), abs=0.01)
     with pytest.raises(CarerError, match="its root is not free"):
         ask(world_of(ARM), lambda care: care.lay_on_back())
 

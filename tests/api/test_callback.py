@@ -36,6 +36,7 @@ def test_a_life_is_lived_again_branched_packed_and_assessed_without_its_callback
     assert episodes.truth_callback_thing[15, :4].values.tolist() == [3, 2, 2, 0]
     assert "callback returned the puck: height 0.5" in real("history", "ada", "--kind=carer")
 
+    assert "truth_callback_move" in real.arrays("ada")
     real("pack", "ada", tmp_path / "ada.pack")
     real("unpack", tmp_path / "ada.pack", "--name=copy")
     newest = real.files("copy", "checkpoint")[1:]

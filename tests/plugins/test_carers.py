@@ -1,5 +1,6 @@
 """A carer from a package, in a stored life."""
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -100,6 +101,17 @@ def test_a_carer_that_fails_is_named_and_loses_nothing(install, born):
     assert mended.episodes().checksum.equals(born("calm", ON).live(50).episodes().checksum)
     with pytest.raises(InputError, match=r"'teaser' failed at tick 3: .*'word' is 'boo'"):
         born("early", ON | {"components.teaser.nonsense_at": 3})
+
+
+def test_it_acts_in_an_assessment_and_in_gymnasium(install, born, tmp_path):
+    ada = born("ada", ON | {"components.teaser.fails_at": 60})
+    with pytest.raises(ValueError, match="'teaser' failed at tick 60"):
+        ada.assess("slots.mean_iou")
+    body, scene = {"model": tmp_path / "arm.xml"}, {"toys": [CARD], "carers": ["teaser"]}
+    env = gymnasium.make("uema.agent.body.gym:Infant-v0", body=body, scene=scene)
+    env.reset(seed=0)
+    infos = [env.step(np.zeros(2, np.float32))[-1] for _ in range(9)]
+    assert infos[-1]["truth_toys"][1, 2] == pytest.approx(0.22)
 
 
 def test_a_missing_or_changed_package(install, site, born, real):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.shell import ROOT
+from tests.support.stimuli import CARD
 from uema.agent import plugins
 from uema.api import InputError
 from uema.api.testing import RULES, BrokenRule, check_plugin
@@ -50,8 +51,11 @@ def test_the_built_in_components_keep_the_contract():
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_the_examples_keep_the_contract(examples):
     names = sorted(folder.name for folder in (ROOT / "examples" / "plugins").iterdir())
-    assert names == ["curiosity", "gru", "looking_time", "slot_attention"]
-    check_plugin(*names, "warmth", settings={"components.slot_attention.updates": 2})
+    assert names[:4] == ["curiosity", "gru", "looking_time", "slot_attention"]
+    assert names[4:] == ["still_face", "vanishing_toy"]
+    stimuli = [CARD | {"name": name, "anchor": "room"} for name in ("face", "screen", "ball")]
+    settings = {"components.slot_attention.updates": 2, "scene.toys": stimuli}
+    check_plugin(*names, "warmth", settings=settings)
 
 
 def test_a_goal_space_and_a_drive_with_dropout_and_batch_norm_keep_it(install, quick, recwarn):
