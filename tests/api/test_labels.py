@@ -35,7 +35,8 @@ def shell(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ada(shell):
-    return api.start_life("ada", {"preset": "tiny", "schedule": SCHEDULE}).live(12)
+    settings = {"preset": "tiny", "scene.name": "nursery", "schedule": SCHEDULE}
+    return api.start_life("ada", settings).live(12)
 
 
 @pytest.fixture(scope="module")

@@ -90,7 +90,7 @@ def test_every_setting_is_described_and_reads_its_own_value_back():
         ("eye_pixels=4", "did you mean 'body.eye_pixels'"),
         ("mind=4", "is a group of settings"),
         ("seed", "KEY=VALUE"),
-        ("scene.name=nursary", "choose from nursery, den, playroom"),
+        ("scene.name=nursary", "choose from crib, toybox, nursery, den, playroom"),
         ("body.eye_pixels=100000", "from 8 to 128, not 100000"),
         ("seed=-1", "at least 0 and below 4294967296"),
         ("seed=1.5", "must be a whole number"),
