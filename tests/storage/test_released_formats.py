@@ -23,7 +23,11 @@ def archives(kind):
 def goes_on(real, name, ticks):
     tick, recorded = real.status(name)["tick"], real.arrays(name)
     assert real.live(name, tick + ticks)["tick"] == tick + ticks
-    assert real.arrays(name, f"--until={tick}") == recorded
+    again = real.arrays(name, f"--until={tick}")
+    assert {key: again[key] for key in recorded} == recorded
+    # An array that the release did not have is NaN on its ticks.
+    for key in again.keys() - recorded.keys():
+        assert np.isnan(np.frombuffer(again[key][1], np.float32)).all(), key
     assert real.events(name, "fault") == []
 
 
