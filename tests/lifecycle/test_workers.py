@@ -9,7 +9,7 @@ import pytest
 from tests.support.lives import Life, assert_same
 from tests.support.specialists import EAGER, born_having_babbled
 from uema.lifecycle import resources
-from uema.lifecycle.training import learner_pool, learner_process
+from uema.lifecycle.training import child_process, learner_pool
 from uema.lifecycle.training.learner_pool import placed
 from uema.lifecycle.training.trainer import LearnerGroup
 
@@ -69,7 +69,7 @@ def test_learners_that_keep_their_state_come_to_the_same_as_those_restored_for_e
 
 
 def test_a_learner_is_sent_its_state_once_and_sends_back_only_what_changed(grown, monkeypatch):
-    sent, link = [], learner_process._Link
+    sent, link = [], child_process.Link
     send = link.send
     monkeypatch.setattr(link, "send", lambda self, each: send(self, sent.append(each) or each))
     monkeypatch.setattr(learner_pool, "placed", lambda *_: [list(LearnerGroup), []])
@@ -77,7 +77,7 @@ def test_a_learner_is_sent_its_state_once_and_sends_back_only_what_changed(grown
     with closing(life.organism):
         before = life.live(33).organism.scheduler._learned
         after = life.live(32).organism.scheduler._learned
-    _, first, *later = (message[1] for message in sent)
+    first, *later = (message[1] for message in sent)
     assert all(array is not None for array in first.values())
     assert later and all(array is None for state in later for array in state.values())
     assert after["causal/adam/mean/source"] is before["causal/adam/mean/source"]
