@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 
 from uema.agent.common.graph_cache import session_of
 from uema.agent.common.readings import Array
@@ -57,7 +58,7 @@ class Graph:
             bound = self._bound.get(key)
             if key not in self._bound or (bound and not bound.follows_weights()):
                 bound = self._bound[key] = self._bind(arguments, fixed)
-            if bound and not any(bound.hooks):
+            if bound and not bound.is_hooked():
                 return bound.run(values)
         with torch.no_grad():
             return mapped(self.function(*_as_tensors(arguments), **fixed), _as_array)
@@ -98,7 +99,9 @@ class _Bound:
         places: dict[int, _Place],
         hooks: list[Any],
     ) -> None:
-        self._session, self._binding, self.hooks = session, session.io_binding(), hooks
+        self._session, self._binding, self._hooks = session, session.io_binding(), hooks
+        #: How many hooks torch had ever been given when these modules last had none.
+        self._unhooked_at = -1
         positions = {id(each): position for position, each in enumerate(inputs)}
         needed = {each.name for each in session.get_inputs()}
         self._inputs: list[tuple[int, Array]] = []
@@ -121,6 +124,11 @@ class _Bound:
         self._weights: list[Array] = []
         self._addresses: list[int] = []
         self.follows_weights()
+
+    def is_hooked(self) -> bool:
+        if self._unhooked_at != RemovableHandle.next_id and not any(self._hooks):
+            self._unhooked_at = RemovableHandle.next_id
+        return self._unhooked_at != RemovableHandle.next_id
 
     def follows_weights(self) -> bool:
         """Binds anew a tensor that has been replaced. False if it is of another shape or type."""

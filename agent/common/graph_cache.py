@@ -19,7 +19,7 @@ from uema.agent.common.cache_folder import graphs_folder
 from uema.agent.common.tracing import Trace
 
 #: Raise it when a trace is exported in another way.
-_RECIPE = 1
+_RECIPE = 2
 _LIBRARIES = ("torch", "onnx", "onnxscript", "onnxruntime")
 _DIGEST_BYTES = 32
 
@@ -67,6 +67,7 @@ def _opened(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # The thread count would change the results.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
@@ -86,11 +87,23 @@ def _exported(trace: Trace, name: str) -> bytes:
     from onnxruntime.capi import onnxruntime_pybind11_state as runtime
     from onnxscript import opset20
 
+    from uema.agent.common.graph_passes import merge_views
+
     def exp2(self: Any) -> Any:
         # The exporter's own is a power, which is many times as slow.
         ln2: Any = opset20.Constant(value_float=math.log(2))
         return opset20.Exp(opset20.Mul(self, ln2))
 
+    def linear(input: Any, weight: Any, bias: Any = None) -> Any:
+        # The runtime would add these two views itself, too late for them to be merged with others.
+        rows = opset20.Flatten(input, axis=len(input.shape) - 1)
+        shape: Any = opset20.Constant(value_ints=[*input.shape[:-1], weight.shape[0]])
+        return opset20.Reshape(opset20.Gemm(rows, weight, bias, transB=1), shape)
+
+    translations: dict[Any, Any] = {
+        torch.ops.aten.exp2.default: exp2,
+        torch.ops.aten.linear.default: linear,
+    }
     refusals = (
         torch.onnx.OnnxExporterError,
         runtime.NotImplemented,
@@ -114,12 +127,13 @@ def _exported(trace: Trace, name: str) -> bytes:
                 sources,
                 input_names=[f"in{number}" for number in range(len(sources))],
                 opset_version=20,
-                custom_translation_table={torch.ops.aten.exp2.default: exp2},
+                custom_translation_table=translations,
                 verbose=False,
             )
             assert program and program.exported_program
             if program.exported_program.range_constraints:
                 raise torch.onnx.OnnxExporterError("a shape depends on its data")
+            merge_views(program.model)
             for node in program.model.graph:
                 node.metadata_props.clear()
             model: bytes = program.model_proto.SerializeToString()

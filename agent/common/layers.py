@@ -68,6 +68,8 @@ class SelfAttention(nn.Module):
 
 def _by_head(read: Tensor, roles: int, heads: int) -> tuple[Tensor, ...]:
     """(batch, head, token, feature) for each role, from (batch, token, all of them)."""
+    if is_tracing():
+        return read.view(*read.shape[:2], roles * heads, -1).transpose(1, 2).chunk(roles, 1)
     split = read.view(*read.shape[:2], roles, heads, -1).permute(2, 0, 3, 1, 4)
     return (split.contiguous() if _by_hand(read) else split).unbind()
 

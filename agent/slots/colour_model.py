@@ -151,8 +151,9 @@ class ColourMixture(SlotEncoder):
         visible = (share * count >= 1)[..., None]
         velocity = (mean_of(place) - mean_of(carry["place"])) * (visible & ~lost)
         won_colour = (attention @ colour + 2 * self._hues) / (won[..., :1] + 2)
-        claims = fit * (pixels.seeing[:, None] / total.clamp(min=1e-30))
-        tint = ((claims.sum(1, keepdim=True) @ colour)[:, 0] - claims.sum(-1) @ self._hues) / count
+        # Here a pixel counts wholly for the slots, however new it is.
+        weights = pixels.seeing[:, None] / total.clamp(min=1e-30)
+        tint = (((total * weights) @ colour - weights @ fit.mT @ self._hues) / count)[:, 0]
         light = 0.98 * carry["light"] + tint
         return ColourSegmentation(
             attention,

@@ -1,5 +1,6 @@
 """Layer 1 from readings to slots. Waking, replay and assessment all go through here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -78,12 +79,15 @@ class Perception(Component):
         slots = torch.cat([features * self.encoder.active[:, None], felt], -1).half().float()
         return Perceived(slots, seen.mask, seen.carry | {"clearance": clearance})
 
-    def watch(self, sequences: Arrays) -> tuple[Tensor, Tensor]:
-        """The (sequence, tick, ...) slots and masks of (sequence, tick, ...) readings."""
+    def watch(
+        self, sequences: Arrays, step: Callable[[dict[str, Tensor], Carry], Perceived] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The (sequence, tick, ...) slots and masks of (sequence, tick, ...) readings. `step` may
+        be its own step as a graph."""
         slots, masks = [], []
         for first in range(0, len(sequences["target"]), _AT_ONCE):
             some = {name: each[first : first + _AT_ONCE] for name, each in sequences.items()}
-            steps = scan(self.step, self.initial_carry(len(some["target"])), some)
+            steps = scan(step or self.step, self.initial_carry(len(some["target"])), some)
             by_tick = list(zip(*((each.slots, each.mask.byte()) for each in steps), strict=True))
             slots.append(torch.stack(by_tick[0], 1))
             masks.append(torch.stack(by_tick[1], 1))

@@ -16,7 +16,7 @@ from torch import Tensor
 from uema.agent.common.readings import FARTHEST, NEAREST
 
 #: Log red, green and blue to red-green, yellow-blue and brightness. Shade moves only the last.
-_OPPONENTS = torch.tensor([[1, -1, 0], [0.5, 0.5, -1], [1 / 3, 1 / 3, 1 / 3]]).T
+_OPPONENTS = torch.tensor([[1, -1, 0], [0.5, 0.5, -1], [1 / 3, 1 / 3, 1 / 3]])
 _SQUARES = torch.diag(torch.tensor([0.0, 1, 1, 1])).flatten()
 _NEXT, _LAST = torch.tensor([1, 2, 0]), torch.tensor([2, 0, 1])
 _DARK = 4.0
@@ -53,8 +53,9 @@ def pixel_tokens(image: Tensor, depth: Tensor) -> PixelTokens:
     distance = depth.flatten(-2) * (math.log(FARTHEST / NEAREST) / 255)
     distance = _DEPTH_SCALE * (distance + math.log(NEAREST / _ARMS_LENGTH))
     place = torch.broadcast_tensors(across, up, distance)
-    colour = torch.log((image.flatten(-3, -2) + _DARK) / 128) @ _OPPONENTS
-    return PixelTokens(colour, torch.stack(place, -1), (depth.flatten(-2) > 0).float())
+    # Plane by plane, since sums and products are slow along an axis of three.
+    colour = _OPPONENTS @ torch.log((image.flatten(-3, -2).mT.contiguous() + _DARK) / 128)
+    return PixelTokens(colour.mT, torch.stack(place, -2).mT, (depth.flatten(-2) > 0).float())
 
 
 def leading_eye(senses: Mapping[str, Tensor]) -> PixelTokens:
