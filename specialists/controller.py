@@ -12,6 +12,7 @@ from uema.agent.goals.delegation import Subgoal
 from uema.agent.settings import REPORTED, SEATS, LesionSettings
 from uema.specialists.own_goals import OwnGoals, OwnWellness
 from uema.specialists.proposer import Proposer
+from uema.specialists.settings import LessonSettings
 from uema.specialists.specialist import Specialist, roster_from
 
 
@@ -33,24 +34,19 @@ class SpecialistController:
         self.plan, self.width, self.enabled = plan, width, True
         self.roster: dict[int, Specialist] = {}
         self.goals: dict[int, OwnGoals] = {}
-        self._proposers: dict[int, Proposer] = {}
-        self._uses_graphs, self._limbs = False, OwnWellness([])
+        self._proposer: Proposer | None = None
+        self._settings, self._uses_graphs, self._limbs = LessonSettings(), False, OwnWellness([])
         self.seats = _Seats(*np.zeros((3, SEATS), np.float32))
 
-    def configure(self, enabled: bool, uses_graphs: bool) -> None:
-        self.enabled, self._uses_graphs = enabled, uses_graphs
-        self._proposers = {id: Proposer(each, uses_graphs) for id, each in self.roster.items()}
+    def configure(self, settings: LessonSettings, uses_graphs: bool) -> None:
+        self.enabled, self._settings, self._proposer = settings.specialists.enabled, settings, None
+        self._uses_graphs = uses_graphs
 
     def take(self, saved: Arrays) -> None:
         """Act on what the last lesson made of the specialists."""
         self.roster = roster_from(saved, self.plan, self.width, self.roster, learns=False)
         self.goals = {
             id: self.goals.get(id) or OwnGoals.none(each) for id, each in self.roster.items()
-        }
-        had = {each.specialist: each for each in self._proposers.values()}
-        self._proposers = {
-            id: had.get(each) or Proposer(each, self._uses_graphs)
-            for id, each in self.roster.items()
         }
         self._limbs = OwnWellness(list(self.roster.values()))
         vacant = np.setdiff1d(range(SEATS), [each.status.seat for each in self.roster.values()])
@@ -100,22 +96,27 @@ class SpecialistController:
         silenced, subgoals = self.silenced(lesions), {0: subgoal_for(own)}
         blended = own * (1 - weights.sum(0))
         for id, each in self.roster.items():
-            seat, motors = each.status.seat, each.domain.motors
-            subgoal = subgoals[each.status.parent]
-            if not subgoal.motors[motors].any():
-                subgoal = self.goals[id].subgoal(
-                    each, senses, streams.stream(f"goals {id}", tick), tick
-                )
-            subgoals[id] = subgoal
-            if silenced[seat]:
-                proposal = babbling
-            else:
-                proposal, self.seats.miss[seat] = self._proposers[id].propose(
-                    subgoal, senses, own, subgoal is subgoals[0]
-                )
-                self.seats.blended[seat] = weights[seat, motors].mean()
-            blended += weights[seat] * proposal
+            subgoals[id] = subgoals[each.status.parent]
+            if not subgoals[id].motors[each.domain.motors].any():
+                random = streams.stream(f"goals {id}", tick)
+                subgoals[id] = self.goals[id].subgoal(each, senses, random, tick)
+        heard = {id: subgoals[id] for id, e in self.roster.items() if not silenced[e.status.seat]}
+        proposals = self._present_proposer().propose(heard, subgoals[0], senses, own)
+        for id, each in self.roster.items():
+            seat, sensed = each.status.seat, each.selection.rows["pose"]
+            goals = babbling[:, sensed]
+            if id in heard:
+                goals, self.seats.miss[seat] = proposals[id]
+                self.seats.blended[seat] = weights[seat, each.domain.motors].mean()
+            blended[:, sensed] += weights[seat, sensed] * goals
         return np.asarray(blended)
+
+    def _present_proposer(self) -> Proposer:
+        specialists = list(self.roster.values())
+        if not self._proposer or self._proposer.specialists != specialists:
+            self._proposer = Proposer(specialists, self._settings, self._uses_graphs)
+        self._proposer.follow()
+        return self._proposer
 
     def heeded(self, followed: bool) -> Array:
         self.seats.share[:] = self.seats.blended * (followed and self.enabled)

@@ -77,6 +77,8 @@ class Specialist(nn.Module):
         self.pacing = Pacing()
         #: In the copy that acts: the arrays that its weights were last loaded from.
         self._loaded: list[Array] = []
+        #: How often they have been loaded.
+        self.loads = 0
 
     def planning_state(self, senses: dict[str, Tensor]) -> PlanningState:
         """From a batch of its selected senses."""
@@ -138,6 +140,7 @@ class Specialist(nn.Module):
         weights = list(within("weights", state).values())
         if list(map(id, weights)) != list(map(id, self._loaded)):
             load_weights(self, state, "weights/")
+            self.loads += 1
         self._loaded = [] if learns else weights
         self.optimiser = None
         if learns and (moments := within("adam", state)):

@@ -70,10 +70,13 @@ class HorizonHead(nn.Module):
         return poses
 
     def forward(self, now: PlanningState, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Joints and (batch, part, 9) poses. The map's error at the present pose is taken off."""
-        angles = self.angles(now, targets)
-        mapped = self.parts(torch.cat([now.angles, angles]))
-        return angles, now.parts + mapped[len(now.angles) :] - mapped[: len(now.angles)]
+        """(batch, plan, ...) joints and (part, 9) poses after (batch, plan, knot, motor) targets.
+        The map's error at the present pose is taken off."""
+        plans = targets.shape[:2]
+        starts = (e[:, None].expand(*plans, *e.shape[1:]).flatten(0, 1) for e in vars(now).values())
+        angles = self.angles(PlanningState(*starts), targets.flatten(0, 1)).view(*plans, -1)
+        mapped = self.parts(torch.cat([now.angles[:, None], angles], 1))
+        return angles, (now.parts - mapped[:, 0])[:, None] + mapped[:, 1:]
 
     def loss(self, now: PlanningState, targets: Tensor, angles: Tensor) -> Tensor:
         return ((self.angles(now, targets) - angles) / _CHANGE).square().mean()

@@ -26,6 +26,8 @@ _SPREAD = 0.7
 class SenseEncoder(nn.Module):
     """token = layer_norm(network(standardised readings)), of shape (batch, width)."""
 
+    #: The weight of what its tokens lose, beside that of the other senses.
+    guarded = 1.0
     count: Tensor
     mean: Tensor
     variance: Tensor
@@ -53,7 +55,7 @@ class SenseEncoder(nn.Module):
 
     def features(self, senses: Senses) -> Tensor:
         """The network's input: standardised readings, with the wildest held in."""
-        floor = _VARIANCE_FLOOR * self.variance.mean(0) + 1e-6
+        floor = _VARIANCE_FLOOR * self.variance.mean(-2, keepdim=True) + 1e-6
         scores = (self.table(senses) - self.mean) * (self.variance + floor).rsqrt()
         return soft_clip(_LARGEST, scores.flatten(1))
 
@@ -68,7 +70,7 @@ class SenseEncoder(nn.Module):
         gist = self.gist(features)
         lost: Tensor = (self.decoder(tokens) * self.gains - gist).square().mean()
         narrow = (_SPREAD - (_variance(tokens) + 1e-4).sqrt()).clamp(min=0).square().mean()
-        return lost / (_variance(gist).mean() + 1e-3) + 4 * narrow
+        return self.guarded * lost / (_variance(gist).mean() + 1e-3) + 4 * narrow
 
     def update_statistics(self, senses: Senses) -> None:
         table = self.table(senses)

@@ -18,6 +18,8 @@ RETINA, _PATCH, _PATCH_WIDTH = 16, 4, 16
 class VisionEncoder(SenseEncoder):
     """Colour and depth of each eye, as RETINA by RETINA cells in patches that share one layer."""
 
+    guarded = 1.5
+
     def __init__(self, plan: BodyPlan, width: int) -> None:
         sides = ("left", "right")[: plan.eyes]
         cells = plan.eyes * RETINA**2
@@ -58,19 +60,20 @@ class BodyPositionEncoder(SenseEncoder):
         gist = 3 * joints + 9 * parts
         super().__init__(("proprioception", "parts"), (rows, 6), network, width, gist)
         used = torch.arange(rows)[:, None] < torch.tensor([joints] * 3 + [3 * parts] * 3)
-        self._used = used.flatten().nonzero()[:, 0]
+        #: The cells of its table that hold a reading.
+        self.used = used.flatten().nonzero()[:, 0]
         # Where the parts are matters more than how fast, and how hard, each joint moves.
-        self._weights = torch.tensor([1, 0.5, 0.5, 2, 1, 1]).repeat(rows)[self._used]
+        self._weights = torch.tensor([1, 0.5, 0.5, 2, 1, 1]).repeat(rows)[self.used]
 
     def table(self, senses: Senses) -> Tensor:
         joints = senses["proprioception"]
-        table = joints.new_zeros(len(joints), len(self.mean), 6)
+        table = joints.new_zeros(len(joints), self.mean.shape[-2], 6)
         table[:, : self.joints, :3] = joints
         table[:, : 3 * self.parts, 3:] = senses["parts"].unflatten(-1, (3, 3)).mT.flatten(1, 2)
         return table
 
     def features(self, senses: Senses) -> Tensor:
-        return super().features(senses)[:, self._used]
+        return super().features(senses)[:, self.used]
 
     def gist(self, features: Tensor) -> Tensor:
         return features * self._weights

@@ -107,9 +107,9 @@ def commands_toward(plan: BodyPlan, goals: Values, target: Any) -> Values:
 
 
 def targets_along(plan: BodyPlan, goals: Tensor, target: Tensor, ticks: int) -> Tensor:
-    """The motors' targets on each of `ticks`, under (plan, tick, motor) goals. The last is held."""
-    held = goals[:, torch.arange(ticks).clamp(max=goals.shape[1] - 1)]
+    """The motors' targets on each of `ticks`, under (..., tick, motor) goals. The last is held."""
+    held = goals[..., torch.arange(ticks).clamp(max=goals.shape[-2] - 1), :]
     commands = commands_toward(plan, held, target)
-    sent = commands if plan.direct_torque else commands.cumsum(1)
+    sent = commands if plan.direct_torque else commands.cumsum(-2)
     targets: Tensor = moved_target(target, sent, plan.direct_torque)
     return targets

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uema.agent.body_model.model import BodyModel
+from uema.agent.body_model.model import BodyModel, Wiring
 from uema.agent.body_model.self_state import STRIDE, Condition, condition_of
 from uema.agent.body_model.wellness import forecast_wellness
 from uema.agent.common.babbling import targets_along
@@ -16,7 +16,7 @@ from uema.agent.common.graph import Graph
 from uema.agent.common.readings import Array, Arrays, BodyPlan
 from uema.agent.goals.delegation import Subgoal
 from uema.agent.goals.goal import Goal
-from uema.agent.goals.search import descend, foresee, held_for_horizon
+from uema.agent.goals.search import Search, descend, foresee, held_for_horizon
 from uema.agent.goals.space import GoalSpace
 from uema.agent.settings import AgentSettings
 
@@ -29,10 +29,7 @@ class Planner:
 
     def __init__(self, model: BodyModel, plan: BodyPlan, settings: AgentSettings) -> None:
         self.plan, self.rounds = plan, settings.components.intention.search_rounds
-        self._self_state, self._grounded = (
-            model.self_state,
-            settings.self_prediction == "grounded_residual",
-        )
+        self._self_state, self._wiring = model.self_state, Wiring.of(settings, settings.lesions)
         self._batches = settings.mind.candidates + 2, len(plan.motors) + 1
         graph, head = partial(Graph, enabled=settings.uses_graphs), model.horizon_head
         self._foresee = graph("the horizon head", partial(foresee, head, plan), head)
@@ -40,8 +37,8 @@ class Planner:
 
     def foresee(self, now: Arrays, goals: Array) -> tuple[Tensor, Tensor]:
         """The (plan, joint) angles and (plan, part, 9) poses after (plan, tick, motor) goals."""
-        start = {name: now[name] for name in _STARTING}
-        angles, parts = self._foresee(start, self._padded(goals))
+        start = {name: now[name][None] for name in _STARTING}
+        (angles,), (parts,) = self._foresee(start, self._padded(goals)[None])
         return torch.from_numpy(angles[: len(goals)]), torch.from_numpy(parts[: len(goals)])
 
     def wellness(self, now: Arrays, goals: Array) -> Array:
@@ -61,7 +58,7 @@ class Planner:
             *(each.expand(count, -1) for each in vars(condition_of(now)).values())
         )
         forecast = model.forecast(
-            now["self_state"].expand(count, -1), condition, targets, self._grounded
+            now["self_state"].expand(count, -1), condition, targets, self._wiring.grounded
         )
         return forecast_wellness(*forecast, model.sites).mean(1)
 
@@ -84,9 +81,13 @@ class Pursuit:
 
     def best(self, otherwise: Array) -> Array:
         """(tick, motor) goals: `otherwise`, with the goal's own motors sent where they do best."""
-        space, planner = self.space, self.planner
-        given = (space.plan, self.now, space.motors(self.goal), otherwise, space.settings.effort)
-        return descend(*given, self.predicted, planner.rounds)
+        motors, now = self.space.motors(self.goal), self.now
+        effort, rounds = np.array([self.space.settings.effort]), np.array([self.planner.rounds])
+        given = motors[None], otherwise[None], now["target"][None]
+        search = Search(*given, effort, rounds, int(motors.sum()))
+        felt = {name: now[name][None] for name in ("target", "pose")}
+        best, _ = descend(self.space.plan, felt, search, lambda g: self.predicted(g[0])[None])
+        return np.asarray(best[0])
 
     def subgoal(self, goals: Array) -> Subgoal:
         """The goal for one limb at a time, given that the others follow (tick, motor) `goals`."""

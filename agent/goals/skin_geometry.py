@@ -14,10 +14,10 @@ _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
 def points_on(parts: Values, along: Values) -> Values:
-    """Where (point, 3) points lie that are fixed in the frames of (..., point, 9) poses."""
+    """Where (..., point, 3) points lie that are fixed in the frames of (..., point, 9) poses."""
     place, x, z = parts[..., :3], parts[..., 3:6], parts[..., 6:]
     y = z[..., _NEXT] * x[..., _LAST] - z[..., _LAST] * x[..., _NEXT]
-    places: Values = place + along[:, :1] * x + along[:, 1:2] * y + along[:, 2:] * z
+    places: Values = place + along[..., :1] * x + along[..., 1:2] * y + along[..., 2:] * z
     return places
 
 

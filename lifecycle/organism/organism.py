@@ -265,7 +265,7 @@ class Organism:
         axes = _merged("axis", [*self.mind.axes(), *(probe.axes() for probe in self.probes.each)])
         self.rows = RowBuilder(self.world, self.model is None, declared, axes)
         self.columns = self.rows.columns | (COLUMNS if self._callback else {})
-        self.controller.configure(self.config.specialists.enabled, self.config.uses_graphs)
+        self.controller.configure(LessonSettings.of(self.config), self.config.uses_graphs)
         self.scheduler.spread_over(self.config.daemon.workers or default_workers())
         self.scheduler.configure([n for n, each in self.columns.items() if each.export == "always"])
 

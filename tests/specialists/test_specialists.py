@@ -15,6 +15,7 @@ from uema.specialists.inheritance import inherit
 from uema.specialists.own_goals import OwnWellness
 from uema.specialists.settings import SpecialistSettings
 from uema.specialists.specialist import Phase, Specialist
+from uema.specialists.stack import Sizes, Stack
 
 STRICT = {
     f"specialists.{name}": getattr(SpecialistSettings(), name)
@@ -101,6 +102,27 @@ def test_a_newborn_predicts_as_its_parent_does(grown):
     torch.testing.assert_close(
         child.horizon_head.parts(own.angles), root.horizon_head.parts(angles)[:, rows["parts"]]
     )
+
+
+@torch.no_grad()
+def test_the_stack_foresees_what_each_specialist_does_by_itself(grown):
+    roster = list(grown.organism.controller.roster.values())
+    senses = grown.read(grown.organism.scheduler.readings, 600, 601)
+    senses["touch"] = np.random.default_rng(0).random(senses["touch"].shape, np.float32) ** 9 - 0.3
+    stack = Stack(roster[0].plan, 16, Sizes.of(roster, len(roster) + 1))
+    for row, each in enumerate(roster):
+        stack.take(row, each)
+    now = as_tensors(stack.selected({name: each[0] for name, each in senses.items()}))
+    start = PlanningState.of(stack.context(now), now)
+    targets = torch.rand(stack.sizes.rows, 2, 3, stack.sizes.motors)
+    angles, poses = stack.horizon_head(start, targets)
+    assert len({len(each.plan.joint_limb) for each in roster}) > 1
+    for row, each in enumerate(roster):
+        own, plan = each.planning_state(each.selection.of(as_tensors(senses))), each.plan
+        alone = each.horizon_head(own, targets[None, row, ..., : len(plan.motors)])
+        torch.testing.assert_close(start.context[row], own.context[0])
+        torch.testing.assert_close(angles[row, :, : len(plan.joint_limb)], alone[0][0])
+        torch.testing.assert_close(poses[row, :, : len(plan.parts)], alone[1][0])
 
 
 def test_specialists_survive_a_restore_and_a_second_core_exactly(grown, control):
