@@ -21,6 +21,8 @@ from uema.agent.common.random_streams import RandomStreams
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.lifecycle import resources
 from uema.lifecycle.config import configuration
+from uema.lifecycle.config.changes import Changes
+from uema.lifecycle.config.disk import TICKS_PER_HOUR
 from uema.lifecycle.contract import Moment
 from uema.lifecycle.lives import birth, graph_notices, loader, packing
 from uema.lifecycle.lives.committer import Committer
@@ -28,9 +30,10 @@ from uema.lifecycle.lives.life import Life
 from uema.lifecycle.lives.restore import OnProgress, restored
 from uema.lifecycle.organism.organism import Organism
 from uema.lifecycle.reports.scoring import Figures
+from uema.storage import catalogue
 from uema.storage.home import Home
 from uema.storage.lineage import Lineage
-from uema.storage.writer import taking_over
+from uema.storage.writer import Writer, taking_over
 
 #: A life that is grown for the occasion: every stage is forced, and every limb gets a specialist.
 _HURRIED = {"stages.force_every": 400, "specialists": {"patience": 2, "mastery": 100, "most": 4}}
@@ -39,9 +42,12 @@ _PLAIN_LESSONS = 8
 
 
 def bench(
-    preset: str, base: Lineage | None, ticks: int | None, device: str, on_progress: OnProgress
+    changes: Changes, base: Lineage | None, ticks: int | None, device: str, on_progress: OnProgress
 ) -> Figures:
-    """Times one whole cycle of waking and sleep, or `ticks`, in a home that is then thrown away."""
+    """Times one whole cycle of waking and sleep, or `ticks`, in a home that is then thrown away.
+
+    The life is a copy of `base`, or else grown with these `changes` to its settings.
+    """
     loader.require_device(device)
     with ExitStack() as stack:
         home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory())))
@@ -52,8 +58,8 @@ def bench(
             record = packing.unpack(home, pack, "bench", lambda *_: None)
             pack.unlink()
         else:
-            changes = configuration.changes_from_table({"preset": preset} | _HURRIED)
-            record = birth.give_birth(home, "bench", changes)
+            hurried = configuration.changes_from_table(_HURRIED)
+            record = birth.give_birth(home, "bench", hurried | changes)
         writer = stack.enter_context(taking_over(home, record, "running"))
         lineage, parallel = Lineage.of(home, writer.life), resources.usable_cores() > 1
         found = stack.enter_context(restored(lineage, on_progress, parallel))
@@ -69,11 +75,26 @@ def bench(
         tick_ms, physics_ms = whole["tick_ms"], body["physics_ms"]
         assert tick_ms and physics_ms
         whole |= {"tick_vs_physics": tick_ms / physics_ms} | _memory()
+        committer.commit()
+        whole |= _disk(writer, life.tick - timed)
         if device != "cpu":
             plain = _plain_tick_ms(life, committer, organism, device)
             whole |= {"plain_tick_ms": plain, "speed_vs_plain": plain / tick_ms}
     # Last, so that the learners are gone and the peak of memory is the life's own.
     return body | whole | _peer(organism, timed, physics_ms)
+
+
+def _disk(writer: Writer, since: int) -> Figures:
+    """Of the episodes from that tick on, and of the last checkpoint."""
+    with writer.home.database.read() as connection:
+        files = catalogue.own_files(connection, writer.life.id)
+    episodes = [file for file in files if file.kind == "episodes" and file.stop > since]
+    bytes_a_tick = sum(f.size for f in episodes) / sum(f.stop - f.start for f in episodes)
+    checkpoint = max((f for f in files if f.kind == "checkpoint"), key=lambda file: file.start)
+    return {
+        "episode_mb_per_hour": bytes_a_tick * TICKS_PER_HOUR / 1e6,
+        "checkpoint_mb": checkpoint.size / 1e6,
+    }
 
 
 def _peer(organism: Organism, ticks: int, physics_ms: float) -> Figures:
@@ -88,7 +109,7 @@ def _peer(organism: Organism, ticks: int, physics_ms: float) -> Figures:
 
 def _world_with_eyes(organism: Organism, pixels: int) -> World:
     body = organism.config.body.model_copy(update={"eye_pixels": pixels})
-    return organism.new_world(organism.config.model_copy(update={"body": body}))
+    return organism.fresh_world(organism.config.model_copy(update={"body": body}))
 
 
 def _moments(life: Life, committer: Committer) -> Iterator[Moment]:
@@ -120,12 +141,13 @@ def _plain_tick_ms(life: Life, committer: Committer, organism: Organism, device:
 def _body(organism: Organism) -> Figures:
     """Both under the same babbling, with two 64-pixel eyes whatever the preset's are."""
     config, world = organism.config, _world_with_eyes(organism, _BENCH_PIXELS)
-    bare, babbling = organism.new_world(config), Babbling(world.plan, RandomStreams(0))
+    bare, babbling = organism.fresh_world(config), Babbling(world.plan, RandomStreams(0))
     physics = with_senses = 0.0
     for tick in range(_BODY_TICKS):
         motor = commands_toward(world.plan, babbling.goals(tick, 1), world.muscles.target)[0]
         bare.muscles.command(motor)
         bare.muscles.tense(bare.data, bare.muscles.capacity)
+        bare.rigging.prepare_tick()
         began = time.perf_counter()
         mujoco.mj_step(bare.model, bare.data, bare.steps)
         between = time.perf_counter()

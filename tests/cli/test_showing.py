@@ -111,5 +111,6 @@ def test_bench_accounts_for_all_the_time_and_leaves_the_life_alone(uema, monkeyp
     assert found["tick_vs_physics"] == pytest.approx(found["tick_ms"] / found["physics_ms"])
     assert found["ppo_vs_physics"] == pytest.approx(found["ppo_tick_ms"] / found["physics_ms"])
     assert found["updates_per_tick.body_model"] > 0 < found["updates_per_tick.dynamics"]
+    assert found["episode_mb_per_hour"] > found["checkpoint_mb"] > 0
     assert found["ppo_vs_physics"] > 1 and not list(tmp_path.glob("SB3*"))
     assert uema.status("den")["digest"] == digest
