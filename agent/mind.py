@@ -10,7 +10,7 @@ import torch
 
 from uema.agent.action import columns as action_columns
 from uema.agent.action.evaluation import ActionEvaluator, Situation
-from uema.agent.action.gate import withdraw
+from uema.agent.action.motor_output import MotorOutput
 from uema.agent.action.selection import ActionSelector, MotorPlan
 from uema.agent.body_model.acting import at_birth
 from uema.agent.body_model.model import Wiring
@@ -20,7 +20,6 @@ from uema.agent.coherence.surprise import (
     focus_of,
     memory_mixing,
 )
-from uema.agent.common.babbling import commands_toward
 from uema.agent.common.columns import Axis, Columns
 from uema.agent.common.efference import Efference
 from uema.agent.common.layers import seeded
@@ -131,6 +130,7 @@ class Mind:
         self.planner = Planner(parts.body_model.network, parts.plan, settings)
         evaluator = ActionEvaluator(parts.imagination, parts.valence, parts.encoder, settings)
         self.selector = ActionSelector(evaluator, settings, self.streams)
+        self.output = MotorOutput(parts.gate, settings.mind)
         self._distortion = cache(partial(_distortion, parts.layout.slots, self.streams))
         self.drive_carries = {d.name: self.drive_carries.get(d.name, {}) for d in parts.drives}
 
@@ -187,10 +187,15 @@ class Mind:
             self._appraise(now, seen, observed, given, view)
         self._reward(percept, view)
         content = self._dream(now, observed, given) if given.asleep else None
-        motor = self._act(readings, now, given, view)
+        plan = self._plan(now, given)
+        view |= self.output.columns(
+            plan, now, readings,
+            midpoint=self.components.modes.moderate, asleep=given.asleep, lesion=given.lesions.gate,
+        ) | plan.columns(stage)  # fmt: skip
+        view["specialist_share"] = self.delegates.heeded(plan.intended and not view["reflex"])
         if imposed is not None:
-            motor = imposed
             view |= {"command": imposed, "gate": 0.0, "motor": imposed}
+        motor = view["motor"]
         self._predict(now, body, motor, stage, view)
         return Thought(motor, view, content)
 
@@ -256,7 +261,10 @@ class Mind:
             torch.from_numpy, (seen["slots"], seen["mask"], carried.efference)
         )
         sensed = (slots, mask, parts.labels.is_self, efference)
-        return Percept(tick, readings, given.asleep, settled, *sensed, well, ease, view), output
+        return Percept(tick, readings, given.asleep, settled, *sensed, well, ease, view), output | {
+            "token": columns["tokens"],
+            "executed": senses["executed"],
+        }
 
     def _intend(
         self, percept: Percept, senses: Arrays, body: Arrays, given: Circumstances, view: View
@@ -342,45 +350,22 @@ class Mind:
             view |= {name: own[name] for name in drive.columns() if name in own}
         view["reward"] = total
 
-    def _act(self, readings: Readings, now: Situation, given: Circumstances, view: View) -> Array:
-        parts, plan, settings = self.components, self.carried.motor_plan, self.settings.mind
-        midpoint = parts.modes.moderate
+    def _plan(self, now: Situation, given: Circumstances) -> MotorPlan:
+        plan = self.carried.motor_plan
         if given.asleep:
-            goals = twitch(parts.plan, self.streams, given.tick)[1][None]
-            plan, context = plan.following(goals, mode=0, pausing=0), settings.sleep_gate
+            goals = twitch(self.components.plan, self.streams, given.tick)[1][None]
+            plan = plan.following(goals, mode=0, pausing=0)
         else:
             plan = self.selector.decide(plan, now, given.tick, given.stage)
-            context = plan.context_gate
-            # Curiosity and avoidance must move the body, so they hold the error gate open.
-            midpoint = math.inf if plan.mode >= Mode.CURIOSITY else midpoint
-        goal, reflex = plan.goals[0], settings.reflex and bool(readings.pain.any())
-        if reflex:
-            held = readings.target if given.asleep or context else goal
-            goal = withdraw(parts.plan, held, readings.pain, now.efference_state[2])
-        command = commands_toward(parts.plan, goal[None].astype(np.float32), readings.target)[0]
-        shut = np.float32(
-            parts.gate.forward(now.surprise, midpoint, context, reflex) * (1 - given.lesions.gate)
-        )
-        motor: Array = (1 - shut) * command
         self.carried.motor_plan = plan.a_tick_later()
-        view |= {
-            "specialist_share": self.delegates.heeded(plan.intended and not reflex),
-            "command": command,
-            "gate": float(shut),
-            "motor": motor,
-            "reflex": reflex,
-            "imagining": bool(plan.pausing) and given.stage.runs("imagination"),
-        }
-        if given.stage.runs("modes"):
-            view |= {"mode": plan.mode, "focus": plan.focus if plan.mode else math.nan}
-        return motor
+        return plan
 
     def _predict(
         self, now: Situation, body: Arrays, motor: Array, stage: Stage, view: View
     ) -> None:
         carried = self.carried
         carried.body["expected"], carried.efference, carried.efference_state = self.steps.expect(
-            view["tokens"], body["final"], body["trends"], motor, carried.efference_state
+            body, motor, carried.efference_state
         )
         view["efference"] = carried.efference
         if stage.runs("prediction"):

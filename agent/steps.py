@@ -8,8 +8,9 @@ from torch import Tensor
 from uema.agent.coherence.surprise import coherence_index, mean_surprise, slot_surprise
 from uema.agent.common.efference import Efference
 from uema.agent.common.graph import Graph
-from uema.agent.common.saved_state import Carry
+from uema.agent.common.saved_state import Carry, as_arrays, carry_from
 from uema.agent.components import Components
+from uema.agent.slots.perception import Perceived
 
 
 class Steps:
@@ -24,6 +25,13 @@ class Steps:
         self.appraise = graph("appraisal", self._appraise, parts.dynamics, parts.valence)
         self.expect = graph("the expected tokens", self._expect, body.network.heads)
         self.predict = graph("T", self._predict, parts.dynamics)
+
+    def perceive_one(self, senses: dict[str, Tensor], carry: Carry) -> Perceived:
+        """`Perception.step` for a batch of one, through the graph that acts."""
+        readings = {name: each.numpy()[0] for name, each in senses.items()}
+        after, seen = self.perceive(readings, as_arrays(carry), 0.0)
+        slots, mask = (torch.from_numpy(seen[name][None]) for name in ("slots", "mask"))
+        return Perceived(slots, mask, carry_from(after))
 
     def _perceive(
         self, senses: dict[str, Tensor], carry: Carry, disowned: Tensor
@@ -59,12 +67,14 @@ class Steps:
         return parts.dynamics.observe(slots[None], compared[None], carry), columns, recent
 
     def _expect(
-        self, token: Tensor, final: Tensor, trends: Tensor, motor: Tensor, efference_state: Tensor
+        self, now: dict[str, Tensor], motor: Tensor, efference_state: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The next tokens, the efference copy as it is stored, and the efference state."""
         copy, state = self._efference.advance(efference_state, motor)
-        change = self._parts.body_model.network.heads(final, trends, motor)
-        return token + change, copy.half().float(), state
+        change = self._parts.body_model.network.heads(
+            now["final"], now["trends"], motor, now["executed"]
+        )
+        return now["token"] + change, copy.half().float(), state
 
     def _predict(
         self, slots: Tensor, copy: Tensor, is_self: Tensor, pursuing: Tensor, carry: Carry

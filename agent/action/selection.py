@@ -1,5 +1,6 @@
 """What the waking body does from tick to tick: it plans, pauses to imagine, and responds."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +43,12 @@ class MotorPlan:
     @property
     def context_gate(self) -> float:
         return 1.0 if self.pausing else HESITATION_GATE * (self.mode == Mode.HESITANCE)
+
+    def columns(self, stage: Stage) -> dict[str, float]:
+        """What is recorded of it at that stage."""
+        response = {"mode": self.mode, "focus": self.focus if self.mode else math.nan}
+        imagining = bool(self.pausing) and stage.runs("imagination")
+        return {"imagining": imagining} | (response if stage.runs("modes") else {})
 
     def following(self, goals: Array, intended: bool = False, **changes: int) -> "MotorPlan":
         padded = np.zeros_like(self.goals)

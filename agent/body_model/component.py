@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from uema.agent.body_model import acting, columns
 from uema.agent.body_model.cuda_graph import CudaGraphRunner
 from uema.agent.body_model.model import BodyModel
@@ -19,8 +21,9 @@ from uema.agent.common.settings import OptimiserSettings
 class BodyModelComponent(Component):
     """Holds the `BodyModel`. It owes nothing to what the five layers learn."""
 
-    version = 2
-    decorrelates = True
+    version = 3
+    #: Not the forward model's blocks, which would come to neglect the command's effect on touch.
+    decorrelated = ("network.heads", "network.horizon_head.detour", "network.horizon_head.direct")
     paced_by = ("tokens.vs_copy.*",)
     Settings = BodyModelSettings
     settings: BodyModelSettings
@@ -32,7 +35,11 @@ class BodyModelComponent(Component):
         self.runner: CudaGraphRunner | None = None
 
     def upgrade(self, state: Arrays, version: int) -> Arrays:
-        return with_named_moments(state, self)
+        """Version 3 added the heads' direct path, which begins as nothing."""
+        name, direct = "network.heads.direct", np.zeros(self.network.heads.direct.shape, np.float32)
+        if version == 1:
+            state = with_named_moments(state, self, added=(name,))
+        return state | {f"weights/{name}": direct}
 
     def prepare(self) -> None:
         if self.runner:

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from uema.agent.common.layers import BatchedMLP
+from uema.agent.common.layers import BatchedMLP, soft_clip
 
 #: Commands are mostly far below their limit of 1.
 _COMMAND_SCALE = 4.0
-_LEANING = 0.8
+_LEANING, _RECENT = 0.8, 0.3
 
 
 def trends_of(tokens: Tensor) -> Tensor:
@@ -19,7 +19,11 @@ def trends_of(tokens: Tensor) -> Tensor:
 
 
 class PredictionHeads(nn.Module):
-    """token[t + 1] - token[t] = usual_change * MLP(final, command) + weights . trends."""
+    """token[t + 1] - token[t] = usual_change * (MLP(final + a, command) + b) + weights . trends.
+
+    a and b are linear in the token's trends, the command and the command's change. Through the
+    forward model alone, those would take several times as many updates to learn.
+    """
 
     #: (sense,): the root of the error of copying the last token.
     usual_change: Tensor
@@ -27,27 +31,31 @@ class PredictionHeads(nn.Module):
     def __init__(self, senses: int, motors: int, width: int) -> None:
         super().__init__()
         self.heads = BatchedMLP(senses, width + motors, 2 * width, 2 * width, width + 2)
+        self.direct = nn.Parameter(torch.zeros(senses, 2 * (width + motors), 2 * width))
         self.register_buffer("usual_change", torch.full((senses,), 0.3))
 
-    def forward(self, final: Tensor, trends: Tensor, motor: Tensor) -> Tensor:
-        """(..., sense, width) changes, when the (..., motor) command is executed.
+    def forward(self, final: Tensor, trends: Tensor, motor: Tensor, executed: Tensor) -> Tensor:
+        """(..., sense, width) changes, when the (..., motor) command follows the one `executed`.
 
         A head gives a change, and how far each of the token's trends will go on or turn back.
         """
-        command = 2 * torch.tanh(_COMMAND_SCALE / 2 * motor)
-        command = command[..., None, :].expand(*final.shape[:-1], -1)
-        outputs: Tensor = self.heads(torch.cat([final, command], -1))
+        commands = torch.cat([motor, 2 * (motor - executed)], -1)[..., None, :]
+        commands = soft_clip(2, _COMMAND_SCALE * commands).expand(*final.shape[:-1], -1)
+        usual = self.usual_change[:, None]
+        given = torch.cat([soft_clip(1, trends.flatten(-2) * (_RECENT / usual)), commands], -1)
+        before, after = torch.einsum("...si,sio->...so", given, self.direct).chunk(2, -1)
+        outputs: Tensor = self.heads(torch.cat([final + before, commands.chunk(2, -1)[0]], -1))
         change, leanings = outputs.split([final.shape[-1], 2], -1)
         carried_on: Tensor = (leanings[..., None] * trends).sum(-2)
-        return carried_on.add(change * self.usual_change[:, None])
+        return carried_on.addcmul(change + after, usual)
 
-    def loss(self, final: Tensor, trends: Tensor, motor: Tensor, change: Tensor) -> Tensor:
+    def loss(self, predicted: Tensor, change: Tensor) -> Tensor:
         """Squared error in units of copying's, so that no sense gains by changing less.
 
         The unit leans toward each (batch, tick, sense, width) window's own, or the wildest
         movements would be all that is learned.
         """
-        errors: Tensor = (self(final, trends, motor) - change).square().mean((1, 3))
+        errors: Tensor = (predicted - change).square().mean((1, 3))
         unit = self.usual_change.square().lerp(change.detach().square().mean((1, 3)), _LEANING)
         return (errors / unit).sum(1).mean()
 

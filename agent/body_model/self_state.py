@@ -13,7 +13,7 @@ from uema.agent.settings import REPORTED, SEATS
 STRIDE, FORECAST_TICKS = 4, 20
 #: Wear of skin and of motors that counts as one unit.
 _SKIN_WEAR, _MOTOR_WEAR = 0.1, 0.02
-_MEANS = 5.0
+_MEANS, _PRESENT = 5.0, 0.6
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class SelfState(nn.Module):
         forecast = _tempered(errors) @ self._share + 0.2 * _tempered(means).sum(-1)
         present = ((self.learned_present(state) - now.wear) / self._unit).square() @ self._share
         foreboding = nn.functional.binary_cross_entropy_with_logits(logits, distress)
-        return 2 * forecast.mean() + 0.3 * present.mean() + foreboding
+        return 2 * forecast.mean() + _PRESENT * present.mean() + foreboding
 
     def update_statistics(self, change: Tensor) -> None:
         """Take in (batch, value) changes of wear over a second."""

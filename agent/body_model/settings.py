@@ -12,7 +12,7 @@ class BodyModelSettings(Settings):
     )
     pace: float = setting(1.25, "Its step size, as a share of `mind.learning_rate`.", gt=0, le=10)
     halving: int = setting(
-        450, "Updates after which that has fallen to half, in place of the optimiser's.", ge=1
+        1200, "Updates after which that has fallen to half, in place of the optimiser's.", ge=1
     )
 
 

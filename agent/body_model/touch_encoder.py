@@ -13,9 +13,9 @@ from uema.agent.common.tracing import is_tracing
 ATTENDED_SITES = 31
 _WORTH_SORTING = 64
 #: Weights in the gist: of a part being touched, of any force, and of one where the body rests.
-_PART, _FORCE, _SUPPORT = 3.0, 0.3, 4.0
+_PART, _FORCE, _SUPPORT = 3.0, 0.3, 6.0
 #: The onset of a touch cannot be foreseen, so it is kept in a small but clear part of the token.
-_PART_GAIN = 4.0
+_PART_GAIN = 8.0
 
 
 class _AcrossSites(nn.Module):
@@ -60,6 +60,7 @@ class _AcrossSites(nn.Module):
 class TouchEncoder(SenseEncoder):
     """From (batch, skin site, 3) pressure and shear, as log(1 + force / TOUCH_UNIT), to a token."""
 
+    guarded = 1.3
     on_part: Tensor
 
     def __init__(self, plan: BodyPlan, width: int) -> None:

@@ -68,7 +68,7 @@ class BodyTraining:
         self.angles = trajectory.get("proprioception", trajectory["pose"][..., None])[
             ..., 0
         ].contiguous()
-        self.wear = wear_of(trajectory)
+        self.wear, self.executed = wear_of(trajectory), sequences.senses["executed"].float()
         self.distress = torch.stack([trajectory["pain"].amax(-1), trajectory["strain"]], -1)
         first = sequences.trajectory["tick"][:, :1, None]
         #: (sequence, tick, place): each event's tick, counted from the sequence's first.
@@ -103,7 +103,8 @@ class BodyTraining:
         # Zero in value: it lets the error pull each token toward what its successor will be.
         change = change - self.settings.shaping * (window.tokens - window.tokens.detach())
         # A window's first tick has no past to tell how the body is moving. Its error is noise.
-        loss = model.heads.loss(*(e[:, 1:] for e in (output.final, output.trends, motor, change)))
+        given = (output.final, output.trends, motor, cut(self.executed, starts, ticks))
+        loss = model.heads.loss(model.heads(*(each[:, 1:] for each in given)), change[:, 1:])
         # What memory adds to every token alike is no memory.
         constant: Tensor = output.recalled.mean((0, 1))
         loss = loss + constant.square().mean()
@@ -136,8 +137,8 @@ class BodyTraining:
             output.self_state[window, tick],
             Condition(*(each[at[:, 0], at[:, 1]] for each in vars(self.now).values())),
             cut(self.trajectory["target"], at, FORECAST_TICKS + 1)[:, 1:],
-            cut(self.wear, at, FORECAST_TICKS + 1)[:, STRIDE::STRIDE],
-            cut(self.distress, at, FORECAST_TICKS + 1)[:, STRIDE::STRIDE],
+            cut(self.wear, at, FORECAST_TICKS, STRIDE, STRIDE),
+            cut(self.distress, at, FORECAST_TICKS, STRIDE, STRIDE),
             self.wiring.grounded,
         )
 

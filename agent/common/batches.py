@@ -120,9 +120,9 @@ def window_starts(settled: Tensor, ticks: int) -> Tensor:
     return torch.nonzero(settled.bool().unfold(1, ticks, 1).all(-1))
 
 
-def cut(column: Tensor, starts: Tensor, ticks: int, ahead: int = 0) -> Tensor:
+def cut(column: Tensor, starts: Tensor, ticks: int, ahead: int = 0, stride: int = 1) -> Tensor:
     """(window, tick, ...) out of (sequence, tick, ...), each from `ahead` ticks after its start."""
-    steps = torch.arange(ahead, ahead + ticks, device=starts.device)
+    steps = torch.arange(ahead, ahead + ticks, stride, device=starts.device)
     rows = starts[:, :1] * column.shape[1] + starts[:, 1:] + steps
     return torch.unflatten(column.flatten(0, 1).index_select(0, rows.flatten()), 0, rows.shape)
 

@@ -62,9 +62,12 @@ class Component(nn.Module):
     #: Its errors on fresh ticks, as patterns of the names of metrics. `fit` makes fewer updates
     #: while they are level. With none, it always makes all.
     paced_by: tuple[str, ...] = ("error",)
-    #: Whether its optimiser steps along the uncorrelated axes of each layer's inputs. An update
-    #: then takes about a tenth longer, and learns more from inputs that are much alike.
-    decorrelates: ClassVar[bool] = False
+    #: Beginnings of the names of layers that step along the uncorrelated axes of their inputs.
+    #: That takes longer, and learns more from inputs that are much alike.
+    decorrelated: tuple[str, ...] = ()
+    #: Whether its steps may run as exported graphs. If None they may, unless a plug-in has its own
+    #: `prepare` or `restore`, which might derive Python values that a graph would freeze.
+    exportable: ClassVar[bool | None] = None
     settings: Any
 
     def __init__(self, context: Context) -> None:
@@ -119,7 +122,7 @@ class Component(nn.Module):
     @property
     def optimiser(self) -> Optimiser:
         """AdamW on its parameters, made when first needed. Its moments are stored with them."""
-        self._optimiser = self._optimiser or Optimiser([self], self.decorrelates)
+        self._optimiser = self._optimiser or Optimiser([self], self.decorrelated)
         return self._optimiser
 
     def optimiser_settings(self, lesson: Lesson) -> OptimiserSettings:

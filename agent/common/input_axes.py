@@ -8,11 +8,7 @@ import torch
 from torch import Tensor
 
 #: A narrower layer gains nothing, and a wider one costs more than it gains.
-_NARROWEST, _WIDEST = 8, 192
-#: Updates between two samples of the covariance, and between two choices of the axes. A young
-#: network chooses them sooner too.
-_SAMPLE_EVERY, _TURN_EVERY, _EARLY_TURNS = 2, 60, (2, 6, 12, 24)
-_RATE = 0.03
+_NARROWEST, _WIDEST = 8, 224
 
 
 def _by_input(weight: Tensor) -> Tensor:
@@ -21,13 +17,17 @@ def _by_input(weight: Tensor) -> Tensor:
 
 
 class InputAxes:
-    """axes = eigenvectors of the running mean of G^T G, where G is a weight's (output, input)
-    gradient."""
+    """axes = eigenvectors of the mean of G^T G, where G is a weight's (output, input) gradient.
+
+    That mean is gathered only just before a turn. What came earlier is known from Adam's second
+    moment, which is its diagonal along the present axes.
+    """
 
     def __init__(self, weight: Tensor) -> None:
         *rows, _, inputs = _by_input(weight).shape
-        self.covariance = weight.new_zeros(*rows, inputs, inputs)
         self.axes = torch.eye(inputs, device=weight.device).repeat(*rows, 1, 1)
+        self._gathered: Tensor | float = 0.0
+        self._count = 0
 
     @staticmethod
     def suit(weight: Tensor) -> bool:
@@ -35,19 +35,29 @@ class InputAxes:
             return False
         return min(weight.shape[-2:]) >= _NARROWEST and _by_input(weight).shape[-1] <= _WIDEST
 
-    def follow(self, gradient: Tensor, excess: Tensor, momentum: Tensor, done: int) -> None:
-        """Take in a gradient that is `excess` times too long. `momentum` turns with the axes."""
-        if done % _SAMPLE_EVERY == 0:
-            rows = _by_input(gradient) / excess
-            self.covariance.lerp_(rows.mT @ rows, _RATE)
-        if done in _EARLY_TURNS or (done and done % _TURN_EVERY == 0):
-            plain, covariance = self.back(momentum), self.covariance.cpu()
-            ridge = 1e-6 * torch.eye(covariance.shape[-1])
-            self.axes.copy_(torch.linalg.eigh(covariance / (covariance.amax() + 1e-30) + ridge)[1])
-            momentum.copy_(self.along(plain))
-
     def along(self, values: Tensor) -> Tensor:
         return values @ self.axes if values.ndim == 2 else self.axes.mT @ values
 
-    def back(self, values: Tensor) -> Tensor:
-        return values @ self.axes.mT if values.ndim == 2 else self.axes @ values
+    def add_back(self, weight: Tensor, step: Tensor, kept: float) -> None:
+        """weight = kept * weight + a step that is given along the axes."""
+        if weight.ndim == 2:
+            weight.addmm_(step, self.axes.mT, beta=kept)
+        else:
+            weight.baddbmm_(self.axes, step, beta=kept)
+
+    def gather(self, gradient: Tensor, excess: Tensor) -> None:
+        """Take in a gradient along the axes that is `excess` times too long."""
+        rows = _by_input(gradient) / excess
+        self._gathered, self._count = self._gathered + rows.mT @ rows, self._count + 1
+
+    def turn(self, mean: Tensor, square: Tensor) -> None:
+        """To the axes of what has been gathered. Adam's moments turn with them."""
+        mean, square = _by_input(mean), _by_input(square)
+        covariance = (square.sum(-2).diag_embed() + self._gathered / max(self._count, 1)).cpu()
+        ridge = 1e-6 * torch.eye(covariance.shape[-1])
+        turn = torch.linalg.eigh(covariance / (covariance.amax() + 1e-30) + ridge)[1].to(mean)
+        axes, self._gathered, self._count = self.axes @ turn, 0.0, 0
+        # One step of Newton and Schulz, or the rounding of stored axes would add up.
+        self.axes = 1.5 * axes - 0.5 * axes @ (axes.mT @ axes)
+        mean.copy_(mean @ turn)
+        square.copy_(square @ turn.square())

@@ -27,7 +27,8 @@ _NAMES = ("tokens.memory_gain", "tokens.memory_gain_overall")
 class _Signals:
     def __init__(self, model: BodyModel, episode: Episode, device: Device) -> None:
         self.tokens = tokens_of(model, episode)
-        self.motor, carry, held = episode.motor, at_birth(model), []
+        self.motor = torch.stack([episode.motor, episode.executed], -2)
+        carry, held = at_birth(model), []
         for tick, token in enumerate(self.tokens):
             carry = slid_on(model, carry, token, torch.tensor(tick), settled=torch.tensor(True))
             held.append((carry["events/tokens"], elapsed(carry, torch.tensor(tick))))
@@ -44,7 +45,7 @@ class _Signals:
         final = model.forward_model(tokens, usual)
         if remembers:
             final = final + model.memory(final, self.events[last], self.elapsed[last])
-        change = model.heads(final, trends_of(tokens), self.motor[ticks])
+        change = model.heads(final, trends_of(tokens), *self.motor[ticks].unbind(-2))
         errors: Tensor = tokens + change - self.tokens[ticks + 1]
         return errors.square().mean(-1) / usual.square()
 

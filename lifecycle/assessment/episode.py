@@ -51,6 +51,11 @@ class Episode:
     #: The world's state on some of the ticks.
     moments: dict[int, Arrays]
 
+    @property
+    def executed(self) -> Tensor:
+        """The command before each tick's `motor`, as it was felt."""
+        return torch.tensor(self.senses["executed"]).float()
+
 
 @dataclass(frozen=True)
 class Watched:

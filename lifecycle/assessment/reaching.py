@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from uema.agent.action.evaluation import Situation
 from uema.agent.body.observer import REACH_FROM, REACH_TICKS, REACH_WITHIN, Observer
 from uema.agent.body.world import World
 from uema.agent.body_model.horizon_head import HORIZON
 from uema.agent.common.babbling import Babbling, commands_toward
 from uema.agent.common.batches import as_tensors
-from uema.agent.common.readings import Array, Readings
+from uema.agent.common.readings import Array
 from uema.agent.common.saved_state import Part, restore_parts, save_parts
 from uema.agent.common.vocabulary import TICK_SECONDS
 from uema.agent.goals.goal import Goal
@@ -49,9 +48,9 @@ class _Directed(Mind):
     def direct(self, goal: Goal) -> None:
         self.intention.goal = replace(goal, ticks_left=REACH_TICKS + 1)
 
-    def _act(self, readings: Readings, now: Situation, *rest: Any, **options: Any) -> Any:
-        self.pursuit = now.pursuit
-        return super()._act(readings, now, *rest, **options)
+    def _intend(self, *given: Any, **options: Any) -> Pursuit | None:
+        self.pursuit = super()._intend(*given, **options)
+        return self.pursuit
 
 
 def reaching(subject: Subject) -> Figures:

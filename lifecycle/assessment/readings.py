@@ -33,7 +33,9 @@ def _eye(subject: Subject) -> float | None:
     )
     if "vision" not in model.senses:
         return None
-    foreseen = followed.tokens + model.heads(followed.final, followed.trends, episode.motor)
+    foreseen = followed.tokens + model.heads(
+        followed.final, followed.trends, episode.motor, episode.executed
+    )
     pictures = torch.tensor(episode.senses["eye_left"][1:]).float().movedim(-1, 1)
     coarse = torch.nn.functional.adaptive_avg_pool2d(pictures, _CELLS).numpy()
     return 1 - (explained(foreseen[:-1, model.senses.index("vision")], coarse) or 0.0)

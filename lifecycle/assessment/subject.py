@@ -4,7 +4,6 @@ from copy import deepcopy
 from functools import cached_property
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,7 +13,6 @@ from uema.agent.body_model.model import Wiring
 from uema.agent.common.batches import LEAD_IN
 from uema.agent.common.layers import seeded
 from uema.agent.common.random_streams import RandomStreams
-from uema.agent.common.saved_state import as_arrays
 from uema.agent.lesions import in_force, shuffled_labels
 from uema.agent.mind import Mind
 from uema.agent.steps import Steps
@@ -82,15 +80,11 @@ class Subject:
 
     def watch(self, episode: Episode) -> Watched:
         """Perceive it from its first tick to its last, as the waking mind would."""
-        steps = Steps(self.components, self.config.uses_graphs)
-        carry, slots, masks = as_arrays(self.components.perception.initial_carry(1)), [], []
+        step = Steps(self.components, self.config.uses_graphs).perceive_one
+        senses = {name: sense[None] for name, sense in episode.senses.items()}
         with seeded(self.streams, "watching"):
-            for tick in range(len(episode.motor)):
-                senses = {name: sense[tick] for name, sense in episode.senses.items()}
-                carry, seen = steps.perceive(senses, carry, 0.0)
-                slots.append(seen["slots"])
-                masks.append(seen["mask"].astype(np.uint8))
-        return Watched(torch.from_numpy(np.stack(slots)), np.stack(masks))
+            slots, masks = self.components.perception.watch(senses, step)
+        return Watched(slots[0], masks[0].numpy())
 
     def record(self, world: World, resisted: bool = False) -> Episode:
         given = (world, self.config.seed, self.ticks, self.lesions)

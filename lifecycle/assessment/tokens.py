@@ -48,9 +48,10 @@ def follow(
 
 def prediction(model: BodyModel, episode: Episode, followed: Followed) -> Figures:
     change, motor = followed.tokens.diff(dim=0), episode.motor[:-1]
+    given = followed.final[:-1], followed.trends[:-1]
 
     def error(commands: Tensor) -> Tensor:
-        errors: Tensor = model.heads(followed.final[:-1], followed.trends[:-1], commands) - change
+        errors: Tensor = model.heads(*given, commands, episode.executed[:-1]) - change
         return errors.square().mean((0, 2))
 
     told, misled = error(motor), error(motor.roll(len(motor) // 2, 0))

@@ -120,9 +120,9 @@ class _Draws:
     def any_age(self, count: int, ticks: int) -> Array:
         return self.among(self.stats.waking, count, ticks)
 
-    def calm(self, count: int, ticks: int) -> Array:
-        starts = self.among(self.stats.calm, count, ticks)
-        return starts if len(starts) else self.any_age(count, ticks)
+    def calm(self, count: int, ticks: int, earliest: int = 0) -> Array:
+        starts = self.among(self.stats.calm, count, ticks, earliest)
+        return starts if len(starts) else self.among(self.stats.waking, count, ticks, earliest)
 
     def recent(self, count: int, ticks: int, earliest: int = 0) -> Array:
         return self.among(
@@ -164,9 +164,9 @@ def draw_indices(
         slots = [draw.calm(2 * half - 2 * (half // 3), SLOT_SEQUENCE_TICKS)]
         slots += [each(half // 3, SLOT_SEQUENCE_TICKS) for each in (draw.surprising, draw.any_age)]
         body = [
-            draw.any_age(2 * some, long),
+            draw.any_age(some, long),
             draw.surprising(some, long),
-            draw.calm(some, long),
+            draw.calm(2 * some, long),
         ]
         frames = [
             draw.any_age(3 * few, FRAME_SEQUENCE_TICKS),
@@ -177,9 +177,10 @@ def draw_indices(
             draw.recent(half, SLOT_SEQUENCE_TICKS, slots_since),
             draw.rehearsed(stats.slept_slots, half, SLOT_SEQUENCE_TICKS, slots_since),
         ]
-        again = -(-3 * some // 2)
+        again, calm = -(-3 * some // 2), 3 * some // 4
         body = [
-            draw.recent(4 * some - again, long),
+            draw.recent(4 * some - again - calm, long),
+            draw.calm(calm, long, config.tick - draw.settings.recent_ticks),
             draw.rehearsed(stats.slept_body, again, long),
         ]
         frames = [

@@ -52,7 +52,7 @@ def test_in_a_lesson_no_later_tick_reaches_an_earlier_prediction(life, model):
         elapsed = torch.arange(1.0, 11)[None]
         condition = Condition(wear, load, None)
         now = model(Window(tokens, condition, events, elapsed, retained, specialists), Wiring())
-        changes = model.heads(now.final, now.trends, motor).flatten(2)
+        changes = model.heads(now.final, now.trends, motor, 0 * motor).flatten(2)
         return torch.cat([changes, now.self_state], -1)[0]
 
     inputs = [tokens, *condition[:2], motor, torch.rand(1, ticks, 8, 3)]

@@ -1,11 +1,13 @@
 """Updates go where the error on fresh ticks is changing, and their noise is averaged out."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
 
 from tests.support.lives import Life
-from uema.agent.common.optimiser import Optimiser
+from uema.agent.common.optimiser import Optimiser, as_floats
 from uema.agent.common.pacing import Pacing
 from uema.agent.common.settings import OptimiserSettings, PacingSettings
 
@@ -72,14 +74,15 @@ def test_stepping_along_uncorrelated_axes_learns_what_inputs_that_are_alike_diff
     def error_left(decorrelates):
         torch.manual_seed(0)
         network, truth = torch.nn.Linear(16, 8), torch.randn(16, 8)
-        optimiser = Optimiser([network], decorrelates)
+        optimiser = Optimiser([network], ("weight",) * decorrelates)
         optimiser.settings = OptimiserSettings(weight_decay=0)
         inputs = torch.randn(800, 64, 1) + 0.03 * torch.randn(800, 64, 16)
 
         def loss(batch):
             return (network(batch) - batch @ truth).square().mean()
 
-        optimiser.descend(loss, inputs, 0.05)
+        for lesson in inputs.split(2):
+            optimiser.descend(loss, lesson, 0.05)
         return float(loss(inputs).detach())
 
     assert error_left(True) < 0.2 * error_left(False)
@@ -94,8 +97,27 @@ def test_averaged_weights_lie_nearer_the_optimum_and_the_steps_go_on_undisturbed
         for _ in range(60):
             targets = torch.randn(10, 200, 1)
             optimiser.descend(lambda each: (network.weight - each).square().mean(), targets, 0.5)
-        return network.weight.detach().numpy(), optimiser.state()["lead/weight"]
+        return network.weight.detach().numpy(), as_floats(optimiser.state()["lead/weight"])
 
     (plain, no_lead), (averaged, lead) = trained(1), trained(100)
-    assert not no_lead.any() and averaged + lead == pytest.approx(plain, abs=1e-4)
+    assert not no_lead.any() and averaged + lead == pytest.approx(plain, abs=0.01)
     assert averaged.std() < 0.5 * plain.std()
+
+
+def test_an_optimiser_is_stored_in_half_the_room_and_goes_on_exactly():
+    torch.manual_seed(0)
+    first, lessons = torch.nn.Linear(16, 8), torch.randn(12, 3, 32, 16)
+
+    def teach(network, optimiser, lessons):
+        for lesson in lessons:
+            optimiser.descend(lambda batch: (network(batch) - batch[:, :8]).norm(), lesson, 0.1)
+
+    teach(first, optimiser := Optimiser([first], ("weight",)), lessons[:5])
+    second, state = deepcopy(first), optimiser.state()
+    (restored := Optimiser([second], ("weight",))).restore(state)
+    teach(first, optimiser, lessons[5:])
+    teach(second, restored, lessons[5:])
+    assert torch.equal(first.weight, second.weight)
+    assert {state[f"{kind}/weight"].itemsize for kind in ("mean", "square", "lead", "axes")} == {2}
+    axes = as_floats(restored.state()["axes/weight"])
+    assert axes.T @ axes == pytest.approx(np.eye(16), abs=0.01) and abs(axes).max() < 0.99
