@@ -12,7 +12,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as check_for_stable_baselines
 from stable_baselines3.common.torch_layers import NatureCNN
 
-from tests.support.tasks import knowing, task
+from tests.support.tasks import episode, knowing, task
 
 INFANT = "uema.agent.body.gym:Infant-v0"
 ARM = Path(__file__).parents[2] / "examples" / "table_arm.xml"
@@ -78,18 +78,6 @@ def test_both_checkers_pass(name, options):
     env = task(name, **options).unwrapped
     check_for_gymnasium(env, skip_render_check="render_mode" not in options)
     check_for_stable_baselines(env)
-
-
-def episode(env, commands):
-    """Its return, whether it ended in success, and whether it was cut off."""
-    total = 0.0
-    for command in commands:
-        _, reward, terminated, truncated, info = env.step(command)
-        total += reward
-        assert info["is_success"] == terminated
-        if terminated or truncated:
-            return total, terminated, truncated
-    raise AssertionError("the episode did not end")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The Gymnasium tasks, and the controllers that are given the truth."""
 
+from itertools import chain, repeat
+
 import gymnasium
 
 from tests.support import grasping, rolling
@@ -14,4 +16,17 @@ def knowing(env, random):
     world = env.unwrapped.world
     if "Roll" in env.spec.id:
         return rolling.rolling(world, env.unwrapped.to)
-    return grasping.rehearse(world, env.unwrapped.toy, random)[-1].commands
+    commands = grasping.rehearse(world, env.unwrapped.toy, random)[-1].commands
+    return chain(commands, repeat(0 * commands[0]))
+
+
+def episode(env, commands):
+    """Its return, whether it ended in success, and whether it was cut off."""
+    total = 0.0
+    for command in commands:
+        _, reward, terminated, truncated, info = env.step(command)
+        total += reward
+        assert info["is_success"] == terminated
+        if terminated or truncated:
+            return total, terminated, truncated
+    raise AssertionError("the episode did not end")
