@@ -155,7 +155,7 @@ class MindSettings(Settings):
         max_length=8,
     )
     token_updates: int = setting(
-        10, "Gradient steps of the forward model and self state in each lesson.", ge=0, le=200
+        12, "Gradient steps of the forward model and self state in each lesson.", ge=0, le=200
     )
     token_batch: int = setting(16, "Windows in each of those steps.", ge=1, le=256)
     goals: Literal["wellness", "random"] = setting(

@@ -18,7 +18,7 @@ RETINA, _PATCH, _PATCH_WIDTH = 16, 4, 16
 class VisionEncoder(SenseEncoder):
     """Colour and depth of each eye, as RETINA by RETINA cells in patches that share one layer."""
 
-    guarded = 1.5
+    guarded = 1.2
 
     def __init__(self, plan: BodyPlan, width: int) -> None:
         sides = ("left", "right")[: plan.eyes]

@@ -120,9 +120,9 @@ class _Draws:
     def any_age(self, count: int, ticks: int) -> Array:
         return self.among(self.stats.waking, count, ticks)
 
-    def calm(self, count: int, ticks: int, earliest: int = 0) -> Array:
-        starts = self.among(self.stats.calm, count, ticks, earliest)
-        return starts if len(starts) else self.among(self.stats.waking, count, ticks, earliest)
+    def calm(self, count: int, ticks: int) -> Array:
+        starts = self.among(self.stats.calm, count, ticks)
+        return starts if len(starts) else self.any_age(count, ticks)
 
     def recent(self, count: int, ticks: int, earliest: int = 0) -> Array:
         return self.among(
@@ -177,12 +177,7 @@ def draw_indices(
             draw.recent(half, SLOT_SEQUENCE_TICKS, slots_since),
             draw.rehearsed(stats.slept_slots, half, SLOT_SEQUENCE_TICKS, slots_since),
         ]
-        again, calm = -(-3 * some // 2), 3 * some // 4
-        body = [
-            draw.recent(4 * some - again - calm, long),
-            draw.calm(calm, long, config.tick - draw.settings.recent_ticks),
-            draw.rehearsed(stats.slept_body, again, long),
-        ]
+        body = [draw.recent(2 * some, long), draw.rehearsed(stats.slept_body, 2 * some, long)]
         frames = [
             draw.recent(FRAME_SEQUENCES // 3, FRAME_SEQUENCE_TICKS, config.tick - _LATEST_TICKS),
             draw.recent(FRAME_SEQUENCES // 3, FRAME_SEQUENCE_TICKS),
