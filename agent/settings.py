@@ -15,6 +15,7 @@ from uema.agent.common.settings import (
     PacingSettings,
     ReplaySettings,
 )
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.agent.goals.settings import (
     DriveSettings,
     GoalSpaceSettings,
@@ -81,7 +82,7 @@ class BodySettings(Settings):
 
     @model_validator(mode="after")
     def _can_grow(self) -> Self:
-        if self.age_months is not None and self.model != "mimo":
+        if self.age_months is not None and self.model != BUILT_IN_BODY:
             raise ValueError("age_months is for `mimo`; a body file has no growth model")
         if self.months_per_hour and self.age_months is None:
             raise ValueError("months_per_hour needs a body that was born with body.age_months")

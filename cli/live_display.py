@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.cli import body_wording, wording
 from uema.cli.printing import printable, say, table
-from uema.lifecycle.config.configuration import BUILT_IN_BODY
 from uema.lifecycle.contract import Event
 from uema.storage.records import Json, plain
 

@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Literal, get_args
 
+#: The value of `body.model` that is no file.
+BUILT_IN_BODY = "mimo"
 TICK_SECONDS = 0.05
 
 StageName = Literal["slots", "contingency", "dynamics", "imagination", "coherence"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from uema.agent.common.vocabulary import STAGES
+from uema.agent.common.vocabulary import BUILT_IN_BODY, STAGES
 from uema.agent.scene_settings import defaults_at_birth
 from uema.lifecycle.config import disk, mind_size, plugin_changes, plugin_settings, toy_paths
 from uema.lifecycle.config.changes import Changes as Changes
@@ -17,7 +17,6 @@ from uema.lifecycle.config.changes import flattened as flattened
 from uema.lifecycle.config.development_settings import PRESETS
 from uema.lifecycle.config.setting_files import read_table
 from uema.lifecycle.config.setting_types import normalised, settings_of, validated
-from uema.lifecycle.config.settings import BUILT_IN_BODY as BUILT_IN_BODY
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError
 

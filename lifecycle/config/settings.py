@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.agent.settings import (
     AgentSettings,
     BodySettings,
@@ -15,8 +16,6 @@ from uema.agent.settings import (
 from uema.lifecycle.config.development_settings import SleepSettings, StageSettings, YokeSettings
 from uema.specialists.settings import SpecialistSettings
 from uema.storage.retention import Spacing
-
-BUILT_IN_BODY = "mimo"
 
 
 class Change(Settings):

@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.agent.plugins import CarerError
 from uema.agent.settings import SceneSettings
 from uema.lifecycle.config import configuration, toy_paths
-from uema.lifecycle.config.configuration import BUILT_IN_BODY, Changes
+from uema.lifecycle.config.configuration import Changes
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.contract import Past
 from uema.lifecycle.errors import InputError

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 
 from uema.agent.body import anatomy
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.lifecycle.config import disk
-from uema.lifecycle.config.settings import BUILT_IN_BODY
 from uema.lifecycle.errors import InputError, unknown
 from uema.lifecycle.lives import plugin_history
 from uema.storage import catalogue, daemons, schema

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from uema.agent.body.columns import THINGS
 from uema.agent.common.columns import distinct
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.agent.scene_settings import SceneSettings
-from uema.lifecycle.config.settings import BUILT_IN_BODY
 from uema.storage.lineage import Lineage
 from uema.storage.ticks import NEVER
 

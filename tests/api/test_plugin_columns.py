@@ -43,6 +43,7 @@ def site(tmp_path, monkeypatch):
 def test_a_branchs_plug_ins_are_recorded_and_read_without_their_package(real, site, tmp_path):
     schedule = [{"tick": 8, "set": {"scene.without": ["ball"], "components.clock.rate": 3}}]
     settings = {"preset": "tiny", "body.senses": ["clock"], "schedule": schedule}
+    settings["scene.name"] = "nursery"
     parent = api.start_life("parent", settings, real.path).live(12)
     mind = parent.config()["mind"]
     added = {f"mind.{k}": [*mind[k], v] for k, v in (("probes", "heights"), ("drives", "content"))}

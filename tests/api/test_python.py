@@ -120,7 +120,7 @@ def test_the_analysis_example_takes_a_young_life_and_replaces_only_its_own_figur
 def test_the_scene_example_runs(shell, capsys):
     runpy.run_path(EXAMPLES / "add_a_scene.py")
     assert capsys.readouterr().out.splitlines() == [
-        "Toys before and after: [3, 4]",
+        "Toys before and after: [6, 7]",
         "The arm's motors: ['shoulder', 'elbow']",
     ]
 

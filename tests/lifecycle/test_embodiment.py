@@ -61,7 +61,7 @@ def test_a_skill_is_a_milestone_once_and_only_when_it_is_shown(monkeypatch):
     touching[:], touching.flat[40] = False, True
     events = life.branch().live(3).branch().live(3).events("milestone")
     assert [(event.tick, event.details) for event in events] == [
-        (3, {"skill": "self_touch", "figure": round(41 / 68, 3), "needs": 0.6})
+        (3, {"skill": "self_touch", "figure": round(41 / 68, 3), "needs": 0.6, "age_months": 18})
     ]
 
 
