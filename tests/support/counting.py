@@ -115,7 +115,8 @@ class Organism:
             row["urge"] = np.float32(-tick)
         dreams = []
         if was_asleep and tick % 10 == 0:
-            dreams.append(Dream(tick, {"slots": np.full((2, 3), tick, np.float16)}, {"length": 2}))
+            slots = np.full((2, 3), tick + bool(self._salt), np.float16)
+            dreams.append(Dream(tick, {"slots": slots}, {"length": 2}))
         self.tick += 1
         metrics = {"loss": self._value / 2**32, "unborn": np.nan} if self.tick % 50 == 0 else {}
         halt = "three failures in a row" if self.tick == self._halt_tick else None
