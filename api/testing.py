@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from uema.agent import plugins
+from uema.agent.common.vocabulary import BUILT_IN_BODY
 from uema.agent.plugins import DYNAMICS, GOAL_SPACE, PROBE, SENSE, SLOT_ENCODER, Seam
 from uema.agent.probe import Probe
 from uema.api.call_checks import RULES, BrokenRule, checking_calls, differing
@@ -88,7 +89,7 @@ class _Contract:
                 changes[seam.setting] = [*others, name]
         self.config = configuration.config_at_birth(changes)
         body = self.config.body.model
-        self.model = None if body == configuration.BUILT_IN_BODY else loader.freeze(Path(body))
+        self.model = None if body == BUILT_IN_BODY else loader.freeze(Path(body))
         self.lesson = self.config.mind.lesson_ticks
         self.end = _LESSONS * self.lesson + 2
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from uema.agent.common.vocabulary import STAGES
+from uema.agent.common.vocabulary import BUILT_IN_BODY, STAGES
 from uema.lifecycle.config import configuration
 from uema.lifecycle.config.settings import Config
 from uema.lifecycle.errors import InputError
@@ -61,7 +61,7 @@ def compare(home: Home, moments: Sequence[str], assess: bool, on_progress: OnPro
 
 def _bodies(lineages: dict[str, Lineage]) -> dict[str, str]:
     """Labels that tell bodies apart. Only models that are stored as other bytes need MuJoCo."""
-    labels: dict[str | None, str] = {None: configuration.BUILT_IN_BODY}
+    labels: dict[str | None, str] = {None: BUILT_IN_BODY}
     models: dict[str, bytes] = {}
     stored = {m: next((f.name for f in each.files("model")), None) for m, each in lineages.items()}
     if len(set(stored.values())) == 1:
