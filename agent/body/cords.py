@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from uema.agent.body.scenes import Scene
+from uema.agent.body.toy_joints import holder_of
 from uema.agent.body.viewpoint import Viewpoint
 from uema.agent.common.readings import Array
 
@@ -41,10 +42,12 @@ def _cords(
     scene: Scene, data: mujoco.MjData, parts: Array, top: float
 ) -> Iterator[tuple[Array, Array, tuple[int, int, int]]]:
     """A tether goes straight to its limb, whatever pulleys it runs over."""
+    names = [scene.model.body(part).name for part in range(1, scene.model.nbody)]
     for toy in scene.toys:
         if (part := data.body(f"toy:{toy.name}")).id not in parts:
             continue
         if toy.motion in ("hanging", "tethered", "drifting"):
             yield part.xpos, np.append(part.xpos[:2], max(top, part.xpos[2])), _CORD
         if toy.motion == "held" or (toy.motion == "tethered" and scene.tether):
-            yield part.xpos, data.body(toy.tied_to).xpos, _CORD if toy.motion == "held" else _TETHER
+            limb = data.body(holder_of(toy, names))
+            yield part.xpos, limb.xpos, _CORD if toy.motion == "held" else _TETHER

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tests.support.crib import crib, lie_still
+from uema.agent.body.portrait import ExternalCamera
 from uema.agent.body.rooms import CRIB_MIDDLE
 from uema.agent.common.babbling import commands_toward
 from uema.agent.common.random_streams import RandomStreams
@@ -159,3 +160,12 @@ def test_the_palmar_reflex_fades_with_age_and_has_a_lesion():
     assert abs(closing(7, "left", "palm")) < 5 and abs(closing(1, "left", "palm", lesion=1)) < 5
     with pytest.raises(ValueError, match="born under 6 months"):
         crib(7).check(LesionSettings(palmar_reflex=1))
+
+
+def test_a_tether_is_drawn_however_its_limb_is_spelled():
+    def picture(limb):
+        bell = {"name": "bell", "position": (0.1, 0, 0.4), "colour": (0, 0, 1)}
+        world = crib(toys=[bell | {"motion": "tethered", "tied_to": limb}])
+        return ExternalCamera(world).picture(world.data.qpos, 96, 64)
+
+    assert np.array_equal(picture("Right_Foot"), picture("right_foot"))
